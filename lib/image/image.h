@@ -1,0 +1,67 @@
+/* The binaries that a stream names, and the search for their files. Not thread-safe. */
+#ifndef IMAGE_IMAGE_H
+#define IMAGE_IMAGE_H
+
+#include "base/cli.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct image_options {
+	struct cli_list symfs;
+	const char *vmlinux;
+	bool allow_mismatched_build_id;
+};
+
+/* --symfs, --vmlinux and --allow-mismatched-build-id, for the commands that open binaries. */
+struct cli_group image_cli(struct image_options *options);
+
+enum image_kind { IMAGE_FILE, IMAGE_KERNEL, IMAGE_MODULE, IMAGE_MEMORY };
+enum image_state { IMAGE_FOUND, IMAGE_MISSING, IMAGE_WRONG_BUILD_ID };
+
+/* The `kind` field of a record; NULL for IMAGE_FILE. */
+const char *image_kind_name(enum image_kind kind);
+enum image_kind image_kind_named(const char *name);
+
+struct image_name {
+	const char *path;
+	const char *build_id; /* hex, or NULL */
+	const char *file;     /* where to look first, or NULL */
+	enum image_kind kind;
+};
+
+struct images;
+struct image;
+
+/* The options must outlive the catalogue. */
+struct images *images_new(const struct image_options *options);
+void images_free(struct images *images);
+
+/* The one image with this name. It lives as long as the catalogue, and nothing is opened yet. */
+struct image *images_intern(struct images *images, const struct image_name *name);
+
+/* Looks for the file, the first time only. */
+enum image_state image_open(struct image *image);
+
+/* Once found, `file` is that file, and `build_id` is the file's if the recording gave none. */
+const struct image_name *image_name(const struct image *image);
+
+/* Counts from 0 in the order of interning, so it does not depend on what was opened when. */
+uint32_t image_index(const struct image *image);
+
+/* For an image that was not found: where we looked and what was wrong, as one line. */
+const char *image_problem(const struct image *image);
+
+/* A run of an image's bytes as the CPU saw them. They stay valid as long as the image does. */
+struct code {
+	struct image *image;
+	uint64_t start, size; /* in the address space that was asked about */
+	uint64_t offset;      /* file offset of start */
+	const uint8_t *bytes; /* NULL if the image has no such bytes */
+};
+
+/* The code around a link-time address, for branch lists. Opens the image; false if none. */
+bool image_code_at_vaddr(struct image *image, uint64_t vaddr, struct code *code);
+
+#endif

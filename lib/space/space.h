@@ -1,0 +1,46 @@
+/* Address spaces versioned by time: one for each process and one for the kernel.
+ * Not thread-safe. */
+#ifndef SPACE_SPACE_H
+#define SPACE_SPACE_H
+
+#include "base/error.h"
+#include "image/image.h"
+#include "record/record.h"
+
+enum { NO_TASK = -1 };
+
+/* Times, both included. */
+struct interval {
+	uint64_t from, until;
+};
+
+struct space;
+
+struct space *space_new(struct images *images);
+void space_free(struct space *space);
+
+/* Learns from an mmap, task, poke or symbol record, in any time order; ignores the others. */
+int space_apply(struct space *space, struct record *record, struct error *error);
+
+/* A thread that the records never mention is taken for a process of its own. */
+int32_t space_pid(struct space *space, int32_t tid, struct interval when);
+const char *space_comm(struct space *space, int32_t tid, struct interval when); /* or NULL */
+
+/* The only process that has maps, or NO_TASK: it stands in when trace has no context ids. */
+int32_t space_sole_pid(const struct space *space);
+
+enum space_answer {
+	SPACE_FOUND,     /* code.image is set; code.bytes is NULL if its file is not to be had */
+	SPACE_UNMAPPED,
+	SPACE_AMBIGUOUS, /* different code was at the address during the interval */
+};
+
+/* The code at `address` for a thread (NO_TASK: the kernel's maps only). Opens the image.
+ * Whatever the answer, code.start and code.size give a stretch around the address for which it
+ * is the same, and `*lasts`, which holds `when`, the times for which it is the same. The stretch
+ * does not depend on which of its addresses was asked for. A poked instruction is a stretch of
+ * its own, with the image and offset of the code that it replaces. */
+enum space_answer space_code(struct space *space, int32_t tid, struct interval when,
+			     uint64_t address, struct code *code, struct interval *lasts);
+
+#endif
