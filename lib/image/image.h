@@ -12,6 +12,7 @@ struct image_options {
 	struct cli_list symfs;
 	const char *vmlinux;
 	bool allow_mismatched_build_id;
+	bool names_only; /* no code is wanted: any machine's file will do, and so will a debug file */
 };
 
 /* --symfs, --vmlinux and --allow-mismatched-build-id, for the commands that open binaries. */
@@ -29,6 +30,9 @@ struct image_name {
 	const char *build_id; /* hex, or NULL */
 	const char *file;     /* where to look first, or NULL */
 	enum image_kind kind;
+	/* For a kernel or module whose ELF file was not found: the symbol or section that its
+	 * offsets count from. Otherwise NULL. */
+	const char *anchor;
 };
 
 struct images;
@@ -37,6 +41,10 @@ struct image;
 /* The options must outlive the catalogue. */
 struct images *images_new(const struct image_options *options);
 void images_free(struct images *images);
+
+/* Files for another machine than this one (the `arch` of a begin record) are passed over. While
+ * it is NULL, code is taken only from Arm files. */
+void images_expect_machine(struct images *images, const char *arch);
 
 /* The one image with this name. It lives as long as the catalogue, and nothing is opened yet. */
 struct image *images_intern(struct images *images, const struct image_name *name);
@@ -63,5 +71,23 @@ struct code {
 
 /* The code around a link-time address, for branch lists. Opens the image; false if none. */
 bool image_code_at_vaddr(struct image *image, uint64_t vaddr, struct code *code);
+
+/* A loaded part of a file. A module has one for each section of code. */
+struct segment {
+	uint64_t offset, vaddr, size;
+	bool exec;
+};
+
+/* These open the image, and fail or give nothing if it has no ELF file. */
+const struct segment *image_segments(struct image *image, size_t *count); /* in file order */
+bool image_vaddr(struct image *image, uint64_t offset, uint64_t *vaddr);
+bool image_offset(struct image *image, uint64_t vaddr, uint64_t *offset);
+
+struct Elf *image_elf(struct image *image);
+
+/* The file that has the image's DWARF: its own, or one found by build id, by debuglink or from
+ * debuginfod. NULL if there is none. No descriptor is kept open for these handles. */
+struct Elf *image_debug_elf(struct image *image);
+const char *image_debug_file(struct image *image);
 
 #endif
