@@ -12,28 +12,28 @@ enum isa { ISA_A64, ISA_A32, ISA_T32 };
 
 /* One instruction's whereabouts. */
 struct place {
-	uint64_t addr;       /* run-time */
+	uint64_t addr;	     /* run-time */
 	struct image *image; /* NULL if no map holds it */
 	uint64_t offset;
 };
 
 enum range_ending {
-	ENDS_TAKEN,     /* a branch, whose ELEMENT_TARGET follows before any other range or gap */
+	ENDS_TAKEN,	/* a branch, whose ELEMENT_TARGET follows before any other range or gap */
 	ENDS_NOT_TAKEN, /* a branch */
-	ENDS_WAYPOINT,  /* an instruction that has an atom but is no branch: ISB, WFI, TSTART */
-	ENDS_CUT,       /* no atom: an exception, a Q element or the end of a map */
+	ENDS_WAYPOINT,	/* an instruction that has an atom but is no branch: ISB, WFI, TSTART */
+	ENDS_CUT,	/* no atom: an exception, a Q element or the end of a map */
 };
 
 enum element_kind {
 	ELEMENT_RANGE,
-	ELEMENT_TARGET,    /* where the last taken branch went, or that this will never be known */
-	ELEMENT_ADDRESS,   /* an address packet set the position; after the target that it gives */
+	ELEMENT_TARGET,	 /* where the last taken branch went, or that this will never be known */
+	ELEMENT_ADDRESS, /* an address packet set the position; after the target that it gives */
 	ELEMENT_CONTEXT,
 	ELEMENT_EXCEPTION, /* after the range that it cut */
 	ELEMENT_TRACE_ON,  /* code ran untraced, by design */
 	ELEMENT_TIMESTAMP,
 	ELEMENT_CYCLES,
-	ELEMENT_NOTE,      /* events, markers, instrumentation and transactions: no effect on flow */
+	ELEMENT_NOTE, /* events, markers, instrumentation and transactions: no effect on flow */
 	ELEMENT_GAP,
 };
 

@@ -1,0 +1,65 @@
+/* Splits a line of JSON into fields without copying it. */
+#ifndef RECORD_JSON_H
+#define RECORD_JSON_H
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/memory.h"
+
+#include <stdint.h>
+
+enum { JSON_DEPTH_LIMIT = 64 };
+
+enum value_kind {
+	VALUE_PLAIN,  /* a string whose text is its value: printable ASCII, no escapes */
+	VALUE_STRING, /* any other */
+	VALUE_NUMBER,
+	VALUE_TRUE,
+	VALUE_FALSE,
+	VALUE_NULL,
+	VALUE_ARRAY,
+	VALUE_OBJECT,
+};
+
+/* A value as it is spelled; a string's text leaves out the quotes. */
+struct value {
+	const char *text;
+	uint32_t length;
+	enum value_kind kind;
+};
+
+struct field {
+	const char *key;
+	uint32_t key_length;
+	struct value spelled_key;
+	struct value value;
+};
+
+typedef VEC(struct field) field_list;
+
+/* Both need a newline or a NUL somewhere at or after the end, and JSON_PADDING readable bytes
+ * after that. */
+enum { JSON_PADDING = 32 };
+
+/* The scanner for the spelling that we write: no spaces, escapes or fractions. Returns the end of
+ * the object, or NULL for any other text, valid or not. */
+const char *json_scan(const char *text, const char *limit, field_list *fields);
+
+/* Any spelling, checked by jansson. */
+int json_parse(const char *text, size_t length, field_list *fields, struct arena *scratch,
+	       struct error *error);
+
+/* The rest is for values that one of those two accepted. */
+void json_split(const struct value *object, field_list *fields, struct arena *scratch);
+
+/* A string's value as UTF-8, with a NUL after it. */
+char *json_unescape(const struct value *string, struct arena *scratch, size_t *length);
+
+struct items {
+	const char *at, *end;
+	struct value item;
+};
+
+bool items_next(struct items *items);
+
+#endif

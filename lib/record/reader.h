@@ -1,0 +1,20 @@
+/* Reads record streams from a descriptor, and checks their framing. */
+#ifndef RECORD_READER_H
+#define RECORD_READER_H
+
+#include "record/record.h"
+
+enum { READER_LINE_LIMIT = 16 << 20 };
+
+struct reader;
+
+/* `name` is for messages and must outlive the reader. The descriptor stays the caller's. */
+struct reader *reader_new(int fd, const char *name, bool unframed);
+void reader_free(struct reader *reader);
+
+/* 1 with a record, 0 after the last, -1 on failure. Every record comes between a begin and an end,
+ * which are `implied` where the input lacks them. Unless the reader is `unframed`, such input
+ * then fails in place of that end. */
+int reader_next(struct reader *reader, struct record *record, struct error *error);
+
+#endif
