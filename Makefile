@@ -1,13 +1,16 @@
-# `make` builds the commands in $(BUILD)/bin and installs nothing.
-BUILD ?= build
+# `make` builds the commands in $(BUILD)/bin and installs nothing; `make help` lists the other targets.
+comma := ,
+BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
 
 PACKAGES := jansson libelf libdw libzstd zlib liblzma libprotobuf-c inih minizip
 PROJECT_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -isystem $(BUILD)/gen
 PROJECT_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla \
 	$(if $(WERROR),-Werror) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-PROJECT_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lopencsd_c_api -liberty -lm
+PROJECT_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) \
+	-lopencsd_c_api -liberty -lm
 
 COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS)
@@ -18,23 +21,45 @@ LIBRARY := $(BUILD)/libetm.a
 COMMANDS := $(patsubst cmd/%.c,$(BUILD)/bin/%,$(wildcard cmd/*.c))
 TEST_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/support/*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c tests/property/*.c))
+FUZZ_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+FUZZ_DRIVER ?= $(BUILD)/obj/tests/fuzz/driver/replay.o
 
-.PHONY: all test-programs clean
+# Targets that install packages first then build in a second make, on every CPU unless -j is given.
+IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+ifneq ($(filter setup demo check% lint fuzz coverage deb bench%,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+.PHONY: all test-programs setup demo help clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(LIBRARY) $(COMMANDS)
+all: $(LIBRARY) $(COMMANDS) $(BUILD)/bin/etm-profile
 
-test-programs: $(TEST_PROGRAMS)
+test-programs: $(TEST_PROGRAMS) $(FUZZ_PROGRAMS)
 
-$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: lib/%.proto
+setup: ## install the Debian packages that the build needs
+	@scripts/setup build
+
+demo: setup ## profile the bundled recording, and draw its flame graph
+	@$(MAKE) $(IN_PARALLEL) --silent all
+	@scripts/demo $(BUILD)
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile scripts/*.mk | sort | expand -t 14
+
+$(BUILD)/packages-found:
+	@scripts/setup --check build
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: lib/%.proto | $(BUILD)/packages-found
 	@mkdir -p $(@D)
 	protoc-c --proto_path=lib --c_out=$(BUILD)/gen $<
 
 $(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(GENERATED)
 	$(COMPILE) -c -o $@ $<
 
-$(BUILD)/obj/%.o: %.c | $(GENERATED)
+$(BUILD)/obj/%.o: %.c | $(BUILD)/packages-found $(GENERATED)
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
@@ -49,12 +74,19 @@ $(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(PROJECT_LIBS) $(LDLIBS)
 
+$(BUILD)/bin/etm-profile: scripts/etm-profile
+	install -D $< $@
+
 $(TEST_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(PROJECT_LIBS) -lcmocka $(LDLIBS)
 
-clean:
+$(FUZZ_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(filter %.o,$(FUZZ_DRIVER)) $(TEST_SUPPORT) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(filter-out %.o,$(FUZZ_DRIVER)) $(PROJECT_LIBS) -lcmocka $(LDLIBS)
+
+clean: ## remove everything that was built
 	rm -rf $(BUILD)
 
 include $(filter-out scripts/etm.mk,$(wildcard scripts/*.mk))
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(addprefix $(BUILD)/obj/,*/*.d */*/*.d */*/*/*.d))

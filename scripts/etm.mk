@@ -1,0 +1,121 @@
+# Rules from recordings to an optimised program, redoing only what changed. See etm.mk(7).
+#
+#   ETM_RECORDINGS = $(wildcard traces/*.data)
+#   ETM_SYMFS = root
+#   include etm.mk
+#
+#   make etm/merged.ndjson   every recording decoded and summed
+#   make etm/app.prof        the profile of the binary named app, for clang
+#   make app.fdo             app compiled again with its profile
+
+ETM_DIR ?= etm
+ETM_RUN ?= local
+ETM_ARRAY_TASKS ?= 1000
+ETM_SOURCES ?= %.c
+ETM_BOLT ?= llvm-bolt-19
+ETM_BOLT_FLAGS ?= -reorder-blocks=ext-tsp
+
+ifeq ($(filter local srun array,$(ETM_RUN)),)
+$(error ETM_RUN is "$(ETM_RUN)": it must be local, srun or array)
+endif
+
+etm_callers_goal := $(.DEFAULT_GOAL)
+.DELETE_ON_ERROR:
+$(ETM_DIR)/%: private SHELL := bash
+$(ETM_DIR)/%: private .SHELLFLAGS := -eo pipefail -c
+
+etm_symfs := $(addprefix --symfs ,$(ETM_SYMFS))
+etm_decode := $(strip etm-profile --format ndjson --allow-empty $(etm_symfs) $(ETM_FLAGS))
+etm_srun := $(if $(filter-out local,$(ETM_RUN)),srun --ntasks=1 --input=none $(ETM_SLURM_FLAGS))
+
+# A part lies at its recording's path, since a fleet's recordings are all called perf.data.
+etm_recordings := $(sort $(patsubst $(CURDIR)/%,%,$(abspath $(ETM_RECORDINGS))))
+etm_part = $(ETM_DIR)/parts/$(patsubst /%,_root/%,$1).ndjson
+etm_parts := $(foreach recording,$(etm_recordings),$(call etm_part,$(recording)))
+
+# $(call etm_remember,FILE,VARIABLE): FILE lists VARIABLE's words, and is newer when they change.
+# It goes through no command line, which thousands of names would not fit.
+define etm_newline
+
+
+endef
+define etm_remember
+$(ETM_DIR)/$1: $(if $(subst [$(strip $(file <$(ETM_DIR)/$1))],,[$(strip $($2))]),etm-changed)
+	$$(shell mkdir -p $$(@D))$$(file >$$@,$$(subst $$() ,$$(etm_newline),$$(strip $$($2))))
+endef
+.PHONY: etm-changed
+etm_pairs := $(foreach recording,$(etm_recordings),$(call etm_part,$(recording)) $(recording))
+etm_format_flags := $(strip $(ETM_BINARY) $(etm_symfs) $(ETM_FORMAT_FLAGS))
+$(eval $(call etm_remember,decode.flags,etm_decode))
+$(eval $(call etm_remember,format.flags,etm_format_flags))
+$(eval $(call etm_remember,parts.list,etm_parts))
+$(eval $(call etm_remember,pairs.list,etm_pairs))
+
+# The old part goes first, so that a failed job leaves none. For an array that is all:
+# the merge then submits the missing parts together.
+define etm_make_part
+@mkdir -p $(@D) && rm -f $@
+$(if $(filter array,$(ETM_RUN)),,$(etm_srun) $(etm_decode) -o $@ $<)
+endef
+$(ETM_DIR)/parts/_root/%.ndjson: /% $(ETM_DIR)/decode.flags $(ETM_DEPENDS)
+	$(etm_make_part)
+$(ETM_DIR)/parts/%.ndjson: % $(ETM_DIR)/decode.flags $(ETM_DEPENDS)
+	$(etm_make_part)
+
+# Task K of N takes every Nth line of the queue, so any number of parts fits Slurm's array limit.
+define etm_array_job
+#!/bin/bash
+split -n "r/$$SLURM_ARRAY_TASK_ID/$$SLURM_ARRAY_TASK_COUNT" $(ETM_DIR)/queue |
+	xargs -L1 $(etm_decode) -o
+endef
+define etm_run_array
+$(shell mkdir -p $(ETM_DIR)/logs)$(file >$(ETM_DIR)/job,$(etm_array_job))
+@while read -r part && read -r recording; do \
+	[[ -e $$part ]] || echo "$$part $$recording"; \
+done <$(ETM_DIR)/pairs.list >$(ETM_DIR)/queue
+@tasks=$$(head -n $(ETM_ARRAY_TASKS) $(ETM_DIR)/queue | wc -l); ((tasks)) || exit 0; \
+sbatch --wait --job-name=etm --array=1-$$tasks --output=$(ETM_DIR)/logs/%A_%a.log \
+	$(ETM_SLURM_FLAGS) $(ETM_DIR)/job || true
+@status=0; while read -r part recording; do \
+	[[ -e $$part ]] || { echo "etm.mk: $$recording failed; see $(ETM_DIR)/logs" >&2; status=1; }; \
+done <$(ETM_DIR)/queue; exit $$status
+endef
+
+$(ETM_DIR)/merged.ndjson: $(etm_parts) $(ETM_DIR)/parts.list | $(ETM_DIR)/pairs.list
+	$(if $(etm_parts),,$(error ETM_RECORDINGS names no recording; set it before including etm.mk))
+	$(if $(filter array,$(ETM_RUN)),$(etm_run_array))
+	$(etm_srun) fdo-aggregate --format ndjson -o $@ @$(ETM_DIR)/parts.list
+
+# $(call etm_format,SUFFIX,FORMAT,VA-RESOLVE OPTION): the stem is the binary's base name.
+etm_binary = $(or $(ETM_BINARY),(^|/)$(subst +,[+],$(subst .,[.],$*))$$)
+define etm_format
+.PRECIOUS: $(ETM_DIR)/%.$1
+$(ETM_DIR)/%.$1: $(ETM_DIR)/merged.ndjson $(ETM_DIR)/format.flags
+	va-resolve $3 $$(etm_symfs) <$$< | \
+		fdo-aggregate --format $2 --binary '$$(etm_binary)' $$(ETM_FORMAT_FLAGS) -o $$@
+endef
+$(eval $(call etm_format,prof,llvm,--lines))
+$(eval $(call etm_format,afdo,gcc,--lines))
+$(eval $(call etm_format,info,lcov,--all-lines))
+$(eval $(call etm_format,autofdo,autofdo))
+$(eval $(call etm_format,profgen,profgen))
+$(eval $(call etm_format,preagg,bolt))
+$(eval $(call etm_format,order,symbol-order))
+$(eval $(call etm_format,callgraph,call-graph))
+
+ifneq ($(findstring clang,$(shell $(CC) --version 2>/dev/null)),)
+etm_profile := $(ETM_DIR)/%.prof
+etm_use := -g -fdebug-info-for-profiling -fprofile-sample-use
+else
+etm_profile := $(ETM_DIR)/%.afdo
+etm_use := -g -fauto-profile
+endif
+
+%.fdo: $(etm_profile) $(ETM_SOURCES)
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(etm_use)=$< $(LDFLAGS) -o $@ \
+		$(filter-out $< %.h,$^) $(LDLIBS)
+
+%.bolt: % $(ETM_DIR)/%.preagg
+	$(ETM_BOLT) $< -o $@ -pa -p $(ETM_DIR)/$*.preagg $(ETM_BOLT_FLAGS)
+
+.DEFAULT_GOAL := $(etm_callers_goal)
