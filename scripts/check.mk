@@ -72,5 +72,6 @@ lint-tidy: $(GENERATED)
 	$(MAKE) $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
 tidy/%.c: %.c
-	report=$$(clang-tidy-19 --quiet $< -- $(PROJECT_CPPFLAGS) -Itests -std=gnu11 2>&1) || \
-		{ echo "$$report" | grep -v ' warnings generated'; exit 1; }
+	report=$$(clang-tidy-19 --quiet $< -- $(PROJECT_CPPFLAGS) -Itests -std=gnu11 \
+		-Wno-macro-redefined 2>&1) || \
+		{ printf "%s\n" "$$report" | grep -v ' warnings generated'; exit 1; }
