@@ -1,0 +1,22 @@
+/* Binary search in a sorted VEC. */
+#ifndef LINES_SEARCH_H
+#define LINES_SEARCH_H
+
+#include <stddef.h>
+
+/* Sets `index` to the number of leading items for which `holds` is true, with `item` pointing to
+ * the one in question. It must be false for all the items after those. */
+#define VEC_PARTITION(index, item, vec, holds)                                                     \
+	do {                                                                                       \
+		size_t partition_end = (vec)->count;                                               \
+		for ((index) = 0; (index) < partition_end;) {                                      \
+			size_t partition_middle = (index) + (partition_end - (index)) / 2;         \
+			__typeof__(*(vec)->items) *(item) = &(vec)->items[partition_middle];       \
+			if (holds)                                                                 \
+				(index) = partition_middle + 1;                                    \
+			else                                                                       \
+				partition_end = partition_middle;                                  \
+		}                                                                                  \
+	} while (0)
+
+#endif
