@@ -8,7 +8,7 @@
 
 #include <stdint.h>
 
-enum { JSON_DEPTH_LIMIT = 64 };
+enum { JSON_DEPTH_LIMIT = 64, JSON_FIELD_LIMIT = 4096, JSON_VALUE_LIMIT = 1 << 19 };
 
 enum value_kind {
 	VALUE_PLAIN,  /* a string whose text is its value: printable ASCII, no escapes */
@@ -43,7 +43,7 @@ enum { JSON_PADDING = 32 };
 
 /* The scanner for the spelling that we write: no spaces, escapes or fractions. Returns the end of
  * the object, or NULL for any other text, valid or not. */
-const char *json_scan(const char *text, const char *limit, field_list *fields);
+const char *json_scan(const char *text, field_list *fields);
 
 /* Any spelling, checked by jansson. */
 int json_parse(const char *text, size_t length, field_list *fields, struct arena *scratch,

@@ -4,11 +4,10 @@
 
 #include "record/record.h"
 
-enum { READER_LINE_LIMIT = 16 << 20 };
-
 struct reader;
 
-/* `name` is for messages and must outlive the reader. The descriptor stays the caller's. */
+/* `name` is for messages and must outlive the reader. The descriptor stays the caller's.
+ * A terminal is wrong usage, and ends the program. */
 struct reader *reader_new(int fd, const char *name, bool unframed);
 void reader_free(struct reader *reader);
 

@@ -40,6 +40,7 @@ struct record_source {
 	const char *name;
 	uint64_t line;
 	struct arena scratch;
+	field_list split;
 	bool failed;
 	struct error failure; /* the first */
 };

@@ -85,6 +85,14 @@ static inline void write_address(struct writer *writer, const char *key, uint64_
 }
 
 void write_int(struct writer *writer, const char *key, int64_t value);
+
+/* For pids, CPUs and the like: nothing if the value is -1. */
+static inline void write_known(struct writer *writer, const char *key, int32_t value)
+{
+	if (value != -1)
+		write_int(writer, key, value);
+}
+
 void write_time(struct writer *writer, const char *key, uint64_t value);
 void write_flag(struct writer *writer, const char *key, bool value);	   /* nothing if false */
 void write_text(struct writer *writer, const char *key, const char *text); /* nothing if NULL */

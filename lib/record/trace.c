@@ -1,0 +1,74 @@
+#include "record/trace.h"
+
+#include "record/unit.h"
+
+static const char *const formats[] = {"framed", "port", "raw"};
+
+struct chunk chunk_default(uint64_t number)
+{
+	return (struct chunk){
+		.number = number, .cpu = -1, .tid = -1, .session = -1, .time = UINT64_MAX};
+}
+
+int piece_read(const struct record *record, struct piece *piece, struct error *error)
+{
+	*piece = (struct piece){
+		.chunk = {.number = field_number(record, "chunk"),
+			  .cpu = field_int_or(record, "cpu", -1),
+			  .tid = field_int_or(record, "tid", -1),
+			  .session = field_int_or(record, "session", -1),
+			  .start_time = field_time_or(record, "start_time", 0),
+			  .time = field_time_or(record, "time", UINT64_MAX)},
+		.format = AUX_RAW,
+		.sink = field_number_or(record, "sink", 0),
+		.position = field_number_or(record, "position", 0),
+		.more = field_flag(record, "more"),
+		.barrier = field_flag(record, "barrier"),
+	};
+	if (record->type == RECORD_AUX)
+		piece->format = field_choice(record, "format", formats, COUNT_OF(formats), -1);
+	if (piece->format == AUX_RAW) {
+		uint64_t unit = field_number(record, "unit");
+
+		if (unit >= UNIT_LIMIT)
+			record_reject(record, "unit", "a number below the limit of 65536 units");
+		piece->unit = (uint32_t)unit;
+	}
+	if (piece->chunk.start_time > piece->chunk.time)
+		record_reject(record, "start_time", "a time no later than \"time\"");
+	return record_check(record, error);
+}
+
+static void write_shared(struct writer *writer, const struct piece *piece)
+{
+	write_known(writer, "cpu", piece->chunk.cpu);
+	write_known(writer, "tid", piece->chunk.tid);
+	write_known(writer, "session", piece->chunk.session);
+	if (piece->chunk.start_time)
+		write_time(writer, "start_time", piece->chunk.start_time);
+	if (piece->chunk.time != UINT64_MAX)
+		write_time(writer, "time", piece->chunk.time);
+	write_number(writer, "position", piece->position);
+	write_flag(writer, "more", piece->more);
+}
+
+void piece_begin_aux(struct writer *writer, const struct piece *piece)
+{
+	writer_begin(writer, "aux");
+	write_number(writer, "chunk", piece->chunk.number);
+	write_text(writer, "format", formats[piece->format]);
+	if (piece->format == AUX_RAW)
+		write_number(writer, "unit", piece->unit);
+	else if (piece->sink)
+		write_number(writer, "sink", piece->sink);
+	write_shared(writer, piece);
+}
+
+void piece_begin_trace(struct writer *writer, const struct piece *piece)
+{
+	writer_begin(writer, "trace");
+	write_number(writer, "chunk", piece->chunk.number);
+	write_number(writer, "unit", piece->unit);
+	write_shared(writer, piece);
+	write_flag(writer, "barrier", piece->barrier);
+}
