@@ -20,7 +20,7 @@ check-threads: ## run the decoder's threads under ThreadSanitizer
 	@BUILD=$(BUILD)/thread SANITIZE=thread tests/run tests/pipeline/threads.bats
 
 lint: ## check the layout and warnings of all code and manuals
-	@scripts/setup build lint
+	@scripts/setup build record lint
 	@$(MAKE) $(IN_PARALLEL) --silent --keep-going --output-sync $(LINTERS)
 	@echo "lint: clean"
 
@@ -38,7 +38,7 @@ coverage: ## measure which lines of lib/ the tests run, and fail under 90%
 	@scripts/coverage $(BUILD)/coverage 90
 
 find_files = $(shell find $1 -type f ! -path '*/inputs/*' \( $2 \) | sort)
-find_scripts = $(shell grep -rlIE '^$(hash)!.*\b($1)$$' .ci scripts tests | sort)
+find_scripts = $(shell grep -rlIE --exclude='*.mk' '^$(hash)!.*\b($1)$$' .ci scripts tests | sort)
 hash := \#
 C_FILES = $(call find_files,cmd lib scripts tests,-name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = $(sort $(call find_scripts,sh|bash) \
@@ -71,7 +71,11 @@ lint-clang:
 lint-tidy: $(GENERATED)
 	$(MAKE) $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
+# The programs that tests trace are for AArch64, and some use attributes of GCC's.
+tidy/tests/demo/% tidy/tests/programs/% tidy/%_neon.c: \
+	TIDY_FLAGS = --target=aarch64-linux-gnu -Wno-unknown-attributes
+
 tidy/%.c: %.c
 	report=$$(clang-tidy-19 --quiet $< -- $(PROJECT_CPPFLAGS) -Itests -std=gnu11 \
-		-Wno-macro-redefined 2>&1) || \
-		{ printf "%s\n" "$$report" | grep -v ' warnings generated'; exit 1; }
+		-Wno-macro-redefined $(TIDY_FLAGS) 2>&1) || \
+		{ printf "%s\n" "$$report" | grep -v ' generated.$$'; exit 1; }
