@@ -50,7 +50,7 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t size) NEVER_
 	(free((void *)(vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 /* Declares `item`, a pointer to each in turn. */
 #define VEC_EACH(item, vec)                                                                        \
-	for (__typeof__((vec)->items)(item) = (vec)->items;                                        \
+	for (__typeof__((vec)->items + 0)(item) = (vec)->items;                                    \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #endif

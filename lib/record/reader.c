@@ -38,10 +38,10 @@ static const struct {
 	TYPE("aux", RECORD_AUX),	 TYPE("trace", RECORD_TRACE),
 	TYPE("atoms", RECORD_ATOMS),	 TYPE("packet", RECORD_PACKET),
 	TYPE("element", RECORD_ELEMENT), TYPE("function", RECORD_FUNCTION),
-	TYPE("image", RECORD_IMAGE),	 TYPE("gap", RECORD_GAP),
-	TYPE("poke", RECORD_POKE),	 TYPE("unit", RECORD_UNIT),
-	TYPE("select", RECORD_SELECT),	 TYPE("begin", RECORD_BEGIN),
-	TYPE("end", RECORD_END),
+	TYPE("debug", RECORD_DEBUG),	 TYPE("image", RECORD_IMAGE),
+	TYPE("gap", RECORD_GAP),	 TYPE("poke", RECORD_POKE),
+	TYPE("unit", RECORD_UNIT),	 TYPE("select", RECORD_SELECT),
+	TYPE("begin", RECORD_BEGIN),	 TYPE("end", RECORD_END),
 };
 
 struct reader *reader_new(int fd, const char *name, bool unframed)
