@@ -1,0 +1,149 @@
+#include "opencsd/tree.h"
+
+#include "base/number.h"
+
+#include <pthread.h>
+
+enum {
+	ANY_TRACE_ID = 0x10, /* a tree with one source ignores it, but it must be valid */
+	FEED_LIMIT = 1 << 20,
+};
+
+/* OpenCSD keeps its trees and its error log in unlocked globals. A tree that only parses ETMv4
+ * packets, or is given sound ones, logs nothing, so feeding it needs no lock. */
+static pthread_mutex_t globals = PTHREAD_MUTEX_INITIALIZER;
+
+/* Each tree of OpenCSD 1.3.3 leaks its list node. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libopencsd";
+}
+
+static ocsd_core_profile_t core_profile(const struct unit *unit)
+{
+	if (unit->profile == 'M')
+		return profile_CortexM;
+	return unit->profile == 'R' ? profile_CortexR : profile_CortexA;
+}
+
+static ocsd_err_t add_etmv4(dcd_tree_handle_t tree, const struct unit *unit, int flags,
+			    unsigned char *id)
+{
+	/* ARCH_V8 would walk through the branches that authenticate pointers. */
+	ocsd_etmv4_cfg etmv4 = {
+		.reg_idr0 = unit->idr0,
+		.reg_idr1 = unit->idr1,
+		.reg_idr2 = unit->idr2,
+		.reg_idr8 = unit->idr8,
+		.reg_configr = unit->configr,
+		.reg_traceidr = ANY_TRACE_ID,
+		.arch_ver = ARCH_AA64,
+		.core_prof = core_profile(unit),
+	};
+	ocsd_ete_cfg ete = {unit->idr0,	  unit->idr1,	 unit->idr2,
+			    unit->idr8,	  unit->devarch, unit->configr,
+			    ANY_TRACE_ID, ARCH_AA64,	 core_profile(unit)};
+
+	if (unit->protocol == PROTOCOL_ETE)
+		return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETE, flags, &ete, id);
+	return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &etmv4, id);
+}
+
+static ocsd_err_t add_etmv3(dcd_tree_handle_t tree, const struct unit *unit, int flags,
+			    unsigned char *id)
+{
+	ocsd_etmv3_cfg etmv3 = {unit->etmidr, unit->etmcr, unit->etmccer,
+				ANY_TRACE_ID, ARCH_V7,	   core_profile(unit)};
+	ocsd_ptm_cfg ptm = {unit->etmidr, unit->etmcr, unit->etmccer,
+			    ANY_TRACE_ID, ARCH_V7,     core_profile(unit)};
+
+	if (unit->protocol == PROTOCOL_PTM)
+		return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_PTM, flags, &ptm, id);
+	return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV3, flags, &etmv3, id);
+}
+
+static ocsd_err_t add_code(dcd_tree_handle_t tree, const struct opencsd_listener *listener)
+{
+	return ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
+					    listener->read_code, listener->self);
+}
+
+static bool equip(dcd_tree_handle_t tree, const struct unit *unit,
+		  const struct opencsd_listener *listener)
+{
+	/* The default recovery from a bad packet frees elements that are still in use. */
+	int flags = listener->element
+			    ? OCSD_CREATE_FLG_FULL_DECODER | OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS
+			    : OCSD_CREATE_FLG_PACKET_PROC;
+	bool older = unit->protocol == PROTOCOL_ETMV3 || unit->protocol == PROTOCOL_PTM;
+	unsigned char id;
+
+	if ((older ? add_etmv3 : add_etmv4)(tree, unit, flags, &id))
+		return false;
+	if (listener->packet &&
+	    ocsd_dt_attach_packet_callback(tree, id, OCSD_C_API_CB_PKT_MON,
+					   (void *)listener->packet, listener->self))
+		return false;
+	return !listener->element ||
+	       (!ocsd_dt_set_gen_elem_outfn(tree, listener->element, listener->self) &&
+		!add_code(tree, listener));
+}
+
+dcd_tree_handle_t opencsd_tree_new(const struct unit *unit, const struct opencsd_listener *listener)
+{
+	pthread_mutex_lock(&globals);
+	dcd_tree_handle_t tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
+
+	if (!tree)
+		fatal("out of memory");
+	if (!equip(tree, unit, listener)) {
+		ocsd_destroy_dcd_tree(tree);
+		tree = NULL;
+	}
+	pthread_mutex_unlock(&globals);
+	return tree;
+}
+
+void opencsd_tree_free(dcd_tree_handle_t tree)
+{
+	if (!tree)
+		return;
+	pthread_mutex_lock(&globals);
+	ocsd_destroy_dcd_tree(tree);
+	pthread_mutex_unlock(&globals);
+}
+
+bool opencsd_tree_feed(dcd_tree_handle_t tree, uint64_t position, const uint8_t *bytes, size_t size,
+		       size_t *used)
+{
+	for (*used = 0; *used < size;) {
+		uint32_t step = 0;
+		ocsd_datapath_resp_t response = ocsd_dt_process_data(
+			tree, OCSD_OP_DATA, (ocsd_trc_index_t)(position + *used),
+			(uint32_t)min_u64(size - *used, FEED_LIMIT), bytes + *used, &step);
+
+		*used += min_u64(step, size - *used);
+		/* No listener asks it to wait, so to stop without progress is to fail. */
+		if (!OCSD_DATA_RESP_IS_CONT(response) || !step)
+			return false;
+	}
+	return true;
+}
+
+void opencsd_tree_end(dcd_tree_handle_t tree)
+{
+	ocsd_dt_process_data(tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
+}
+
+void opencsd_tree_reset(dcd_tree_handle_t tree)
+{
+	ocsd_dt_process_data(tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
+}
+
+void opencsd_tree_forget_code(dcd_tree_handle_t tree, const struct opencsd_listener *listener)
+{
+	ocsd_dt_remove_mem_acc(tree, 0, OCSD_MEM_SPACE_ANY);
+	if (add_code(tree, listener))
+		fatal("out of memory");
+}
