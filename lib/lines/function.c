@@ -201,9 +201,7 @@ static void write_rows(struct writer *writer, const struct lines_function *funct
 	uint32_t file_number = 0;
 
 	write_array(writer, "rows");
-	for (size_t i = 0; i < function->rows.count; i++) {
-		const struct lines_row *row = &function->rows.items[i];
-
+	VEC_EACH (row, &function->rows) {
 		if (row->file != file)
 			file_number = names_intern(files, file = row->file);
 		write_array(writer, NULL);
@@ -238,8 +236,8 @@ void lines_function_write(const struct lines_function *function, uint64_t image,
 	write_rows(writer, function, &files);
 	if (function->conditionals.count) {
 		write_array(writer, "conditionals");
-		for (size_t i = 0; i < function->conditionals.count; i++)
-			write_number(writer, NULL, function->conditionals.items[i]);
+		VEC_EACH (at, &function->conditionals)
+			write_number(writer, NULL, *at);
 		write_array_end(writer);
 	}
 	write_array(writer, "files");
@@ -255,6 +253,15 @@ void lines_function_free(struct lines_function *function)
 	VEC_FREE(&function->scopes);
 	VEC_FREE(&function->rows);
 	VEC_FREE(&function->conditionals);
+}
+
+const char *lines_scope_name(const struct lines_function *function, const struct lines_scope *scope)
+{
+	bool local = function->gcc && scope == function->scopes.items && scope->name &&
+		     !text_starts_with(scope->name, "_Z") && function->symbol &&
+		     text_starts_with(function->symbol, "_Z");
+
+	return local ? function->symbol : scope->name;
 }
 
 size_t lines_function_row_after(const struct lines_function *function, uint64_t offset)

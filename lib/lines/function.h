@@ -46,6 +46,10 @@ void lines_function_write(const struct lines_function *function, uint64_t image,
 			  struct writer *writer);
 void lines_function_free(struct lines_function *function);
 
+/* A scope's linkage name. GCC's DWARF has none for a local C++ function, so that is its symbol. */
+const char *lines_scope_name(const struct lines_function *function,
+			     const struct lines_scope *scope);
+
 /* The row of the instruction at a file offset, or NULL. */
 const struct lines_row *lines_function_row(const struct lines_function *function, uint64_t offset);
 

@@ -1,0 +1,13 @@
+/* Says why an image gives no source-level profile, or how much of it does. */
+#ifndef SOURCE_CHECK_H
+#define SOURCE_CHECK_H
+
+#include "profile/profile.h"
+
+/* Fails unless the image has `function` records. `flag` is the option of va-resolve to suggest. */
+int check_lines(const struct profile_image *image, const char *flag, struct error *error);
+
+/* Remarks on the share of the image's instructions that lie in `bytes` of executed code. */
+void report_share(const struct profile_image *image, uint64_t bytes);
+
+#endif

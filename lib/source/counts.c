@@ -1,0 +1,144 @@
+#include "source/counts.h"
+
+#include "base/number.h"
+#include "lines/lines.h"
+#include "lines/search.h"
+
+struct change {
+	uint64_t offset;
+	__int128 amount;
+};
+
+static int compare_changes(const void *a, const void *b)
+{
+	return COMPARE(((const struct change *)a)->offset, ((const struct change *)b)->offset);
+}
+
+static int compare_branches(const void *a, const void *b)
+{
+	return COMPARE((*(const struct profile_branch *const *)a)->from,
+		       (*(const struct profile_branch *const *)b)->from);
+}
+
+void counts_finish(struct counts *counts, const struct profile_image *image)
+{
+	uint32_t instruction_size = lines_debug(image->lines)->instruction_size;
+	VEC(struct change) changes = {0};
+	__int128 count = 0;
+
+	VEC_EACH (each, &counts->ranges) {
+		const struct profile_range *range = *each;
+
+		VEC_PUSH(&changes, (struct change){range->start, range->count});
+		VEC_PUSH(&changes, (struct change){add_saturating(range->last, instruction_size),
+						   -(__int128)range->count});
+	}
+	VEC_SORT(&changes, compare_changes);
+	VEC_EACH (change, &changes) {
+		count += change->amount;
+		if (change + 1 == changes.items + changes.count ||
+		    change[1].offset != change->offset)
+			VEC_PUSH(&counts->steps,
+				 (struct count_step){change->offset,
+						     count > UINT64_MAX ? UINT64_MAX : count});
+	}
+	VEC_FREE(&changes);
+	VEC_SORT(&counts->branches, compare_branches);
+}
+
+struct counts counts_of_image(const struct profile_image *image)
+{
+	struct counts counts = {0};
+
+	VEC_EACH (range, &image->ranges)
+		VEC_PUSH(&counts.ranges, range);
+	VEC_EACH (branch, &image->branches)
+		VEC_PUSH(&counts.branches, branch);
+	counts_finish(&counts, image);
+	return counts;
+}
+
+void counts_free(struct counts *counts)
+{
+	VEC_FREE(&counts->ranges);
+	VEC_FREE(&counts->branches);
+	VEC_FREE(&counts->steps);
+}
+
+struct stretch_counts counts_over(const struct counts *counts, uint64_t start, uint64_t size)
+{
+	size_t next;
+
+	VEC_PARTITION(next, step, &counts->steps, step->offset <= start);
+	struct stretch_counts result = {.first = next ? counts->steps.items[next - 1].count : 0};
+	uint64_t count = result.first, end = start + size;
+
+	while (start < end) {
+		struct count_step step = {.offset = end};
+
+		if (next < counts->steps.count && counts->steps.items[next].offset < end)
+			step = counts->steps.items[next++];
+		result.most = max_u64(result.most, count);
+		result.bytes = add_saturating(result.bytes,
+					      multiply_saturating(count, step.offset - start));
+		start = step.offset;
+		count = step.count;
+	}
+	return result;
+}
+
+uint64_t counts_taken(const struct counts *counts, uint64_t from)
+{
+	uint64_t taken = 0;
+	size_t i;
+
+	VEC_PARTITION(i, branch, &counts->branches, (*branch)->from < from);
+	for (; i < counts->branches.count && counts->branches.items[i]->from == from; i++)
+		taken = add_saturating(taken, counts->branches.items[i]->count);
+	return taken;
+}
+
+bool branch_enters(const struct profile_branch *branch, const struct lines_function *caller,
+		   const struct lines_function *callee)
+{
+	if (branch->kind == BRANCH_RETURN || branch->kind == BRANCH_EXCEPTION_RETURN)
+		return false;
+	if (!caller)
+		return true;
+	if (caller->entry == callee->entry)
+		return branch->kind == BRANCH_CALL || branch->kind == BRANCH_INDIRECT_CALL;
+	return !callee->symbol || !strstr(callee->symbol, ".part.") ||
+	       caller->scopes.items[0].name != callee->scopes.items[0].name;
+}
+
+/* Counting the first instruction also finds the calls whose branch is not in the trace: those of
+ * signal handlers, and those from code that a filter left out. */
+struct table counts_calls(const struct counts *counts, const struct profile_image *image)
+{
+	struct table table = TABLE_OF(struct function_calls);
+
+	VEC_EACH (range, &counts->ranges) {
+		const struct lines_function *function =
+			lines_function_at(image->lines, (*range)->start);
+
+		if (function)
+			table_add(&table, &function->entry, NULL);
+		if ((function = lines_function_at(image->lines, (*range)->last)))
+			table_add(&table, &function->entry, NULL);
+	}
+	TABLE_EACH (struct function_calls, calls, &table)
+		calls->count = counts_over(counts, calls->key, 0).first;
+	VEC_EACH (each, &counts->branches) {
+		const struct profile_branch *branch = *each;
+		struct function_calls *calls = table_find(&table, &branch->to);
+
+		if (!calls || branch->to_image != image || branch->kind == BRANCH_EXCEPTION_RETURN)
+			continue;
+		const struct lines_function *callee = lines_function_at(image->lines, branch->to);
+
+		if (callee &&
+		    !branch_enters(branch, lines_function_at(image->lines, branch->from), callee))
+			calls->count -= min_u64(calls->count, branch->count);
+	}
+	return table;
+}

@@ -1,0 +1,34 @@
+/* The rules by which the counts of a line's instructions become the count of the line. */
+#ifndef SOURCE_TALLY_H
+#define SOURCE_TALLY_H
+
+#include "base/number.h"
+#include "source/counts.h"
+#include "source/options.h"
+
+/* One line in one copy of a function. */
+struct line_tally {
+	uint64_t most, statement;
+	bool has_instruction, has_statement;
+};
+
+/* One pass through the row stands for `factor` through the line, in an unrolled loop. */
+static inline void line_tally_add(struct line_tally *tally, const struct lines_row *row,
+				  const struct stretch_counts *counts, uint64_t factor)
+{
+	tally->most = max_u64(tally->most, multiply_saturating(counts->most, factor));
+	tally->has_instruction |= row->size != 0;
+	if (!row->statement)
+		return;
+	tally->statement = max_u64(tally->statement, multiply_saturating(counts->first, factor));
+	tally->has_statement = true;
+}
+
+/* An instruction may have been hoisted out of its branch, but the start of a statement stays. */
+static inline uint64_t line_tally_count(const struct line_tally *tally, enum line_count rule)
+{
+	return rule == LINE_COUNT_STATEMENT && tally->has_statement ? tally->statement
+								    : tally->most;
+}
+
+#endif
