@@ -1,12 +1,15 @@
 #include "split/containers.h"
 
+#include "snapshot/bare.h"
+#include "snapshot/snapshot.h"
+
 const struct container *const containers[] = {
+	&bare_container, /* chosen by option, whatever the content */
+	&snapshot_container,
 	NULL,
 };
 
 struct cli_group containers_cli(void)
 {
-	static const struct cli_option none[] = {{0}};
-
-	return (struct cli_group){none, NULL};
+	return bare_cli();
 }
