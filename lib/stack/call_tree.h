@@ -1,0 +1,60 @@
+/* Call stacks interned in a tree, with their counts, and the records that they become. */
+#ifndef STACK_CALL_TREE_H
+#define STACK_CALL_TREE_H
+
+#include "decode/element.h"
+#include "stack/functions.h"
+#include "stack/stacks.h"
+
+/* How a function came to run under its parent. */
+enum link { LINK_NONE, LINK_CALL, LINK_TAIL_CALL, LINK_INTERRUPT };
+
+struct node_key {
+	const struct function *function; /* NULL stands for unknown callers */
+	uint64_t site;			 /* 0 with LINK_NONE */
+	uint32_t parent;		 /* NO_ID for a root */
+	enum link link;
+};
+
+struct node {
+	struct node_key key;
+	uint64_t count, calls;
+	uint32_t depth; /* the known functions on its path */
+};
+
+struct call_tree {
+	struct table nodes, ranges, branches;
+};
+
+struct call_tree call_tree_new(void);
+void call_tree_free(struct call_tree *tree);
+
+static inline size_t call_tree_size(const struct call_tree *tree)
+{
+	return tree->nodes.count + tree->ranges.count + tree->branches.count;
+}
+
+/* Valid until a node is added. */
+static inline struct node *call_tree_node(const struct call_tree *tree, uint32_t index)
+{
+	return (struct node *)tree->nodes.entries + index;
+}
+
+/* Finds or adds a node. Past STACK_DEPTH_LIMIT, it hangs from an unknown node at the limit. */
+uint32_t call_tree_add(struct call_tree *tree, struct node_key key);
+uint32_t call_tree_unknown_root(struct call_tree *tree);
+
+/* The same path in another tree. `copies` remembers them: one for each node of `from`, all NO_ID
+ * at first. */
+uint32_t call_tree_copy(struct call_tree *to, const struct call_tree *from, uint32_t index,
+			uint32_t *copies);
+
+void call_tree_count_range(struct call_tree *tree, uint32_t node, const struct element *range);
+void call_tree_count_branch(struct call_tree *tree, uint32_t node, const struct place *from,
+			    enum branch_kind kind, const struct place *target); /* or NULL */
+
+/* Writes the stack records, with ids from `first_id`, and then the ranges and branches. */
+void call_tree_write(const struct call_tree *tree, uint32_t first_id,
+		     const struct stack_output *output);
+
+#endif

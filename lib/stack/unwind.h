@@ -1,0 +1,14 @@
+/* Finds the frame that control lands in when it does not return to the last call. Both functions
+ * give the number of frames that remain, or 0 if they cannot tell. */
+#ifndef STACK_UNWIND_H
+#define STACK_UNWIND_H
+
+#include "stack/shadow.h"
+
+/* A C++ exception stops at the innermost frame whose call has `place` as its landing pad. */
+size_t unwind_to_landing_pad(const struct shadow *shadow, const struct place *place);
+
+/* longjmp comes back after a call that an outer frame once made. Only one frame may fit. */
+size_t unwind_to_earlier_call(const struct shadow *shadow, const struct place *place);
+
+#endif
