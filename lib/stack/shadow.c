@@ -157,7 +157,9 @@ static void stray_return(struct shadow *shadow, const struct place *target)
 		start_again(shadow, target, true);
 	} else {
 		shadow->frames.count--;
-		if (come_back(shadow, target))
+		/* Code that was not seen may have jumped to this function, in place of a call. */
+		if (frames_top(shadow) && frames_top(shadow)->kind == FRAME_CALL &&
+		    come_back(shadow, target))
 			return;
 		frames_push_base(shadow, target, true);
 		frames_run(shadow);
