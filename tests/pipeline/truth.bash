@@ -2,6 +2,8 @@
 # Programs go under ./root, which is then the --symfs of their recordings.
 
 TRUTH=$ROOT/tests/truth
+# shellcheck disable=SC2034 # for the tests
+PROGRAMS=$ROOT/tests/programs
 CROSS_LIBRARIES=/usr/aarch64-linux-gnu/lib
 
 need_recorder() {

@@ -1,0 +1,168 @@
+#include "encoder.h"
+
+#include <string.h>
+
+#include "log.h"
+
+enum { SYNC_PERIOD = 4096, MAX_ATOMS = 24 };
+
+static void put(struct encoder *encoder, uint64_t little_endian, int size)
+{
+	for (; size--; little_endian >>= 8)
+		encoder->slice[encoder->used++] = (uint8_t)little_endian;
+}
+
+/* The longest packet that the oldest atoms allow. `count` becomes the number that it holds. */
+static uint8_t atom_packet(uint32_t atoms, unsigned *count)
+{
+	static const uint8_t fives[32] = {[0x1e] = 0xf5, [0] = 0xd5, [0x0a] = 0xd6, [0x15] = 0xd7};
+	static const uint8_t fours[16] = {[0xe] = 0xdc, [0] = 0xdd, [0xa] = 0xde, [5] = 0xdf};
+	static const uint8_t up_to_three[] = {0, 0xf6, 0xd8, 0xf8};
+	unsigned taken_run = __builtin_ctz(~atoms);
+
+	if (taken_run >= 3 && *count >= 4) {
+		*count = taken_run + 1 < *count ? taken_run + 1 : *count;
+		return (atoms >> (*count - 1) & 1 ? 0xc0 : 0xe0) | (*count - 4);
+	}
+	if (*count >= 5 && fives[atoms & 31]) {
+		*count = 5;
+		return fives[atoms & 31];
+	}
+	if (*count >= 4 && fours[atoms & 15]) {
+		*count = 4;
+		return fours[atoms & 15];
+	}
+	*count = *count > 3 ? 3 : *count;
+	return up_to_three[*count] | (atoms & ((1u << *count) - 1));
+}
+
+static void put_atom_packet(struct encoder *encoder)
+{
+	unsigned count = encoder->atom_count;
+
+	put(encoder, atom_packet(encoder->atoms, &count), 1);
+	encoder->atoms >>= count;
+	encoder->atom_count -= count;
+}
+
+static void flush_atoms(struct encoder *encoder)
+{
+	while (encoder->atom_count)
+		put_atom_packet(encoder);
+}
+
+void encoder_atom(struct encoder *encoder, bool taken)
+{
+	encoder->atoms |= (uint32_t)taken << encoder->atom_count;
+	if (++encoder->atom_count == MAX_ATOMS)
+		put_atom_packet(encoder);
+}
+
+static void remember(struct encoder *encoder, uint64_t address)
+{
+	encoder->history[2] = encoder->history[1];
+	encoder->history[1] = encoder->history[0];
+	encoder->history[0] = address;
+}
+
+static void put_long_address(struct encoder *encoder, uint8_t header, uint64_t address, int size)
+{
+	put(encoder, header, 1);
+	put(encoder, (address & ~0xffffull) | (address >> 1 & 0x7f00) | (address >> 2 & 0x7f),
+	    size);
+}
+
+void encoder_address(struct encoder *encoder, uint64_t address)
+{
+	const uint64_t *history = encoder->history;
+	uint64_t changed = address ^ history[0], low = address >> 2 & 0x7f;
+
+	flush_atoms(encoder);
+	if (address == history[0] || address == history[1] || address == history[2])
+		put(encoder, address == history[0] ? 0x90 : address == history[1] ? 0x91 : 0x92, 1);
+	else if (changed >> 9 == 0)
+		put(encoder, 0x95 | low << 8, 2);
+	else if (changed >> 17 == 0)
+		put(encoder, 0x95 | (0x80 | low) << 8 | address >> 9 << 16, 3);
+	else if (changed >> 32 == 0)
+		put_long_address(encoder, 0x9a, address, 4);
+	else
+		put_long_address(encoder, 0x9d, address, 8);
+	remember(encoder, address);
+}
+
+static void put_address_with_context(struct encoder *encoder, uint64_t address)
+{
+	put_long_address(encoder, 0x85, address, 8);
+	put(encoder, 0xb0, 1); /* EL0, AArch64, non-secure, context id follows */
+	put(encoder, encoder->tid, 4);
+	remember(encoder, address);
+}
+
+/* An A-sync and a Trace Info. */
+static void put_sync(struct encoder *encoder)
+{
+	flush_atoms(encoder);
+	encoder->last_sync = encoder->used;
+	put(encoder, 0, 11);
+	put(encoder, 0x80, 1);
+	put(encoder, 0x000101, 3);
+	memset(encoder->history, 0, sizeof encoder->history);
+	encoder->return_count = 0;
+}
+
+void encoder_sync_if_due(struct encoder *encoder, uint64_t address)
+{
+	if (encoder->used - encoder->last_sync < SYNC_PERIOD)
+		return;
+	put_sync(encoder);
+	put_address_with_context(encoder, address);
+}
+
+void encoder_trace_on(struct encoder *encoder, uint64_t address)
+{
+	bool opens_slice = encoder->used == 0;
+
+	if (opens_slice)
+		put_sync(encoder);
+	put(encoder, 0x04, 1);
+	put_address_with_context(encoder, address);
+	if (opens_slice) { /* a timestamp, for packer.py to fill in */
+		put(encoder, 0x02, 1);
+		put(encoder, 0x8080808080808080u, 9);
+	}
+	encoder->return_count = 0;
+}
+
+void encoder_exception(struct encoder *encoder, unsigned type, uint64_t resume)
+{
+	flush_atoms(encoder);
+	put(encoder, 0x06, 1);
+	put(encoder, type << 1 | 1, 1);
+	encoder_address(encoder, resume);
+}
+
+void encoder_push_return(struct encoder *encoder, uint64_t address)
+{
+	encoder->return_top = (encoder->return_top + 1) % RETURN_STACK_DEPTH;
+	encoder->returns[encoder->return_top] = address;
+	encoder->return_count += encoder->return_count < RETURN_STACK_DEPTH;
+}
+
+bool encoder_pop_return(struct encoder *encoder, uint64_t target)
+{
+	if (!encoder->return_count || encoder->returns[encoder->return_top] != target)
+		return false;
+	encoder->return_top = (encoder->return_top + RETURN_STACK_DEPTH - 1) % RETURN_STACK_DEPTH;
+	encoder->return_count--;
+	return true;
+}
+
+void encoder_close_slice(struct encoder *encoder)
+{
+	flush_atoms(encoder);
+	if (encoder->used)
+		log_bytes(LOG_SLICE, encoder->tid, encoder->slice, encoder->used);
+	encoder->written += encoder->used;
+	encoder->used = 0;
+}

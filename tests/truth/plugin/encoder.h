@@ -1,0 +1,34 @@
+/* Turns one thread's branches into ETMv4 packets, in slices that each decode alone. */
+#ifndef PLUGIN_ENCODER_H
+#define PLUGIN_ENCODER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { EXCEPTION_CALL = 0x02, EXCEPTION_IRQ = 0x0e };
+enum { RETURN_STACK_DEPTH = 8 };
+
+struct encoder {
+	uint32_t tid;
+	uint8_t *slice;
+	uint64_t used, last_sync, written;
+	uint64_t history[3], returns[RETURN_STACK_DEPTH];
+	unsigned return_top, return_count, atom_count;
+	uint32_t atoms;
+};
+
+void encoder_trace_on(struct encoder *encoder, uint64_t address);
+void encoder_atom(struct encoder *encoder, bool taken);
+void encoder_address(struct encoder *encoder, uint64_t address);
+void encoder_exception(struct encoder *encoder, unsigned type, uint64_t resume);
+void encoder_push_return(struct encoder *encoder, uint64_t address);
+
+/* Pops the return stack if it predicts this target, which then needs no address packet. */
+bool encoder_pop_return(struct encoder *encoder, uint64_t target);
+
+void encoder_sync_if_due(struct encoder *encoder, uint64_t address);
+
+/* Logs the slice, if it has any bytes. */
+void encoder_close_slice(struct encoder *encoder);
+
+#endif
