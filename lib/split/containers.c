@@ -1,10 +1,12 @@
 #include "split/containers.h"
 
+#include "perf/perf.h"
 #include "snapshot/bare.h"
 #include "snapshot/snapshot.h"
 
 const struct container *const containers[] = {
 	&bare_container, /* chosen by option, whatever the content */
+	&perf_container,
 	&snapshot_container,
 	NULL,
 };

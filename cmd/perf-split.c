@@ -1,0 +1,37 @@
+#include "split/containers.h"
+#include "split/split.h"
+
+#include <unistd.h>
+
+static const struct cli_option own_options[] = {
+	CLI_OPTION(struct split_options, info, CLI_FLAG, "info", NULL,
+		   "print what each recording holds and which binaries it needs"),
+	CLI_OPTION(struct split_options, strict, CLI_FLAG, "strict", NULL,
+		   "fail if the recording has any gap"),
+	{0},
+};
+
+int main(int argc, char **argv)
+{
+	static struct split_options options;
+	const struct cli_group groups[] = {
+		{own_options, &options}, selection_cli(&options.selection), containers_cli()};
+	const struct cli cli = {
+		.name = "perf-split",
+		.operands = "[RECORDING...]",
+		.summary = "Turn recordings (perf.data, snapshots, branch lists, Perfetto traces) "
+			   "into "
+			   "records.\nWith no RECORDING, or with -, read standard input.",
+		.groups = groups,
+		.group_count = COUNT_OF(groups)};
+	struct cli_list paths = cli_parse(&cli, argc, argv);
+	struct writer *out = writer_new(STDOUT_FILENO);
+	struct error error;
+	int result = split_recording(paths.count ? paths.items[0] : NULL, &options, out, &error);
+
+	for (size_t i = 1; i < paths.count && !result; i++)
+		result = split_recording(paths.items[i], &options, out, &error);
+	writer_free(out);
+	selection_free(&options.selection);
+	return cli_finish(result, &error);
+}

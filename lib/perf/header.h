@@ -1,0 +1,25 @@
+/* The head of a perf.data file: where its events, records and features are. */
+#ifndef PERF_HEADER_H
+#define PERF_HEADER_H
+
+#include "perf/features.h"
+
+enum perf_layout {
+	PERF_LAYOUT_FILE,
+	PERF_LAYOUT_PIPE,
+	PERF_LAYOUT_UNFINISHED, /* the recorder died before it wrote sizes and features */
+};
+
+struct perf_header {
+	enum perf_layout layout;
+	bool rebuilt; /* there was none, which only simpleperf leaves */
+	struct extent records;
+};
+
+bool perf_header_recognise(const struct extent *file);
+
+int perf_header_read(struct perf_header *header, const struct extent *file,
+		     struct perf_events *events, struct perf_features *features,
+		     struct error *error);
+
+#endif

@@ -1,0 +1,160 @@
+/* Pairs AUX records with the buffers that hold their bytes. */
+#include "perf/rings.h"
+
+#include "base/file.h"
+#include "base/number.h"
+
+/* Buffers are padded to this size, with bytes that belong to no chunk. */
+enum { ALIGNMENT = 8 };
+
+/* `stored` rings came from AUXTRACE records. */
+static uint32_t ring_of(struct perf_rings *rings, size_t stored, const struct perf_origin *origin)
+{
+	const struct perf_ring_key of_cpu = {origin->cpu, -1}, of_thread = {-1, origin->tid};
+	const struct perf_ring *first = stored ? rings->table.entries : NULL;
+	const struct perf_ring *ring = origin->cpu >= 0 ? table_find(&rings->table, &of_cpu) : NULL;
+	bool per_cpu = first ? first->key.cpu >= 0 : origin->cpu >= 0;
+
+	if (!ring)
+		ring = table_find(&rings->table, &of_thread);
+	if (!ring && stored == 1 && (per_cpu ? origin->cpu : origin->tid) < 0)
+		ring = first;
+	if (!ring)
+		ring = table_add(&rings->table, per_cpu ? &of_cpu : &of_thread, NULL);
+	return (uint32_t)table_index(&rings->table, ring);
+}
+
+static int compare_buffers(const void *left, const void *right)
+{
+	const struct perf_buffer *a = left;
+	const struct perf_buffer *b = right;
+
+	return a->offset != b->offset ? COMPARE(a->offset, b->offset)
+				      : COMPARE(a->bytes.offset, b->bytes.offset);
+}
+
+/* Padding and repeated snapshots overlap the next buffer, whose bytes are then the right ones. */
+static void separate_buffers(struct perf_ring *ring)
+{
+	size_t kept = 0;
+
+	VEC_SORT(&ring->buffers, compare_buffers);
+	VEC_EACH (buffer, &ring->buffers) {
+		struct perf_buffer *last = kept ? &ring->buffers.items[kept - 1] : NULL;
+
+		if (last && buffer->offset + buffer->bytes.size < last->offset + last->bytes.size)
+			continue;
+		if (last)
+			last->bytes.size = min_u64(last->bytes.size, buffer->offset - last->offset);
+		kept -= last && !last->bytes.size;
+		ring->buffers.items[kept++] = *buffer;
+	}
+	ring->buffers.count = kept;
+}
+
+/* Without an AUX record to say so, raw trace shows by the A-sync that opens it. */
+static int guess_flags(const struct extent *bytes, uint64_t *flags, struct error *error)
+{
+	static const uint8_t sync[12] = {[11] = 0x80};
+	uint8_t head[sizeof sync] = {0};
+
+	if (file_read_at(bytes->fd, bytes->name, bytes->offset, head,
+			 min_u64(bytes->size, sizeof head), error))
+		return -1;
+	*flags = memcmp(head, sync, sizeof sync) == 0 ? PERF_AUX_UNFRAMED : 0;
+	return 0;
+}
+
+static int announce_buffers(struct perf_rings *rings, struct perf_ring *ring, struct error *error)
+{
+	uint64_t offset = 0;
+
+	VEC_EACH (buffer, &ring->buffers) {
+		struct perf_mark mark = {.origin = {-1, ring->key.tid, ring->key.cpu, 0},
+					 .order = UINT64_MAX,
+					 .offset = offset,
+					 .size = buffer->bytes.size,
+					 .ring = (uint32_t)table_index(&rings->table, ring)};
+
+		if (guess_flags(&buffer->bytes, &mark.flags, error))
+			return -1;
+		VEC_PUSH(&rings->marks, mark);
+		buffer->offset = offset;
+		offset += mark.size;
+	}
+	return 0;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct perf_mark *a = left;
+	const struct perf_mark *b = right;
+
+	if (a->ring != b->ring)
+		return COMPARE(a->ring, b->ring);
+	return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->order, b->order);
+}
+
+static uint64_t bytes_between(const struct perf_ring *ring, uint64_t from, uint64_t until)
+{
+	uint64_t total = 0;
+
+	for (size_t i = perf_ring_find(ring, from); i < ring->buffers.count; i++) {
+		const struct perf_buffer *buffer = &ring->buffers.items[i];
+		uint64_t start = max_u64(from, buffer->offset);
+		uint64_t end = min_u64(until, buffer->offset + buffer->bytes.size);
+
+		if (buffer->offset >= until)
+			break;
+		if (end > start && end - start >= ALIGNMENT)
+			total += end - start;
+	}
+	return total;
+}
+
+/* No byte may be counted twice, and none left out without a word. */
+static void separate_chunks(struct perf_rings *rings)
+{
+	struct perf_mark *mark = rings->marks.items;
+	size_t left = rings->marks.count;
+
+	TABLE_EACH (struct perf_ring, ring, &rings->table) {
+		struct perf_mark *last = NULL;
+		uint64_t end = 0;
+
+		for (; left && mark->ring == table_index(&rings->table, ring); mark++, left--) {
+			if (!mark->size)
+				continue;
+			if (last && mark->offset < end) {
+				last->size = mark->offset - last->offset;
+				rings->overlaps += !(mark->flags & PERF_AUX_OVERWRITE);
+			}
+			rings->unannounced_bytes += bytes_between(ring, end, mark->offset);
+			last = mark;
+			end = mark->offset + mark->size;
+		}
+		rings->unannounced_bytes += bytes_between(ring, end, UINT64_MAX);
+	}
+}
+
+int perf_rings_pair(struct perf_rings *rings, bool snapshot, struct error *error)
+{
+	size_t stored = rings->table.count;
+
+	VEC_EACH (mark, &rings->marks) {
+		struct perf_ring *ring;
+
+		mark->ring = ring_of(rings, stored, &mark->origin);
+		ring = table_at(&rings->table, mark->ring);
+		ring->announced |= !mark->starts;
+	}
+	TABLE_EACH (struct perf_ring, ring, &rings->table) {
+		if (ring->announced || snapshot)
+			separate_buffers(ring);
+		if (!ring->announced && announce_buffers(rings, ring, error))
+			return -1;
+	}
+	VEC_SORT(&rings->marks, compare_places);
+	separate_chunks(rings);
+	return 0;
+}

@@ -1,0 +1,36 @@
+/* Steps through a run of records, decompressing and joining them, and skipping bulk payloads. */
+#ifndef PERF_SCAN_H
+#define PERF_SCAN_H
+
+#include "base/bytes.h"
+#include "input/input.h"
+#include "perf/format.h"
+
+struct perf_record {
+	uint32_t type;
+	uint16_t misc;
+	bool joined;	       /* from SPLIT records, which were visited too */
+	struct cursor body;    /* after the header; valid during the visit */
+	struct extent place;   /* in the file; of the outer record, if it was inside one */
+	struct extent payload; /* the bytes that follow an AUXTRACE record */
+};
+
+struct perf_run {
+	struct extent bytes;
+	bool open_ended; /* nothing says where it ends, so a recorder may have died in it */
+
+	/* Results, for an open-ended run. */
+	bool cut;	   /* it ends in the middle of something */
+	bool text_follows; /* the recorder's messages follow the last record */
+	uint64_t end;	   /* of the last whole record */
+};
+
+/* Reading past the end of the body fails the scan. A failure gets the file and the byte offset. */
+typedef int perf_visit(void *context, struct perf_record *record, struct error *error);
+
+int perf_scan(struct perf_run *run, perf_visit *visit, void *context, struct error *error);
+
+/* Puts a place before the error's message. Returns -1. */
+int perf_fail_at(const struct extent *place, struct error *error);
+
+#endif
