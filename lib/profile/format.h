@@ -19,6 +19,9 @@ struct format_job {
 	size_t image_count;
 	const bool *chosen; /* by index of image */
 	bool restricted;    /* by --binary or --output-dir, so code outside any image is left out */
+	const regex_t
+		*binary; /* or NULL; for a streamer, which starts before the images are known */
+	bool allow_empty;
 	const struct source_options *source;
 	const struct view_options *view;
 	/* Two ways to the same file: use one. The caller flushes, checks and closes them. */
@@ -32,12 +35,18 @@ enum format_binaries {
 	FORMAT_BEST_ONE_BINARY, /* several get a warning */
 };
 
+/* A call, sample, task or end record. */
+struct streamed {
+	const struct record *record;
+	const struct profile_image *image; /* of a call; may be NULL */
+	uint32_t node;			   /* of a sample, in profile.sampled */
+};
+
 /* For a format that writes while the input is read. */
 struct format_streamer {
 	void *(*open)(const struct format_job *job);
-	/* Gets each begin, call, sample, task and end record; `image` is that of a call. */
-	int (*record)(void *state, const struct record *record, const struct profile_image *image,
-		      struct error *error);
+	/* The caller does the record_check(). */
+	void (*record)(void *state, const struct streamed *streamed);
 	/* Completes the output, and tells whether it holds anything. */
 	bool (*finish)(void *state);
 	void (*close)(void *state);

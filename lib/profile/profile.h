@@ -9,6 +9,8 @@
 #include "record/counted.h"
 #include "record/losses.h"
 
+#include <regex.h>
+
 #define NO_VADDR UINT64_MAX
 
 /* What is kept of the input, so that a format pays only for what it uses. */
@@ -76,8 +78,8 @@ struct profile_image {
 
 struct profile_sample {
 	struct {
-		const char *event, *unit, *comm; /* or NULL */
-		uint32_t node;			 /* of profile.sampled; NO_ID for an empty stack */
+		const char *event, *unit; /* or NULL */
+		uint32_t node;		  /* of profile.sampled */
 		uint32_t has_period;
 	} key;
 	uint64_t count, period;
@@ -108,11 +110,12 @@ struct profile {
 	VEC(struct profile_image *) images; /* by path */
 	struct frames frames;
 	struct tree stacks;   /* from trace */
-	struct tree sampled;  /* the stacks of the samples, without counts */
+	struct tree sampled;  /* the stacks of the samples, each under its thread; no counts */
 	struct table samples; /* struct profile_sample */
 	struct table gaps;    /* struct profile_gap */
-	struct losses losses;
-	const char *arch; /* if all streams agree */
+	struct losses losses; /* the gaps again, by reason */
+	uint64_t gap_count;   /* also of gaps whose records a filter dropped */
+	const char *arch;     /* if all streams agree */
 	bool saturated;
 	struct profile_census census;
 	struct names names;
@@ -149,13 +152,14 @@ const char *profile_symbol(const struct profile_image *image, uint64_t offset); 
 /* For any offset if the image has segments; NO_VADDR if unknown. */
 uint64_t profile_vaddr(const struct profile_image *image, uint64_t offset);
 
+/* True if the pattern matches in one of the paths, or is the build id. */
+bool profile_image_matches(const struct profile_image *image, const regex_t *pattern);
+
 /* Instructions in all the passes. Where their number is unknown they are taken for 4 bytes each. */
 uint64_t profile_range_weight(const struct profile_range *range);
 
 uint64_t profile_total(const struct profile *profile, const char *name);
 
-/* NULL comes first. */
-int profile_compare_text(const char *a, const char *b);
 /* Of two answers to one question, the one to keep, whichever came first. */
 const char *profile_choose_text(const char *a, const char *b);
 

@@ -63,8 +63,9 @@ static inline const struct frame *frames_at(const struct frames *frames, uint32_
 struct tree tree_empty(void);
 uint32_t tree_intern(struct tree *tree, const struct node_key *key);
 
-/* Gives each node the frame `new_frames[frame]`, and puts them in depth-first order with children
- * by frame. Returns the new index of each for the caller to free. Nothing may be added after it. */
+/* Gives each node the frame `new_frames[frame]` (NULL: the same), and puts them in depth-first
+ * order with children by frame. Returns the new index of each for the caller to free. Nothing may
+ * be added after it. */
 uint32_t *tree_sort(struct tree *tree, const uint32_t *new_frames);
 
 static inline uint32_t tree_size(const struct tree *tree)

@@ -1,0 +1,12 @@
+#include "format/aggregate.h"
+
+int main(int argc, char **argv)
+{
+	struct aggregate_options options;
+	struct cli_list inputs = aggregate_parse(&options, argc, argv);
+	struct error error;
+	int status = aggregate_run(&options, &inputs, &error);
+
+	aggregate_options_free(&options);
+	return cli_finish(status, &error);
+}

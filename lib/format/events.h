@@ -1,0 +1,16 @@
+/* Picks the one event whose samples a view shows, since different events do not add up. */
+#ifndef FORMAT_EVENTS_H
+#define FORMAT_EVENTS_H
+
+#include "profile/profile.h"
+
+static inline const char *event_name(const char *event)
+{
+	return event ? event : "samples";
+}
+
+/* Checks `*event`, which is what the user asked for. If that is NULL, sets it to the event with the
+ * most samples, or leaves it when there is trace to show. Remarks on what is left out. */
+int event_choose(const struct profile *profile, const char **event, struct error *error);
+
+#endif

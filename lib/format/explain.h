@@ -1,0 +1,23 @@
+/* Says why a profile cannot be written, or falls short, and what to do next. */
+#ifndef FORMAT_EXPLAIN_H
+#define FORMAT_EXPLAIN_H
+
+#include "format/choice.h"
+
+/* These two return -1. */
+int explain_empty(const struct format *format, const struct choice *choice, const char *pattern,
+		  struct error *error);
+int explain_unresolved(const struct format_job *job, const struct profile_image *image,
+		       struct error *error);
+
+/* Fails if none of the job's ranges went through va-resolve, and remarks if only some did. */
+int explain_if_unresolved(const struct format_job *job, struct error *error);
+
+/* Fails on gaps if strict, and on samples that a view would silently lack. */
+int explain_shortfall(const struct format *format, const struct profile *profile, bool strict,
+		      struct error *error);
+
+/* Warns, the first time only. */
+void explain_saturation(void);
+
+#endif

@@ -1,0 +1,20 @@
+#include "format/formats.h"
+
+#include "source/formats.h"
+
+/* clang-format off */
+const struct format *const formats[] = {
+	&autofdo_format,
+	&autofdo_019_format,
+	&llvm_format,
+	&llvm_cs_format,
+	&gcc_format,
+	&lcov_format,
+	&profgen_format,
+	&bolt_format,
+	&symbol_order_format,
+	&call_graph_format,
+	&ndjson_format,
+	NULL,
+};
+/* clang-format on */

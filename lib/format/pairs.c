@@ -1,0 +1,122 @@
+#include "format/pairs.h"
+
+#include "base/number.h"
+#include "format/explain.h"
+#include "format/print.h"
+
+enum { A64_INSTRUCTION_SIZE = 4 };
+
+struct collector {
+	const struct profile_image *image;
+	struct pair_rules rules;
+	uint64_t base;
+	bool unresolved, saturated;
+};
+
+static int compare_pairs(const void *left, const void *right)
+{
+	const struct pair *a = left;
+	const struct pair *b = right;
+
+	RETURN_IF_ORDERED(COMPARE(a->from, b->from));
+	return COMPARE(a->to, b->to);
+}
+
+static void add_pairs(void *sum, const void *pair, bool *saturated)
+{
+	tally_count(&((struct pair *)sum)->count, ((const struct pair *)pair)->count, saturated);
+}
+
+static const struct tally_kind pair_kind = {sizeof(struct pair), compare_pairs, add_pairs};
+
+static uint64_t address_of(struct collector *collector, uint64_t offset)
+{
+	uint64_t vaddr;
+
+	if (collector->rules.addresses == PAIR_OFFSETS)
+		return offset;
+	vaddr = profile_vaddr(collector->image, offset);
+	collector->unresolved |= vaddr == NO_VADDR;
+	return vaddr - collector->base;
+}
+
+static void add(struct collector *collector, pair_list *list, struct pair pair)
+{
+	if (pair.count)
+		tally_add(&list->tally, &pair_kind, &pair, &collector->saturated);
+}
+
+static void collect_own(struct collector *collector, struct pairs *pairs)
+{
+	const struct profile_image *image = collector->image;
+
+	VEC_EACH (branch, &image->branches) {
+		uint64_t to = branch->to_image == image ? address_of(collector, branch->to) : 0;
+
+		add(collector, &pairs->branches,
+		    (struct pair){address_of(collector, branch->from), to, branch->count});
+	}
+	VEC_EACH (range, &image->ranges) {
+		uint64_t start = address_of(collector, range->start);
+		uint64_t last = start + (range->last - range->start);
+
+		add(collector, &pairs->ranges, (struct pair){start, last, range->count});
+		if (collector->rules.fall_throughs)
+			add(collector, &pairs->branches,
+			    (struct pair){last, last + A64_INSTRUCTION_SIZE, range->not_taken});
+	}
+}
+
+/* A return is left out: with no instruction to look at, a consumer would take it for a call. */
+static void collect_entries(struct collector *collector, const struct profile_image *caller,
+			    struct pairs *pairs)
+{
+	VEC_EACH (branch, &caller->branches)
+		if (branch->to_image == collector->image && branch->kind != BRANCH_RETURN &&
+		    branch->kind != BRANCH_EXCEPTION_RETURN)
+			add(collector, &pairs->branches,
+			    (struct pair){0, address_of(collector, branch->to), branch->count});
+}
+
+int pairs_collect(struct pairs *pairs, const struct format_job *job,
+		  const struct profile_image *image, struct pair_rules rules, struct error *error)
+{
+	struct collector collector = {.image = image, .rules = rules};
+
+	*pairs = (struct pairs){0};
+	if (rules.addresses == PAIR_VADDRS_FROM_BASE) {
+		if (!image->segments.count)
+			return explain_unresolved(job, image, error);
+		collector.base = image->segments.items[0].vaddr;
+	}
+	for (size_t i = 0; rules.entries && i < job->profile->images.count; i++)
+		if (i != image->index)
+			collect_entries(&collector, job->profile->images.items[i], pairs);
+	collect_own(&collector, pairs);
+	tally_settle(&pairs->ranges.tally, &pair_kind, &collector.saturated);
+	tally_settle(&pairs->branches.tally, &pair_kind, &collector.saturated);
+	if (collector.saturated)
+		explain_saturation();
+	return collector.unresolved ? explain_unresolved(job, image, error) : 0;
+}
+
+void pairs_free(struct pairs *pairs)
+{
+	free(pairs->ranges.items);
+	free(pairs->branches.items);
+}
+
+void pairs_print(struct writer *out, const pair_list *list, const char *joint)
+{
+	size_t joint_length = strlen(joint);
+
+	print_decimal(out, "", list->count);
+	print_newline(out);
+	VEC_EACH (pair, list) {
+		print_hex(out, "", pair->from);
+		writer_raw(out, joint, joint_length);
+		print_hex(out, "", pair->to);
+		print_decimal(out, ":", pair->count);
+		print_newline(out);
+	}
+}

@@ -1,0 +1,27 @@
+/* llvm-profgen's unsymbolized profile, in link-time addresses. */
+#include "format/formats.h"
+#include "format/pairs.h"
+
+static int write_profgen(const struct format_job *job, struct error *error)
+{
+	struct pair_rules rules = {.addresses = PAIR_VADDRS, .entries = true};
+	struct pairs pairs = {0};
+	int status =
+		job->image_count ? pairs_collect(&pairs, job, job->images[0], rules, error) : 0;
+
+	if (!status) {
+		pairs_print(job->out, &pairs.ranges, "-");
+		pairs_print(job->out, &pairs.branches, "->");
+	}
+	pairs_free(&pairs);
+	return status;
+}
+
+const struct format profgen_format = {
+	.name = "profgen",
+	.extension = "profgen",
+	.summary = "for llvm-profgen --use-offset=0 --unsymbolized-profile",
+	.keeps = KEEP_COUNTS | KEEP_PLACES,
+	.binaries = FORMAT_ONE_BINARY,
+	.write = write_profgen,
+};

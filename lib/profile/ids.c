@@ -1,0 +1,37 @@
+#include "profile/ids.h"
+
+/* Bounds what one id can make us allocate. */
+enum { LONGEST_STRIDE = 16 };
+
+struct sparse_id {
+	uint32_t key, index;
+};
+
+void ids_set(struct ids *ids, uint32_t id, uint32_t index)
+{
+	if (id < ids->dense.count + LONGEST_STRIDE) {
+		while (ids->dense.count <= id)
+			VEC_PUSH(&ids->dense, NO_ID);
+		ids->dense.items[id] = index;
+		return;
+	}
+	if (!ids->sparse.count)
+		ids->sparse = TABLE_OF(struct sparse_id);
+	((struct sparse_id *)table_add(&ids->sparse, &id, NULL))->index = index;
+}
+
+uint32_t ids_get(const struct ids *ids, uint32_t id)
+{
+	const struct sparse_id *sparse;
+
+	if (id < ids->dense.count && ids->dense.items[id] != NO_ID)
+		return ids->dense.items[id];
+	sparse = table_find(&ids->sparse, &id);
+	return sparse ? sparse->index : NO_ID;
+}
+
+void ids_free(struct ids *ids)
+{
+	VEC_FREE(&ids->dense);
+	table_free(&ids->sparse);
+}

@@ -1,0 +1,21 @@
+/* Adds record streams to a profile. */
+#ifndef PROFILE_LOAD_H
+#define PROFILE_LOAD_H
+
+#include "profile/format.h"
+#include "profile/ids.h"
+
+/* Set the first four and zero the rest. */
+struct loader {
+	struct profile *profile;
+	bool unframed;
+	const struct format_streamer *streamer; /* or NULL */
+	void *streamer_state;
+	bool framed; /* the stream being read has its begin record */
+	uint64_t stream_gaps;
+	struct ids images, stacks;
+};
+
+int load_records(struct loader *loader, int fd, const char *name, struct error *error);
+
+#endif
