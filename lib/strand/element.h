@@ -1,6 +1,6 @@
 /* What a decoder engine says happened, in order, and the sinks that listen. */
-#ifndef DECODE_ELEMENT_H
-#define DECODE_ELEMENT_H
+#ifndef STRAND_ELEMENT_H
+#define STRAND_ELEMENT_H
 
 #include "image/image.h"
 #include "record/counted.h"
@@ -61,7 +61,9 @@ struct element {
 			bool known;
 			struct place place;
 			enum isa isa;
-		} target; /* and ELEMENT_ADDRESS */
+			struct place from; /* the branch itself */
+			enum branch_kind branch;
+		} target; /* and, without the last two, ELEMENT_ADDRESS */
 		struct context context;
 		struct {
 			uint32_t type;

@@ -1,0 +1,19 @@
+/* A decoder engine: turns a strand's bytes into elements. */
+#ifndef STRAND_ENGINE_H
+#define STRAND_ENGINE_H
+
+#include "strand/strand.h"
+
+struct engine {
+	/* `shared` is the engine's own state for the calling thread, if it has any. All calls for
+	 * one strand come from one thread, which may have several open. */
+	void *(*open)(void *shared, struct strand *strand);
+	/* Decodes bytes that begin at `position`, and returns how many it used. The rest come again
+	 * with more after them. `last` says that none follow, or only after a barrier: all are
+	 * used, every pending target is reported, and the engine is closed next. */
+	size_t (*feed)(void *decoder, const uint8_t *bytes, size_t size, uint64_t position,
+		       bool last);
+	void (*close)(void *decoder);
+};
+
+#endif
