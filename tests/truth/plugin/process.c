@@ -127,8 +127,8 @@ static void exec_under_qemu(struct thread *thread, const char *path, const uint6
 	snprintf(plugin, sizeof plugin, "%s%s,pid=%" PRIu64, plugin_path, plugin_arguments, pid);
 	if (thread_count > 1 || access(program, X_OK))
 		die("exec needs a single thread, and a program inside the root");
-	while (*guest_argv && *++guest_argv && count < MAX_ARGUMENTS - 1)
-		argv[count++] = maps_host_address(*guest_argv);
+	for (size_t i = 1; guest_argv[0] && guest_argv[i] && count < MAX_ARGUMENTS - 1; i++)
+		argv[count++] = maps_host_address(guest_argv[i]);
 	thread_flush(thread);
 	log_text(LOG_EXEC, pid, "%s", path);
 	execvp(argv[0], argv);
