@@ -3,7 +3,7 @@
 #ifndef OPENCSD_WALKER_H
 #define OPENCSD_WALKER_H
 
-#include "decode/element.h"
+#include "strand/element.h"
 
 /* A block is cut after this many bytes, so that no walk is long. */
 enum { OPENCSD_BLOCK_LIMIT = 1 << 16 };

@@ -2,9 +2,9 @@
 #ifndef STACK_CALL_TREE_H
 #define STACK_CALL_TREE_H
 
-#include "decode/element.h"
 #include "stack/functions.h"
 #include "stack/stacks.h"
+#include "strand/element.h"
 
 /* How a function came to run under its parent. */
 enum link { LINK_NONE, LINK_CALL, LINK_TAIL_CALL, LINK_INTERRUPT };

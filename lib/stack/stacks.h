@@ -3,9 +3,9 @@
 #ifndef STACK_STACKS_H
 #define STACK_STACKS_H
 
-#include "decode/element.h"
 #include "space/space.h"
 #include "stack/layout.h"
+#include "strand/element.h"
 
 enum {
 	STACK_DEPTH_LIMIT = 2048, /* callers shown; the deeper ones become one unknown frame */
