@@ -9,15 +9,23 @@ enum {
 	FEED_LIMIT = 1 << 20,
 };
 
-/* OpenCSD keeps its trees and its error log in unlocked globals. A tree that only parses ETMv4
- * packets, or is given sound ones, logs nothing, so feeding it needs no lock. */
-static pthread_mutex_t globals = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t globals = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 /* Each tree of OpenCSD 1.3.3 leaks its list node. */
 const char *__lsan_default_suppressions(void);
 const char *__lsan_default_suppressions(void)
 {
 	return "leak:libopencsd";
+}
+
+void opencsd_lock(void)
+{
+	pthread_mutex_lock(&globals);
+}
+
+void opencsd_unlock(void)
+{
+	pthread_mutex_unlock(&globals);
 }
 
 static ocsd_core_profile_t core_profile(const struct unit *unit)
@@ -92,7 +100,7 @@ static bool equip(dcd_tree_handle_t tree, const struct unit *unit,
 
 dcd_tree_handle_t opencsd_tree_new(const struct unit *unit, const struct opencsd_listener *listener)
 {
-	pthread_mutex_lock(&globals);
+	opencsd_lock();
 	dcd_tree_handle_t tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
 
 	if (!tree)
@@ -101,7 +109,7 @@ dcd_tree_handle_t opencsd_tree_new(const struct unit *unit, const struct opencsd
 		ocsd_destroy_dcd_tree(tree);
 		tree = NULL;
 	}
-	pthread_mutex_unlock(&globals);
+	opencsd_unlock();
 	return tree;
 }
 
@@ -109,9 +117,9 @@ void opencsd_tree_free(dcd_tree_handle_t tree)
 {
 	if (!tree)
 		return;
-	pthread_mutex_lock(&globals);
+	opencsd_lock();
 	ocsd_destroy_dcd_tree(tree);
-	pthread_mutex_unlock(&globals);
+	opencsd_unlock();
 }
 
 bool opencsd_tree_feed(dcd_tree_handle_t tree, uint64_t position, const uint8_t *bytes, size_t size,

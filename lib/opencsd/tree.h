@@ -14,6 +14,11 @@ struct opencsd_listener {
 	Fn_MemAcc_CB read_code;
 };
 
+/* OpenCSD keeps its trees and its last error in unlocked globals. Making and freeing a tree takes
+ * this lock; take it also to feed one trace that may be bad. It is recursive. */
+void opencsd_lock(void);
+void opencsd_unlock(void);
+
 /* NULL if OpenCSD refuses the unit's configuration. */
 dcd_tree_handle_t opencsd_tree_new(const struct unit *unit,
 				   const struct opencsd_listener *listener);

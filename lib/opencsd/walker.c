@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "opencsd/opcode.h"
 #include "opencsd/tree.h"
+#include "packet/packet.h"
 
 enum { CACHE_BITS = 13, IT_LENGTH_LIMIT = 4 };
 enum { ATOM_TAKEN = 0xf7, CONTEXT_AARCH64 = 0x10 };
@@ -27,20 +28,12 @@ struct opencsd_walker {
 	uint64_t unreadable;		     /* where it last found no code */
 };
 
-static bool waits_have_atoms(const struct unit *unit)
-{
-	unsigned version = unit->idr1 >> 4 & 0xff;
-
-	if (unit->protocol == PROTOCOL_ETE)
-		version = (unit->devarch >> 8 & 0xf0) | (unit->devarch >> 16 & 0xf);
-	return version >= 0x43 && unit->idr2 & IDR2_WAITS_HAVE_ATOMS;
-}
-
 struct opencsd_walker *opencsd_walker_new(const struct unit *unit)
 {
 	struct opencsd_walker *walker = must_calloc(1, sizeof *walker);
 
-	walker->waits_have_atoms = waits_have_atoms(unit);
+	walker->waits_have_atoms =
+		parser_for(unit).version >= 0x43 && unit->idr2 & IDR2_WAITS_HAVE_ATOMS;
 	walker->m_profile = unit->profile == 'M';
 	return walker;
 }

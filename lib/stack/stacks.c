@@ -8,7 +8,7 @@ struct thread {
 	struct shadow shadow; /* first, so that a shadow leads to its thread */
 	struct moment moment;
 	struct strand *strand; /* where it is running, or NULL */
-	uint64_t losses;       /* how many there had been when it stopped */
+	uint64_t losses;       /* how many there had been when it was last seen */
 };
 
 /* The idle task, and code with no known thread, run on all units at once. */
@@ -137,14 +137,24 @@ static void give_up_on_target(struct strand *strand)
 		take_branch(strand, NULL);
 }
 
+/* A thread that was not running here may have run in trace that another unit lost. */
+static void note_losses(struct strand *strand)
+{
+	struct thread *thread = strand->thread;
+
+	if (thread->losses != strand->stacks->losses && thread->shadow.state != SHADOW_RUNNING)
+		shadow_forget(&thread->shadow);
+	thread->losses = strand->stacks->losses;
+}
+
 static void release_thread(struct strand *strand)
 {
 	if (!has_thread(strand))
 		return;
 	give_up_on_target(strand);
+	note_losses(strand);
 	shadow_suspend(&strand->thread->shadow);
 	strand->thread->strand = NULL;
-	strand->thread->losses = strand->stacks->losses;
 	strand->thread = &strand->stacks->nobody;
 }
 
@@ -173,8 +183,6 @@ static void take_thread(struct strand *strand)
 
 	if (thread->strand)
 		release_thread(thread->strand);
-	if (thread->losses != strand->stacks->losses)
-		shadow_forget(&thread->shadow);
 	thread->moment = strand->moment;
 	thread->moment.pid = strand->context.pid;
 	thread->moment.tid = strand->context.tid;
@@ -183,12 +191,19 @@ static void take_thread(struct strand *strand)
 	strand->thread = thread;
 }
 
-static __attribute__((noinline)) void arrive(struct strand *strand, const struct element *range)
+/* The shadow of the thread that an element is about, with nothing left pending. */
+static struct shadow *current_shadow(struct strand *strand)
 {
 	give_up_on_target(strand);
 	if (!has_thread(strand))
 		take_thread(strand);
-	struct shadow *shadow = &strand->thread->shadow;
+	note_losses(strand);
+	return &strand->thread->shadow;
+}
+
+static __attribute__((noinline)) void arrive(struct strand *strand, const struct element *range)
+{
+	struct shadow *shadow = current_shadow(strand);
 
 	if (shadow->state == SHADOW_RUNNING && range->range.first.addr != shadow->next)
 		shadow_suspend(shadow);
@@ -251,13 +266,12 @@ static void take_context(struct strand *strand, const struct context *context)
 
 static void take_exception(struct strand *strand, const struct element *element)
 {
-	give_up_on_target(strand);
-	if (!has_thread(strand))
-		take_thread(strand);
+	struct shadow *shadow = current_shadow(strand);
+
 	if (element->exception.has_address)
-		shadow_exception(&strand->thread->shadow, element->exception.resume);
+		shadow_exception(shadow, element->exception.resume);
 	else
-		shadow_forget(&strand->thread->shadow);
+		shadow_forget(shadow);
 }
 
 static void take_timestamp(struct strand *strand, const struct element *element)
@@ -286,13 +300,12 @@ void stacks_gap(struct stacks *stacks, enum gap_reason reason)
 
 static void take_gap(struct strand *strand, enum gap_reason reason)
 {
-	give_up_on_target(strand);
-	if (!has_thread(strand))
-		take_thread(strand);
+	struct shadow *shadow = current_shadow(strand);
+
 	if (hides_code(reason))
-		shadow_out_of_sight(&strand->thread->shadow);
+		shadow_out_of_sight(shadow);
 	else
-		shadow_forget(&strand->thread->shadow);
+		shadow_forget(shadow);
 	stacks_gap(strand->stacks, reason);
 }
 
@@ -307,9 +320,8 @@ static __attribute__((noinline)) void take_rare_element(struct strand *strand,
 		take_exception(strand, element);
 		break;
 	case ELEMENT_TRACE_ON:
-		give_up_on_target(strand);
 		if (has_thread(strand))
-			shadow_trace_on(&strand->thread->shadow);
+			shadow_trace_on(current_shadow(strand));
 		break;
 	case ELEMENT_TIMESTAMP:
 		take_timestamp(strand, element);
