@@ -67,6 +67,17 @@ static uint64_t gather(struct chunker *chunker, const struct perf_ring *ring, ui
 	return at - *from;
 }
 
+/* A chunk starts and ends with a frame, but only its end is known where its start was overwritten.
+ */
+static uint64_t frame_offset(const struct perf_mark *mark, uint64_t offset)
+{
+	uint64_t from_start = offset - mark->offset;
+
+	return (from_start && mark->flags & PERF_AUX_OVERWRITE ? from_start - mark->size
+							       : from_start) %
+	       FRAME_SIZE;
+}
+
 /* Writes what there is of a chunk, each unbroken stretch on its own. */
 static int write_stretches(struct chunker *chunker, const struct perf_mark *mark,
 			   const struct piece *piece, uint64_t *written, struct error *error)
@@ -77,7 +88,7 @@ static int write_stretches(struct chunker *chunker, const struct perf_mark *mark
 
 	for (uint64_t from = mark->offset; (size = gather(chunker, ring, &from, until));
 	     from += size) {
-		uint64_t into_frame = (from - mark->offset) % FRAME_SIZE;
+		uint64_t into_frame = frame_offset(mark, from);
 
 		if (piece->format == AUX_FRAMED && into_frame) {
 			size = min_u64(FRAME_SIZE - into_frame, until - from);

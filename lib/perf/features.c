@@ -98,10 +98,14 @@ const char *perf_feature_meta(const struct perf_features *features, const char *
 
 bool perf_features_are_simpleperf(const struct perf_features *features)
 {
+	struct cursor command = perf_feature(features, PERF_FEATURE_COMMAND);
+
 	for (size_t i = PERF_FEATURE_FILE; i < PERF_FEATURES; i++)
 		if (features->sections[i].present)
 			return true;
-	return false;
+	/* Its first releases had no features of their own. */
+	cursor_u32(&command);
+	return text_starts_with(text_base_name(take_string(&command)), "simpleperf");
 }
 
 static void name_as_perf_did(struct cursor section, struct perf_events *events)

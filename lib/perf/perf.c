@@ -184,8 +184,7 @@ static int write_records(struct perf_index *index, struct input *input, struct e
 	struct sampler sampler = {.index = index,
 				  .input = input,
 				  .simpleperf = perf_features_are_simpleperf(&index->features) ||
-						index->header.rebuilt ||
-						index->binaries.kallsyms.size,
+						index->header.rebuilt,
 				  .order_is_time = date_by_order(index, input)};
 
 	input_begin(input, sampler.simpleperf ? "simpleperf" : "perf",

@@ -17,7 +17,9 @@ static uint32_t ring_of(struct perf_rings *rings, size_t stored, const struct pe
 
 	if (!ring)
 		ring = table_find(&rings->table, &of_thread);
-	if (!ring && stored == 1 && (per_cpu ? origin->cpu : origin->tid) < 0)
+	/* A sole ring is the one, unless both sides name an owner. */
+	if (!ring && stored == 1 &&
+	    (per_cpu ? origin->cpu < 0 : origin->tid < 0 || first->key.tid < 0))
 		ring = first;
 	if (!ring)
 		ring = table_add(&rings->table, per_cpu ? &of_cpu : &of_thread, NULL);
@@ -85,6 +87,12 @@ static int announce_buffers(struct perf_rings *rings, struct perf_ring *ring, st
 	return 0;
 }
 
+/* The end of the chunk that the kernel reported, which is more to be trusted than its size. */
+static uint64_t fixed_end(const struct perf_mark *mark)
+{
+	return mark->offset + (mark->flags & PERF_AUX_OVERWRITE ? mark->size : 0);
+}
+
 static int compare_places(const void *left, const void *right)
 {
 	const struct perf_mark *a = left;
@@ -92,7 +100,9 @@ static int compare_places(const void *left, const void *right)
 
 	if (a->ring != b->ring)
 		return COMPARE(a->ring, b->ring);
-	return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->order, b->order);
+	if (fixed_end(a) != fixed_end(b))
+		return COMPARE(fixed_end(a), fixed_end(b));
+	return COMPARE(a->order, b->order);
 }
 
 static uint64_t bytes_between(const struct perf_ring *ring, uint64_t from, uint64_t until)
@@ -112,6 +122,17 @@ static uint64_t bytes_between(const struct perf_ring *ring, uint64_t from, uint6
 	return total;
 }
 
+/* True if the overlap is a fault; in a ring that overwrites itself a size is only a bound. */
+static bool trim_overlap(struct perf_mark *last, struct perf_mark *next)
+{
+	uint64_t boundary = min_u64(last->offset + last->size, fixed_end(next));
+
+	last->size = boundary - min_u64(last->offset, boundary);
+	next->size -= boundary - next->offset;
+	next->offset = boundary;
+	return !(next->flags & PERF_AUX_OVERWRITE);
+}
+
 /* No byte may be counted twice, and none left out without a word. */
 static void separate_chunks(struct perf_rings *rings)
 {
@@ -125,10 +146,8 @@ static void separate_chunks(struct perf_rings *rings)
 		for (; left && mark->ring == table_index(&rings->table, ring); mark++, left--) {
 			if (!mark->size)
 				continue;
-			if (last && mark->offset < end) {
-				last->size = mark->offset - last->offset;
-				rings->overlaps += !(mark->flags & PERF_AUX_OVERWRITE);
-			}
+			if (last && mark->offset < end)
+				rings->overlaps += trim_overlap(last, mark);
 			rings->unannounced_bytes += bytes_between(ring, end, mark->offset);
 			last = mark;
 			end = mark->offset + mark->size;

@@ -9,7 +9,8 @@
 /* The largest record, in MiB. Only simpleperf's copy of kallsyms comes near a tenth of it. */
 enum { RECORD_LIMIT = 128 };
 enum { READ_MIN = 1 << 12, READ_MAX = 1 << 18, TEXT_LIMIT = 1 << 16 };
-enum { WHOLE = 0, BROKEN = 1 };
+/* How a step ended, unless it failed: with a record, in the middle of one, or at something else. */
+enum { WHOLE, CUT, GARBLED };
 
 struct scan {
 	struct perf_run *run;
@@ -175,13 +176,14 @@ static uint64_t payload_size(const struct perf_record *record)
 	return record->type == PERF_TRACING_DATA && body.left <= 8 ? cursor_u32(&body) : 0;
 }
 
-static int broken(struct error *error, const char *what)
+static int cut_short(struct error *error, const char *what)
 {
 	error_set(error, "damaged: %s runs past the end of the records", what);
-	return BROKEN;
+	return CUT;
 }
 
-/* Visits the record at run->end and moves that on. BROKEN leaves a message without a place. */
+/* Visits the record at run->end and moves that on. CUT and GARBLED leave a message without a place.
+ */
 static int step(struct scan *scan, struct error *error)
 {
 	struct perf_run *run = scan->run;
@@ -192,13 +194,14 @@ static int step(struct scan *scan, struct error *error)
 	size_t size;
 
 	if (left < PERF_HEADER_SIZE)
-		return broken(error, "a record header");
+		return cut_short(error, "a record header");
 	if (!(bytes = fetch(scan, run->end, PERF_HEADER_SIZE, error)))
 		return -1;
+	/* A crash can leave zeros where the last blocks were never written. */
 	if (!(size = read_header(bytes, &record, error)))
-		return BROKEN;
+		return load_u64(bytes) ? GARBLED : CUT;
 	if (size > left)
-		return broken(error, "a record");
+		return cut_short(error, "a record");
 	if (!(bytes = fetch(scan, run->end, size, error)))
 		return -1;
 	record.body = body_of(bytes, size);
@@ -208,7 +211,7 @@ static int step(struct scan *scan, struct error *error)
 	record.payload.offset = run->end + size;
 	record.payload.size = min_u64(announced, left - size);
 	if (announced > record.payload.size && !run->open_ended)
-		return broken(error, "a record's payload");
+		return cut_short(error, "a record's payload");
 	if (deliver(scan, &record, error) ||
 	    ((record.type == PERF_COMPRESSED || record.type == PERF_COMPRESSED2) &&
 	     decompress(scan, &record, error)))
@@ -245,12 +248,12 @@ static int finish(struct scan *scan, int result, struct error *error)
 	bool incomplete = scan->inflated.size || scan->pieces.size;
 
 	if (result == WHOLE && incomplete)
-		result = broken(error, "a compressed or split record");
-	if (result != BROKEN)
+		result = cut_short(error, "a compressed or split record");
+	if (result != CUT && result != GARBLED)
 		return result;
-	if (!run->open_ended)
+	run->text_follows = run->open_ended && only_text_is_left(scan);
+	if (!run->open_ended || (result == GARBLED && !run->text_follows))
 		return perf_fail_at(&place, error);
-	run->text_follows = only_text_is_left(scan);
 	run->cut = incomplete || !run->text_follows;
 	return 0;
 }
