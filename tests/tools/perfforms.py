@@ -8,7 +8,6 @@ The zstd forms need the zstd command. per-thread suits a recording of one thread
 """
 import collections
 import copy
-import dataclasses
 import itertools
 import os
 import struct
@@ -119,9 +118,13 @@ def split_records(recording):
     recording.records = [piece for record in recording.records for piece in pieces(record)]
 
 
+def drop_field(recording, field):
+    for attr in recording.attrs:
+        attr.sample_type &= ~field
+
+
 def timeless(recording):
-    recording.attrs = [dataclasses.replace(attr, sample_type=attr.sample_type & ~pd.TIME)
-                       for attr in recording.attrs]
+    drop_field(recording, pd.TIME)
 
 
 def late_maps(recording):
@@ -178,9 +181,8 @@ def gather(recording, ring_of, overwrite=False):
 def per_thread(recording):
     for tid, data in gather(recording, lambda record: record.tid):
         recording.auxtrace(data, 0, cpu=-1, tid=tid)
-    recording.attrs = [dataclasses.replace(attr, sample_type=attr.sample_type & ~pd.CPU)
-                       for attr in recording.attrs] if not of_kind(recording, pd.HW_ID) \
-        else recording.attrs
+    if not of_kind(recording, pd.HW_ID):
+        drop_field(recording, pd.CPU)
 
 
 def snapshot(recording):
@@ -223,9 +225,9 @@ def write_threads_directory(recording, path):
     recording.records = [r for r in recording.records if r.kind not in (pd.MMAP, pd.MMAP2)]
     recording.features[pd.DIR_FORMAT] = struct.pack("<Q", 1)
     write_directory(recording, path)
-    for number in range(2):
+    for number, part in enumerate((maps[:len(maps) // 2], maps[len(maps) // 2:])):
         with open(f"{path}/data.{number}", "wb") as file:
-            recording.write_records(file, maps[number * len(maps) // 2:][:(len(maps) + number) // 2])
+            recording.write_records(file, part)
 
 
 def write_killed(recording, path):
