@@ -12,7 +12,7 @@ struct image_options {
 	struct cli_list symfs;
 	const char *vmlinux;
 	bool allow_mismatched_build_id;
-	bool names_only; /* no code is wanted: any machine's file will do, and so will a debug file */
+	bool any_machine; /* only names are wanted, so a file need not be for Arm */
 };
 
 /* --symfs, --vmlinux and --allow-mismatched-build-id, for the commands that open binaries. */
@@ -55,6 +55,9 @@ enum image_state image_open(struct image *image);
 /* Once found, `file` is that file, and `build_id` is the file's if the recording gave none. */
 const struct image_name *image_name(const struct image *image);
 
+/* Whether the recording gave both one build id, or they are one image. */
+bool image_same(const struct image *a, const struct image *b);
+
 /* Counts from 0 in the order of interning, so it does not depend on what was opened when. */
 uint32_t image_index(const struct image *image);
 
@@ -72,6 +75,9 @@ struct code {
 /* The code around a link-time address, for branch lists. Opens the image; false if none. */
 bool image_code_at_vaddr(struct image *image, uint64_t vaddr, struct code *code);
 
+/* The same around a file offset, which is then also what code.start counts in. */
+bool image_code_at_offset(struct image *image, uint64_t offset, struct code *code);
+
 /* A loaded part of a file. A module has one for each section of code. */
 struct segment {
 	uint64_t offset, vaddr, size;
@@ -83,11 +89,31 @@ const struct segment *image_segments(struct image *image, size_t *count); /* in 
 bool image_vaddr(struct image *image, uint64_t offset, uint64_t *vaddr);
 bool image_offset(struct image *image, uint64_t vaddr, uint64_t *offset);
 
+/* For an image that has no file: the segments that an earlier run found. */
+void image_assume_segments(struct image *image, const struct segment *segments, size_t count);
+
 struct Elf *image_elf(struct image *image);
 
 /* The file that has the image's DWARF: its own, or one found by build id, by debuglink or from
  * debuginfod. NULL if there is none. No descriptor is kept open for these handles. */
 struct Elf *image_debug_elf(struct image *image);
 const char *image_debug_file(struct image *image);
+
+/* The separate file with the image's symbols, which need not have DWARF; or NULL. */
+struct Elf *image_symbol_elf(struct image *image);
+
+/* The kallsyms file that was saved with a kernel's image, to be freed; or NULL. */
+char *image_kallsyms(struct image *image);
+
+/* These give NULL if there is none: the image's own file, and the kcore that came with it. */
+const struct binary *image_binary(struct image *image);
+const struct binary *image_core(struct image *image);
+
+/* A map of an APK may show a library inside it, whether the path says so or not. Returns that
+ * library and makes `*offset` count from its start. Any other image is returned as it is. */
+struct image *image_embedded(struct image *image, uint64_t *offset, uint64_t size);
+
+/* The first of the symfs directories, or the root, that has this regular file; to be freed. */
+char *images_find_file(struct images *images, const char *path);
 
 #endif

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "image/image.h"
 #include "record/record.h"
+#include "symbol/symbols.h"
 
 enum { NO_TASK = -1 };
 
@@ -19,7 +20,8 @@ struct space;
 struct space *space_new(struct images *images);
 void space_free(struct space *space);
 
-/* Learns from an mmap, task, poke or symbol record, in any time order; ignores the others. */
+/* Learns from a begin, mmap, task, poke or symbol record, in any time order; ignores the others.
+ * Among records of time 0, as in a stream without times, the order of arrival decides. */
 int space_apply(struct space *space, struct record *record, struct error *error);
 
 /* A thread that the records never mention is taken for a process of its own. */
@@ -30,7 +32,7 @@ const char *space_comm(struct space *space, int32_t tid, struct interval when); 
 int32_t space_sole_pid(const struct space *space);
 
 enum space_answer {
-	SPACE_FOUND,     /* code.image is set; code.bytes is NULL if its file is not to be had */
+	SPACE_FOUND, /* code.image is set; code.bytes is NULL if its file is not to be had */
 	SPACE_UNMAPPED,
 	SPACE_AMBIGUOUS, /* different code was at the address during the interval */
 };
@@ -39,8 +41,34 @@ enum space_answer {
  * Whatever the answer, code.start and code.size give a stretch around the address for which it
  * is the same, and `*lasts`, which holds `when`, the times for which it is the same. The stretch
  * does not depend on which of its addresses was asked for. A poked instruction is a stretch of
- * its own, with the image and offset of the code that it replaces. */
+ * its own, with the image and offset of the code that it replaces.
+ *
+ * If something changed inside `when`, `*lasts` is `when`, and a part of it may get a sharper
+ * answer. */
 enum space_answer space_code(struct space *space, int32_t tid, struct interval when,
 			     uint64_t address, struct code *code, struct interval *lasts);
+
+/* Where a sampled address lay. */
+struct whereabouts {
+	struct image *image;
+	uint64_t offset;
+	uint64_t map_start;
+	bool kernel;
+};
+
+/* In the map, code or data, that a process (NO_TASK: the kernel) had there; false if none. */
+bool space_locate(struct space *space, int32_t pid, uint64_t time, uint64_t address,
+		  struct whereabouts *where);
+
+/* The name, from the recording or kallsyms, of a place in the kernel or a module; or NULL. */
+const struct symbol *space_kernel_symbol(struct space *space, struct image *image, uint64_t address,
+					 uint64_t map_start);
+
+/* The same for an offset that came from decoding the image of this name. */
+const struct symbol *space_kernel_symbol_at(struct space *space, const struct image_name *name,
+					    uint64_t offset);
+
+/* The names that the stream has given, and those of its images. */
+struct symbols *space_symbols(struct space *space);
 
 #endif

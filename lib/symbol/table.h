@@ -1,4 +1,4 @@
-/* Names for stretches of an image. Once finished, a table may be read by several threads. */
+/* Names for stretches of an image. A sorted table may be read by several threads. */
 #ifndef SYMBOL_TABLE_H
 #define SYMBOL_TABLE_H
 
@@ -9,13 +9,33 @@
 struct symbol {
 	uint64_t start, size; /* a file offset, unless the table's owner says otherwise */
 	const char *name;     /* mangled; lives as long as the table */
-	bool stub;            /* a PLT entry, named "function@plt" */
-	uint8_t rank;         /* of several symbols at one place, the highest is kept */
+	bool stub;	      /* a PLT entry, named "function@plt" */
+	bool open;	      /* its size is only a bound: it ends where the next one starts */
+	uint8_t rank;	      /* of several symbols at one place, the highest is kept */
 };
 
 struct symbol_table;
 
 /* The innermost symbol that holds `place`, or NULL. The table may be NULL. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t place);
+
+/* The same, and quicker for places that come in order. Start with `*hint` 0. */
+const struct symbol *symbol_table_find_near(const struct symbol_table *table, uint64_t place,
+					    size_t *hint);
+
+/* These three see every symbol that was added, aliases too. The table may be NULL. */
+size_t symbol_table_count(const struct symbol_table *table);
+const struct symbol *symbol_table_at(const struct symbol_table *table, size_t index);
+const struct symbol *symbol_table_named(const struct symbol_table *table, const char *name);
+
+struct symbol_table *symbol_table_new(void);
+void symbol_table_free(struct symbol_table *table); /* accepts NULL */
+
+/* The name is not copied; symbol_table_keep() makes one that lasts. */
+void symbol_table_add(struct symbol_table *table, struct symbol symbol);
+const char *symbol_table_keep(struct symbol_table *table, const char *name, size_t length);
+
+/* Needed between adding and finding. Returns the table, which may be NULL. */
+const struct symbol_table *symbol_table_sort(struct symbol_table *table);
 
 #endif

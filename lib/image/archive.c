@@ -1,0 +1,178 @@
+#include "image/archive.h"
+
+#include "base/number.h"
+#include "image/unpack.h"
+
+#include <elf.h>
+#include <limits.h>
+#include <minizip/unzip.h>
+
+enum { STEP = 1 << 16, METHOD_STORED = 0 };
+
+/* minizip reads through these, so it opens nothing and cannot leave the bytes. */
+struct view {
+	const struct mapped_file *file;
+	uint64_t at;
+};
+
+static voidpf view_open(voidpf view, const void *name, int mode)
+{
+	(void)name, (void)mode;
+	return view;
+}
+
+static uLong view_read(voidpf unused, voidpf stream, void *bytes, uLong size)
+{
+	struct view *view = stream;
+
+	(void)unused;
+	size = min_u64(size, view->file->size - view->at);
+	if (size)
+		memcpy(bytes, view->file->bytes + view->at, size);
+	view->at += size;
+	return size;
+}
+
+static ZPOS64_T view_tell(voidpf unused, voidpf stream)
+{
+	(void)unused;
+	return ((struct view *)stream)->at;
+}
+
+static long view_seek(voidpf unused, voidpf stream, ZPOS64_T offset, int origin)
+{
+	struct view *view = stream;
+
+	(void)unused;
+	if (origin != ZLIB_FILEFUNC_SEEK_SET)
+		offset += origin == ZLIB_FILEFUNC_SEEK_CUR ? view->at : view->file->size;
+	if (offset > view->file->size)
+		return -1;
+	view->at = offset;
+	return 0;
+}
+
+static int view_succeed(voidpf unused, voidpf stream)
+{
+	(void)unused, (void)stream;
+	return 0;
+}
+
+/* The end of the bytes is an error too; else minizip would read on through endless zeros. */
+static int view_failed(voidpf unused, voidpf stream)
+{
+	const struct view *view = stream;
+
+	(void)unused;
+	return view->at == view->file->size;
+}
+
+static unzFile open_zip(struct view *view)
+{
+	zlib_filefunc64_def functions = {
+		.zopen64_file = view_open,
+		.zread_file = view_read,
+		.ztell64_file = view_tell,
+		.zseek64_file = view_seek,
+		.zclose_file = view_succeed,
+		.zerror_file = view_failed,
+		.opaque = view,
+	};
+
+	return unzOpen2_64("", &functions);
+}
+
+bool archive_is_named(const char *path, size_t length)
+{
+	static const char *const suffixes[] = {".apk", ".zip", ".jar", ".aar"};
+	enum { SUFFIX = 4 };
+
+	for (size_t i = 0; i < COUNT_OF(suffixes) && length > SUFFIX; i++)
+		if (memcmp(path + length - SUFFIX, suffixes[i], SUFFIX) == 0)
+			return true;
+	return false;
+}
+
+const char *archive_separator(const char *path)
+{
+	for (const char *at = path; (at = strstr(at, ARCHIVE_SEPARATOR)); at++)
+		if (archive_is_named(path, (size_t)(at - path)))
+			return at;
+	return NULL;
+}
+
+static bool open_current(unzFile zip, size_t archive_size, struct archive_entry *entry)
+{
+	unz_file_info64 info;
+
+	if (unzGetCurrentFileInfo64(zip, &info, NULL, 0, NULL, 0, NULL, 0) != UNZ_OK ||
+	    unzOpenCurrentFile(zip) != UNZ_OK)
+		return false;
+	entry->in_place = info.compression_method == METHOD_STORED;
+	entry->offset = unzGetCurrentFileZStreamPos64(zip);
+	entry->size = info.compressed_size;
+	return entry->offset <= archive_size && entry->size <= archive_size - entry->offset;
+}
+
+static int inflate_current(unzFile zip, struct buffer *inflated, struct error *error)
+{
+	int got;
+
+	while ((got = unzReadCurrentFile(zip, buffer_reserve(inflated, STEP), STEP)) > 0) {
+		inflated->size += (size_t)got;
+		if (inflated->size >= UNPACK_LIMIT)
+			return error_set(error, "unpacks to more than the limit of %d MiB",
+					 UNPACK_LIMIT >> 20);
+	}
+	if (got < 0 || unzCloseCurrentFile(zip) != UNZ_OK)
+		return error_set(error, "the compressed entry is damaged");
+	return 0;
+}
+
+int archive_extract(const struct mapped_file *archive, struct archive_entry *entry,
+		    struct buffer *inflated, struct error *error)
+{
+	struct view view = {archive, 0};
+	unzFile zip = open_zip(&view);
+	int result = 0;
+
+	if (!zip)
+		return error_set(error, "not a zip archive");
+	if (unzLocateFile(zip, entry->name, 1) != UNZ_OK)
+		result = error_set(error, "the archive has no such entry");
+	else if (!open_current(zip, archive->size, entry))
+		result = error_set(error, "the entry is damaged");
+	else if (!entry->in_place)
+		result = inflate_current(zip, inflated, error);
+	unzClose(zip);
+	return result;
+}
+
+void archive_list_libraries(const struct mapped_file *archive, archive_entries *entries)
+{
+	struct view view = {archive, 0};
+	unzFile zip = open_zip(&view);
+
+	if (!zip)
+		return;
+	for (int status = unzGoToFirstFile(zip); status == UNZ_OK; status = unzGoToNextFile(zip)) {
+		char name[PATH_MAX] = "";
+		struct archive_entry entry;
+
+		if (!open_current(zip, archive->size, &entry) || !entry.in_place ||
+		    entry.size < SELFMAG ||
+		    memcmp(archive->bytes + entry.offset, ELFMAG, SELFMAG) != 0)
+			continue;
+		unzGetCurrentFileInfo64(zip, NULL, name, sizeof name - 1, NULL, 0, NULL, 0);
+		entry.name = must_strdup(name);
+		VEC_PUSH(entries, entry);
+	}
+	unzClose(zip);
+}
+
+void archive_entries_free(archive_entries *entries)
+{
+	VEC_EACH (entry, entries)
+		free(entry->name);
+	VEC_FREE(entries);
+}

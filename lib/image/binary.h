@@ -1,0 +1,52 @@
+/* One file in memory and, if it is ELF, what its headers say. */
+#ifndef IMAGE_BINARY_H
+#define IMAGE_BINARY_H
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "image/image.h"
+
+#include <gelf.h>
+
+enum { BUILD_ID_BYTES_LIMIT = 64 };
+
+struct binary {
+	char *path; /* NULL if it came from memory */
+	uint8_t *bytes;
+	size_t size;
+
+	Elf *elf; /* NULL, and the rest zero, if it is not ELF */
+	uint16_t type, machine;
+	char build_id[2 * BUILD_ID_BYTES_LIMIT + 1]; /* "" if it has none */
+	bool debug_only;			     /* its code was stripped out */
+	bool has_dwarf, has_symtab;
+	VEC(struct segment) segments;
+
+	/* A module's .text has link-time address 0. */
+	uint64_t text_position; /* how far into its map the kernel puts .text */
+	uint64_t resident_size; /* sections from this address on are somewhere unknown, or freed */
+
+	struct mapped_file mapping;
+	struct buffer unpacked;
+};
+
+/* The path may name an entry of a zip file, "app.apk!/lib/x.so". A name that ends in .xz, .gz or
+ * .zst is decompressed. NULL on failure. */
+struct binary *binary_open(const char *path, struct error *error);
+
+/* Takes over the buffer. */
+struct binary *binary_from_buffer(struct buffer *bytes);
+
+void binary_free(struct binary *binary); /* accepts NULL */
+
+/* The first section with this name, or NULL. */
+Elf_Scn *binary_section(Elf *elf, const char *name, GElf_Shdr *header);
+const char *binary_section_name(Elf *elf, const GElf_Shdr *header); /* "" if damaged */
+
+/* The bytes of the first section with this name, or NULL. */
+const Elf_Data *binary_section_data(Elf *elf, const char *name);
+
+/* One from a section with or without addends; false after the last. `data` may be NULL. */
+bool binary_relocation(Elf_Data *data, int index, GElf_Rela *relocation);
+
+#endif

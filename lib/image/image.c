@@ -1,0 +1,422 @@
+#include "image/image.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "image/archive.h"
+#include "image/module.h"
+#include "image/search.h"
+#include "record/record.h"
+
+#include <sys/stat.h>
+
+enum { SMALLEST_PAGE = 4096, LARGEST_PAGE = 65536 };
+
+struct separate_file {
+	bool sought;
+	const struct binary *binary;
+};
+
+/* Kept apart, since most of the images that a system-wide recording names never run. */
+struct opened_image {
+	struct finding finding;
+	struct separate_file dwarf, symtab;
+	VEC(struct segment) assumed;
+	uint8_t *relocated;
+};
+
+struct image {
+	struct image_name name;
+	struct images *images;
+	struct opened_image *opened;
+	const char *recorded_build_id;
+	uint32_t index;
+};
+
+struct named_image {
+	struct {
+		uint32_t path, build_id, file, anchor, kind, spare;
+	} key;
+	struct image *image;
+};
+
+struct archive {
+	uint64_t key; /* the path's number */
+	archive_entries libraries;
+};
+
+struct images {
+	struct finder finder;
+	struct names texts;
+	struct arena arena;
+	struct table by_name, archives;
+};
+
+static const char *const kind_names[] = {NULL, "kernel", "module", "memory"};
+
+struct cli_group image_cli(struct image_options *options)
+{
+	static const struct cli_option table[] = {
+		CLI_OPTION(struct image_options, symfs, CLI_LIST, "symfs", "DIR",
+			   "look for binaries under DIR; may be given again"),
+		CLI_OPTION(struct image_options, vmlinux, CLI_TEXT, "vmlinux", "FILE",
+			   "the kernel's ELF file"),
+		CLI_OPTION(struct image_options, allow_mismatched_build_id, CLI_FLAG,
+			   "allow-mismatched-build-id", NULL,
+			   "use a file whose build id differs, if no other is found"),
+		{0},
+	};
+
+	return (struct cli_group){table, options};
+}
+
+const char *image_kind_name(enum image_kind kind)
+{
+	return kind_names[kind];
+}
+
+enum image_kind image_kind_named(const char *name)
+{
+	int index = name ? text_index(name, kind_names, COUNT_OF(kind_names)) : -1;
+
+	return index < 0 ? IMAGE_FILE : (enum image_kind)index;
+}
+
+struct images *images_new(const struct image_options *options)
+{
+	struct images *images = must_calloc(1, sizeof *images);
+
+	finder_init(&images->finder, options);
+	images->by_name = TABLE_OF(struct named_image);
+	images->archives = TABLE_OF(struct archive);
+	return images;
+}
+
+void images_free(struct images *images)
+{
+	if (!images)
+		return;
+	TABLE_EACH (struct named_image, named, &images->by_name) {
+		struct opened_image *opened = named->image->opened;
+
+		if (!opened)
+			continue;
+		free(opened->finding.problem);
+		VEC_FREE(&opened->assumed);
+		free(opened->relocated);
+		free(opened);
+	}
+	TABLE_EACH (struct archive, archive, &images->archives)
+		archive_entries_free(&archive->libraries);
+	table_free(&images->by_name);
+	table_free(&images->archives);
+	arena_free(&images->arena);
+	names_free(&images->texts);
+	finder_free(&images->finder);
+	free(images);
+}
+
+void images_expect_machine(struct images *images, const char *arch)
+{
+	finder_expect_machine(&images->finder, arch);
+}
+
+struct image *images_intern(struct images *images, const struct image_name *name)
+{
+	struct names *texts = &images->texts;
+	struct named_image wanted = {.key = {names_intern(texts, name->path),
+					     names_intern(texts, name->build_id),
+					     names_intern(texts, name->file),
+					     names_intern(texts, name->anchor), name->kind, 0}};
+	struct named_image *named = table_add(&images->by_name, &wanted.key, NULL);
+
+	if (named->image)
+		return named->image;
+	named->image = arena_alloc(&images->arena, sizeof *named->image);
+	*named->image = (struct image){
+		.name = {names_text(texts, wanted.key.path), names_text(texts, wanted.key.build_id),
+			 names_text(texts, wanted.key.file), name->kind,
+			 names_text(texts, wanted.key.anchor)},
+		.images = images,
+		.recorded_build_id = names_text(texts, wanted.key.build_id),
+		.index = (uint32_t)images->by_name.count - 1,
+	};
+	return named->image;
+}
+
+/* Counts belong to the file that was decoded, so one that was allowed to differ gives its id. */
+static void take_name_from(struct image *image, const struct binary *binary)
+{
+	const char *recorded = image->name.build_id;
+
+	image->name.file = binary->path;
+	image->name.anchor = NULL;
+	if (image->name.kind != IMAGE_MEMORY &&
+	    (!recorded || !symfs_same_build_id(recorded, binary->build_id)))
+		image->name.build_id = *binary->build_id ? binary->build_id : NULL;
+}
+
+static struct opened_image *opened(struct image *image)
+{
+	if (image->opened)
+		return image->opened;
+	image->opened = must_calloc(1, sizeof *image->opened);
+	image->opened->finding = find_code(&image->images->finder, &image->name);
+	if (image->opened->finding.binary)
+		take_name_from(image, image->opened->finding.binary);
+	return image->opened;
+}
+
+enum image_state image_open(struct image *image)
+{
+	return opened(image)->finding.state;
+}
+
+const struct image_name *image_name(const struct image *image)
+{
+	return &image->name;
+}
+
+bool image_same(const struct image *a, const struct image *b)
+{
+	return a == b || build_id_equal(a->recorded_build_id, b->recorded_build_id);
+}
+
+uint32_t image_index(const struct image *image)
+{
+	return image->index;
+}
+
+const char *image_problem(const struct image *image)
+{
+	return image->opened ? image->opened->finding.problem : NULL;
+}
+
+const struct binary *image_binary(struct image *image)
+{
+	return opened(image)->finding.binary;
+}
+
+const struct binary *image_core(struct image *image)
+{
+	return opened(image)->finding.core;
+}
+
+struct Elf *image_elf(struct image *image)
+{
+	return image_binary(image) ? image_binary(image)->elf : NULL;
+}
+
+const struct segment *image_segments(struct image *image, size_t *count)
+{
+	const struct binary *binary = image_binary(image);
+
+	*count = binary ? binary->segments.count : image->opened->assumed.count;
+	return binary ? binary->segments.items : image->opened->assumed.items;
+}
+
+void image_assume_segments(struct image *image, const struct segment *segments, size_t count)
+{
+	opened(image)->assumed.count = 0;
+	for (size_t i = 0; i < count; i++)
+		VEC_PUSH(&image->opened->assumed, segments[i]);
+}
+
+/* Segments may share bytes of the file; then the one with code is meant. */
+static const struct segment *segment_with(struct image *image, uint64_t place, bool is_vaddr)
+{
+	size_t count;
+	const struct segment *segments = image_segments(image, &count), *found = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		if (place - (is_vaddr ? segments[i].vaddr : segments[i].offset) >= segments[i].size)
+			continue;
+		if (segments[i].exec)
+			return &segments[i];
+		found = found ? found : &segments[i];
+	}
+	return found;
+}
+
+bool image_vaddr(struct image *image, uint64_t offset, uint64_t *vaddr)
+{
+	const struct segment *segment = segment_with(image, offset, false);
+
+	if (segment)
+		*vaddr = offset - segment->offset + segment->vaddr;
+	return segment;
+}
+
+bool image_offset(struct image *image, uint64_t vaddr, uint64_t *offset)
+{
+	const struct segment *segment = segment_with(image, vaddr, true);
+
+	if (segment)
+		*offset = vaddr - segment->vaddr + segment->offset;
+	return segment;
+}
+
+static bool code_of(struct image *image, const struct segment *segment, struct code *code)
+{
+	static const struct module_links unlinked = {-sizeof(uint32_t), UINT64_MAX, NULL, NULL};
+	const struct binary *binary = image_binary(image);
+	uint8_t **relocated = &image->opened->relocated;
+
+	if (!binary || !segment)
+		return false;
+	if (binary->type == ET_REL && !*relocated)
+		*relocated = module_relocate(binary, &unlinked);
+	*code = (struct code){image, segment->vaddr, segment->size, segment->offset,
+			      (*relocated ? *relocated : binary->bytes) + segment->offset};
+	return true;
+}
+
+bool image_code_at_vaddr(struct image *image, uint64_t vaddr, struct code *code)
+{
+	return code_of(image, segment_with(image, vaddr, true), code);
+}
+
+bool image_code_at_offset(struct image *image, uint64_t offset, struct code *code)
+{
+	const struct binary *binary = image_binary(image);
+	const struct segment dump = {.size = binary ? binary->size : 0};
+	const struct segment *segment = segment_with(image, offset, false);
+
+	if (image->name.kind == IMAGE_MEMORY && !image_elf(image) && offset < dump.size)
+		segment = &dump;
+	if (!code_of(image, segment, code))
+		return false;
+	code->start = code->offset;
+	return true;
+}
+
+static const struct binary *separate(struct image *image, enum debug_need need)
+{
+	struct separate_file *file =
+		need == NEED_DWARF ? &opened(image)->dwarf : &opened(image)->symtab;
+
+	if (!file->sought)
+		file->binary = find_debug(&image->images->finder, &image->name,
+					  image_elf(image) ? image_binary(image) : NULL, need);
+	file->sought = true;
+	return file->binary;
+}
+
+static const struct binary *with_dwarf(struct image *image)
+{
+	const struct binary *binary = image_binary(image);
+
+	return binary && binary->has_dwarf ? binary : separate(image, NEED_DWARF);
+}
+
+struct Elf *image_debug_elf(struct image *image)
+{
+	return with_dwarf(image) ? with_dwarf(image)->elf : NULL;
+}
+
+const char *image_debug_file(struct image *image)
+{
+	return with_dwarf(image) ? with_dwarf(image)->path : NULL;
+}
+
+struct Elf *image_symbol_elf(struct image *image)
+{
+	const struct binary *binary = separate(image, NEED_SYMTAB);
+
+	return binary ? binary->elf : NULL;
+}
+
+static char *if_regular(char *path)
+{
+	struct stat status;
+
+	if (!stat(path, &status) && S_ISREG(status.st_mode))
+		return path;
+	free(path);
+	return NULL;
+}
+
+char *image_kallsyms(struct image *image)
+{
+	const struct binary *core = image_core(image);
+	char *path = NULL;
+
+	if (core)
+		path = if_regular(must_asprintf("%.*skallsyms",
+						(int)(text_base_name(core->path) - core->path),
+						core->path));
+	return path || !image->name.build_id ? path : find_kallsyms(image->name.build_id);
+}
+
+char *images_find_file(struct images *images, const char *path)
+{
+	char *found = NULL;
+
+	VEC_EACH (tree, &images->finder.trees) {
+		found = found ? found : if_regular(symfs_path(tree, path));
+		found = found ? found : if_regular(symfs_path(tree, text_base_name(path)));
+	}
+	return found ? found : if_regular(must_strdup(path));
+}
+
+static const archive_entries *libraries_in(struct images *images, const char *path, size_t length)
+{
+	uint64_t key = names_intern_span(&images->texts, path, length);
+	bool added;
+	struct archive *archive = table_add(&images->archives, &key, &added);
+	const struct binary *file =
+		added ? find_archive(&images->finder, names_text(&images->texts, key)) : NULL;
+
+	if (file)
+		archive_list_libraries(&file->mapping, &archive->libraries);
+	return &archive->libraries;
+}
+
+static struct image *library_at(struct image *archive, uint64_t *offset)
+{
+	const char *path = archive->name.path;
+
+	VEC_EACH (entry, libraries_in(archive->images, path, strlen(path))) {
+		struct image_name name = {.build_id = archive->name.build_id};
+		struct image *library;
+		char *full;
+
+		if (*offset - entry->offset >= entry->size)
+			continue;
+		name.path = full = must_asprintf("%s" ARCHIVE_SEPARATOR "%s", path, entry->name);
+		library = images_intern(archive->images, &name);
+		free(full);
+		*offset -= entry->offset;
+		return library;
+	}
+	return archive;
+}
+
+/* Whether these are the pages that a loader maps for one of the library's segments of code. */
+static bool maps_code(struct image *library, uint64_t offset, uint64_t size)
+{
+	size_t count;
+	const struct segment *segments = image_segments(library, &count);
+
+	for (size_t i = 0; i < count; i++)
+		for (uint64_t page = SMALLEST_PAGE; page <= LARGEST_PAGE; page *= 4)
+			if (segments[i].exec && offset == (segments[i].offset & -page) &&
+			    offset + size ==
+				    ((segments[i].offset + segments[i].size + page - 1) & -page))
+				return true;
+	return false;
+}
+
+struct image *image_embedded(struct image *image, uint64_t *offset, uint64_t size)
+{
+	const char *path = image->name.path, *separator = archive_separator(path);
+
+	if (!separator)
+		return archive_is_named(path, strlen(path)) ? library_at(image, offset) : image;
+	/* The offset should count from the entry, but a recorder may have left the APK's. */
+	VEC_EACH (entry, libraries_in(image->images, path, (size_t)(separator - path)))
+		if (strcmp(entry->name, separator + strlen(ARCHIVE_SEPARATOR)) == 0 &&
+		    *offset - entry->offset < entry->size && !maps_code(image, *offset, size) &&
+		    (*offset >= entry->size || maps_code(image, *offset - entry->offset, size)))
+			*offset -= entry->offset;
+	return image;
+}

@@ -1,0 +1,35 @@
+/* A directory of binaries that stands for another machine's root. */
+#ifndef IMAGE_SYMFS_H
+#define IMAGE_SYMFS_H
+
+#include "base/memory.h"
+#include "base/names.h"
+
+enum { SYMFS_FILE_LIMIT = 500000 };
+
+/* Set `root`, and zero the rest. */
+struct symfs {
+	const char *root;
+	bool indexed;
+	struct names texts;
+	VEC(struct symfs_file) files;
+	struct table by_build_id, by_name;
+};
+
+typedef VEC(const char *) path_list;
+
+void symfs_free(struct symfs *symfs);
+
+/* Root + path, to be freed. An absolute link leads inside the root if its target is there. */
+char *symfs_path(const struct symfs *symfs, const char *path);
+
+/* Both append ELF files from anywhere in the tree, which is read the first time. The paths last
+ * as long as the symfs. A module's name matches however it is compressed, and '-' matches '_'. */
+void symfs_with_build_id(struct symfs *symfs, const char *build_id, path_list *paths);
+void symfs_with_name(struct symfs *symfs, const char *name, path_list *paths);
+
+/* How many digits of a build id identify it: recorders keep 20 bytes at most, and pad to that. */
+size_t symfs_build_id_digits(const char *build_id);
+bool symfs_same_build_id(const char *a, const char *b);
+
+#endif

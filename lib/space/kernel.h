@@ -1,0 +1,45 @@
+/* The kernel and its modules, whose maps do not show a file from an offset: their code is found
+ * by link-time address, which KASLR has moved, or in kcore. */
+#ifndef SPACE_KERNEL_H
+#define SPACE_KERNEL_H
+
+#include "base/names.h"
+#include "space/space.h"
+#include "space/timeline.h"
+
+struct kernel {
+	struct symbols *symbols;
+	struct table loads;
+	struct names names;
+	struct table exports;
+	size_t exporters; /* the loads that `exports` was made from */
+	bool knows_shift;
+	uint64_t shift; /* how much higher kallsyms has the kernel */
+};
+
+/* One place where an image was loaded. */
+struct load_site {
+	struct image *image;
+	const char *anchor; /* NULL if the recording has none */
+	uint64_t base;	    /* the anchor's run-time address, or else a module's start */
+	uint64_t map_start;
+};
+
+void kernel_init(struct kernel *kernel, struct symbols *symbols);
+void kernel_free(struct kernel *kernel);
+
+void kernel_add(struct kernel *kernel, const struct load_site *site);
+
+/* Where a module's branches lead when their targets cannot be known. No code is found there. */
+struct span kernel_nowhere(uint64_t map_start);
+
+/* Narrows `*span` to what lies in one piece with the address, and gives its code. */
+struct code kernel_code(struct kernel *kernel, struct image *image, uint64_t base, uint64_t address,
+			struct span *span);
+
+const struct symbol *kernel_symbol(struct kernel *kernel, struct image *image, uint64_t address,
+				   uint64_t map_start);
+const struct symbol *kernel_symbol_at(struct kernel *kernel, const struct image_name *name,
+				      uint64_t offset);
+
+#endif

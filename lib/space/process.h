@@ -1,0 +1,41 @@
+/* What was mapped in a process, through its forks and execs. */
+#ifndef SPACE_PROCESS_H
+#define SPACE_PROCESS_H
+
+#include "space/space.h"
+#include "space/timeline.h"
+
+/* All that ever had one pid. A map's `what` is its image, and two maps of an image show the same
+ * code where their values are equal. A life begins at each fork and exec; its `what` is the parent,
+ * whose maps up to then show through, or NULL. */
+struct process {
+	struct timeline code, data, lives;
+};
+
+/* A process during an interval. */
+struct visit {
+	const struct process *process;
+	struct interval when;
+};
+
+/* The map on top at one time, code or data; or NULL. */
+const struct entry *process_map_at(const struct timelines *all, const struct process *process,
+				   uint64_t time, uint64_t address);
+
+struct sighting {
+	enum space_answer answer;
+	const struct entry *map; /* unless unmapped */
+	struct span span;	 /* that has the same answer */
+};
+
+/* The code at an address in all of the visits together. */
+struct sighting process_code(const struct timelines *all, const struct visit *visits, size_t count,
+			     uint64_t address);
+
+/* Shortens `*lasts` to exclude any change to the span: to `when` itself if one falls inside. */
+void process_limit_time(const struct timelines *all, const struct process *process,
+			struct span span, struct interval when, struct interval *lasts);
+void timeline_limit_time(const struct timelines *all, struct timeline timeline, struct span span,
+			 struct interval when, struct interval *lasts);
+
+#endif

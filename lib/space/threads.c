@@ -1,0 +1,90 @@
+#include "space/threads.h"
+
+/* An event's address is its kind, so that a search can choose kinds, and its value is the pid.
+ * A name's `what` is the text or, if that is NULL, its value is the parent's tid. */
+struct thread {
+	int32_t key;
+	struct timeline events, names;
+};
+
+void threads_init(struct threads *threads, struct timelines *all)
+{
+	*threads = (struct threads){all, TABLE_OF(struct thread)};
+}
+
+void threads_free(struct threads *threads)
+{
+	table_free(&threads->by_tid);
+}
+
+static const struct entry *last_by(const struct threads *threads, struct timeline timeline,
+				   struct moment moment)
+{
+	return timeline_latest(threads->all, timeline, ALL_ADDRESSES,
+			       (struct window){START_OF(0), moment});
+}
+
+static const struct entry *first_after(const struct threads *threads, struct timeline timeline,
+				       uint64_t time)
+{
+	return timeline_earliest(threads->all, timeline, ALL_ADDRESSES,
+				 (struct window){END_OF(time), END_OF(UINT64_MAX)});
+}
+
+void threads_note(struct threads *threads, enum thread_event event, int32_t tid, int32_t pid,
+		  uint64_t time)
+{
+	struct thread *thread = table_add(&threads->by_tid, &tid, NULL);
+	const struct entry *known = last_by(threads, thread->events, END_OF(time));
+
+	if (event == THREAD_SEEN && known && known->value == (uint32_t)pid)
+		return;
+	timeline_add(threads->all, &thread->events,
+		     (struct entry){{event, event}, time, NULL, (uint32_t)pid});
+}
+
+void threads_name(struct threads *threads, int32_t tid, const char *comm, int32_t parent_tid,
+		  uint64_t time)
+{
+	struct thread *thread = table_add(&threads->by_tid, &tid, NULL);
+
+	timeline_add(threads->all, &thread->names,
+		     (struct entry){{0, 0}, time, (void *)comm, (uint32_t)parent_tid});
+}
+
+const char *threads_comm(const struct threads *threads, int32_t tid, uint64_t time)
+{
+	const struct thread *const own = table_find(&threads->by_tid, &tid);
+	struct moment moment = END_OF(time);
+	const struct entry *name;
+
+	for (const struct thread *thread = own;
+	     thread && (name = last_by(threads, thread->names, moment));) {
+		if (name->what)
+			return name->what;
+		moment = timeline_moment(threads->all, name);
+		moment.order--;
+		tid = (int32_t)name->value;
+		thread = table_find(&threads->by_tid, &tid);
+	}
+	name = own ? first_after(threads, own->names, time) : NULL;
+	return name ? name->what : NULL;
+}
+
+struct tenure threads_tenure(const struct threads *threads, int32_t tid, uint64_t time)
+{
+	const struct thread *thread = table_find(&threads->by_tid, &tid);
+	const struct entry *last = thread ? last_by(threads, thread->events, END_OF(time)) : NULL;
+	const struct entry *next = thread ? first_after(threads, thread->events, time) : NULL;
+	struct tenure tenure = {tid, {0, next ? next->time - 1 : UINT64_MAX}, false, false};
+
+	if (last) {
+		tenure.pid = (int32_t)last->value;
+		tenure.when.from = last->time;
+		tenure.exited = last->span.first == THREAD_EXITED && last->time < time;
+	} else if (next) {
+		tenure.pid = (int32_t)next->value;
+		tenure.unborn = next->span.first == THREAD_FORKED;
+	}
+	return tenure;
+}

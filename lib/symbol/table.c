@@ -1,0 +1,215 @@
+#include "symbol/table.h"
+
+#include "base/arena.h"
+#include "base/memory.h"
+#include "base/number.h"
+
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, FEW = 64 };
+
+struct sort_key {
+	uint64_t start;
+	size_t index;
+};
+
+struct placed_symbol {
+	struct symbol symbol;
+	size_t outer; /* index + 1 of the symbol that was still open where this one starts */
+};
+
+struct symbol_table {
+	VEC(struct symbol) added;
+	VEC(struct placed_symbol) sorted;
+	bool is_sorted;
+	struct arena names;
+};
+
+struct symbol_table *symbol_table_new(void)
+{
+	return must_calloc(1, sizeof(struct symbol_table));
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+	if (!table)
+		return;
+	VEC_FREE(&table->added);
+	VEC_FREE(&table->sorted);
+	arena_free(&table->names);
+	free(table);
+}
+
+void symbol_table_add(struct symbol_table *table, struct symbol symbol)
+{
+	symbol.size = min_u64(symbol.size, UINT64_MAX - symbol.start);
+	VEC_PUSH(&table->added, symbol);
+	table->is_sorted = false;
+}
+
+const char *symbol_table_keep(struct symbol_table *table, const char *name, size_t length)
+{
+	return arena_text(&table->names, name, length);
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+	return COMPARE(((const struct sort_key *)a)->start, ((const struct sort_key *)b)->start);
+}
+
+/* A radix sort, on the digits that differ: a large program's symbols take qsort several
+ * milliseconds. Returns whichever of the two arrays has the result. */
+static struct sort_key *sort_keys(struct sort_key *keys, struct sort_key *spare, size_t count)
+{
+	uint64_t varying = 0;
+
+	if (count < FEW) {
+		qsort(keys, count, sizeof *keys, compare_keys);
+		return keys;
+	}
+	for (size_t i = 0; i < count; i++)
+		varying |= keys[i].start ^ keys[0].start;
+	while (varying) {
+		const int shift = __builtin_ctzll(varying);
+		size_t next[DIGITS + 1] = {0};
+		struct sort_key *from = keys;
+
+		for (size_t i = 0; i < count; i++)
+			next[(from[i].start >> shift & (DIGITS - 1)) + 1]++;
+		for (size_t digit = 1; digit < DIGITS; digit++)
+			next[digit] += next[digit - 1];
+		for (size_t i = 0; i < count; i++)
+			spare[next[from[i].start >> shift & (DIGITS - 1)]++] = from[i];
+		varying &= ~((uint64_t)(DIGITS - 1) << shift);
+		keys = spare;
+		spare = from;
+	}
+	return keys;
+}
+
+/* Of `read`, `__read` and `__libc_read`, people know the first. */
+static bool is_better_alias(const struct symbol *a, const struct symbol *b)
+{
+	int order = COMPARE(b->rank, a->rank);
+
+	order = order ? order : COMPARE(a->open, b->open);
+	order = order ? order : COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+	order = order ? order : COMPARE(strlen(a->name), strlen(b->name));
+	return (order ? order : strcmp(a->name, b->name)) < 0;
+}
+
+/* The best name, with the greatest size that is stated. */
+static void merge_alias(struct symbol *kept, const struct symbol *alias)
+{
+	const struct symbol *longer =
+		(kept->open != alias->open ? kept->open : alias->size > kept->size) ? alias : kept;
+	struct symbol merged = is_better_alias(alias, kept) ? *alias : *kept;
+
+	merged.size = longer->size;
+	merged.open = longer->open;
+	*kept = merged;
+}
+
+/* Of the symbol at `index` - 1 and those around it, the innermost that holds the place. */
+static size_t holder(const struct symbol_table *table, size_t index, uint64_t place)
+{
+	const struct placed_symbol *sorted = table->sorted.items;
+
+	while (index && place - sorted[index - 1].symbol.start >= sorted[index - 1].symbol.size)
+		index = sorted[index - 1].outer;
+	return index;
+}
+
+static void append(struct symbol_table *table, const struct symbol *symbol)
+{
+	const size_t count = table->sorted.count;
+	struct symbol *last = count ? &table->sorted.items[count - 1].symbol : NULL;
+	size_t outer;
+
+	if (last && last->open)
+		last->size = min_u64(last->size, symbol->start - last->start);
+	outer = holder(table, count, symbol->start);
+	/* A label inside a function does not end it. */
+	if (!outer || !symbol->open)
+		VEC_PUSH(&table->sorted, (struct placed_symbol){*symbol, outer});
+}
+
+const struct symbol_table *symbol_table_sort(struct symbol_table *table)
+{
+	struct sort_key *room, *keys;
+	size_t count;
+
+	if (!table || table->is_sorted || !table->added.count)
+		return table;
+	count = table->added.count;
+	room = must_reallocarray(NULL, count, 2 * sizeof *room);
+	for (size_t i = 0; i < count; i++)
+		room[i] = (struct sort_key){table->added.items[i].start, i};
+	keys = sort_keys(room, room + count, count);
+	table->sorted.count = 0;
+	VEC_RESERVE(&table->sorted, count);
+	for (size_t i = 0; i < count;) {
+		struct symbol symbol = table->added.items[keys[i].index];
+
+		while (++i < count && keys[i].start == symbol.start)
+			merge_alias(&symbol, &table->added.items[keys[i].index]);
+		append(table, &symbol);
+	}
+	free(room);
+	table->is_sorted = true;
+	return table;
+}
+
+/* Whether exactly `index` symbols start at or before the place. */
+static bool divides(const struct symbol_table *table, size_t index, uint64_t place)
+{
+	const struct placed_symbol *sorted = table->sorted.items;
+
+	return index <= table->sorted.count &&
+	       (!index || sorted[index - 1].symbol.start <= place) &&
+	       (index == table->sorted.count || sorted[index].symbol.start > place);
+}
+
+const struct symbol *symbol_table_find_near(const struct symbol_table *table, uint64_t place,
+					    size_t *hint)
+{
+	size_t index = 0;
+
+	if (!table)
+		return NULL;
+	if (!divides(table, *hint, place)) {
+		for (size_t left = table->sorted.count; left;) {
+			const size_t half = left / 2;
+			const bool beyond = table->sorted.items[index + half].symbol.start <= place;
+
+			index += beyond ? half + 1 : 0;
+			left = beyond ? left - half - 1 : half;
+		}
+		*hint = index;
+	}
+	index = holder(table, *hint, place);
+	return index ? &table->sorted.items[index - 1].symbol : NULL;
+}
+
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t place)
+{
+	size_t hint = 0;
+
+	return symbol_table_find_near(table, place, &hint);
+}
+
+size_t symbol_table_count(const struct symbol_table *table)
+{
+	return table ? table->added.count : 0;
+}
+
+const struct symbol *symbol_table_at(const struct symbol_table *table, size_t index)
+{
+	return &table->added.items[index];
+}
+
+const struct symbol *symbol_table_named(const struct symbol_table *table, const char *name)
+{
+	for (size_t i = 0; i < symbol_table_count(table); i++)
+		if (strcmp(table->added.items[i].name, name) == 0)
+			return &table->added.items[i];
+	return NULL;
+}
