@@ -1,5 +1,6 @@
 #include "split/containers.h"
 
+#include "branchlist/branchlist.h"
 #include "perf/perf.h"
 #include "snapshot/bare.h"
 #include "snapshot/snapshot.h"
@@ -8,6 +9,7 @@ const struct container *const containers[] = {
 	&bare_container, /* chosen by option, whatever the content */
 	&perf_container,
 	&snapshot_container,
+	&branchlist_container,
 	NULL,
 };
 
