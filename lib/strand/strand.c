@@ -159,7 +159,7 @@ static void look_up(struct strand *strand, uint64_t address, struct region *regi
 	} else {
 		region->code.image = NULL;
 		region->code.bytes = NULL;
-		region->reason = anonymous && strand->chunk.cpu >= 0 && tid == NO_TASK
+		region->reason = anonymous && tid == NO_TASK
 					 ? GAP_NO_CONTEXT
 					 : GAP_UNMAPPED;
 		if (answer == SPACE_AMBIGUOUS)

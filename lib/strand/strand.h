@@ -23,8 +23,7 @@ struct region {
 	enum gap_reason reason; /* why `code.bytes` is NULL */
 	const char *detail;
 	bool dump;     /* of memory, so code may run on past its end */
-	uint32_t view; /* the fast engine's; 0 until it sets these */
-	uint64_t first_word;
+	uint32_t view; /* the fast engine's; 0 until it sets it */
 };
 
 #define REGION_SIZE_LIMIT (UINT64_C(1) << 31)
