@@ -2,6 +2,7 @@
 
 #include "branchlist/branchlist.h"
 #include "perf/perf.h"
+#include "perfetto/perfetto.h"
 #include "snapshot/bare.h"
 #include "snapshot/snapshot.h"
 
@@ -10,6 +11,7 @@ const struct container *const containers[] = {
 	&perf_container,
 	&snapshot_container,
 	&branchlist_container,
+	&perfetto_container, /* last, as it has no magic */
 	NULL,
 };
 
