@@ -13,6 +13,13 @@ struct event {
 
 typedef VEC(struct event) event_list;
 
+const char *event_unit(const char *event, const char *unit)
+{
+	bool clock = text_starts_with(event, "cpu-clock") || text_starts_with(event, "task-clock");
+
+	return unit ? unit : clock ? "nanoseconds" : "count";
+}
+
 static int commonest_first(const void *left, const void *right)
 {
 	const struct event *a = left;

@@ -14,6 +14,13 @@ const struct format *const formats[] = {
 	&bolt_format,
 	&symbol_order_format,
 	&call_graph_format,
+	&branch_list_format,
+	&top_format,
+	&folded_format,
+	&flamegraph_format,
+	&pprof_format,
+	&callgrind_format,
+	&timeline_format,
 	&ndjson_format,
 	NULL,
 };

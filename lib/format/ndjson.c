@@ -225,17 +225,9 @@ static void write_branch(const struct partial *partial, const struct profile_ima
 static void write_atoms(struct writer *out, const struct profile_image *image)
 {
 	VEC_EACH (atoms, &image->atoms) {
-		writer_begin(out, "atoms");
-		write_text(out, "path", image->path);
-		write_text(out, "build_id", image->build_id);
-		write_text(out, "kind", image->kind);
-		write_address(out, "vaddr", atoms->vaddr);
-		write_flag(out, "thumb", atoms->thumb);
-		if (atoms->has_kernel_start)
-			write_address(out, "kernel_start", atoms->kernel_start);
-		write_text(out, "atoms", atoms->atoms);
-		write_number(out, "count", atoms->count);
-		writer_end(out);
+		struct atoms_record entry = profile_atoms_record(image, atoms);
+
+		atoms_write(out, &entry);
 	}
 }
 

@@ -230,23 +230,12 @@ static int load_stack(struct loader *loader, const struct record *record, struct
 
 static int load_atoms(struct profile *profile, const struct record *record, struct error *error)
 {
-	struct profile_image_name name = {.path = field_text(record, "path"),
-					  .build_id = field_build_id(record, "build_id"),
-					  .kind = field_text_or(record, "kind", NULL)};
-	struct profile_atoms atoms = {
-		.kernel_start = field_address_or(record, "kernel_start", 0),
-		.has_kernel_start = field_find(record, "kernel_start") != NULL,
-		.vaddr = field_address(record, "vaddr"),
-		.thumb = field_flag(record, "thumb"),
-		.atoms = names_share(&profile->names, field_text(record, "atoms")),
-		.count = field_number(record, "count"),
-	};
+	struct atoms_record entry;
 
-	if (atoms.atoms[strspn(atoms.atoms, "EN")])
-		record_reject(record, "atoms", "a string of E and N");
-	if (record_check(record, error))
+	if (atoms_read(record, &entry, error))
 		return -1;
-	profile_add_atoms(profile, profile_image(profile, &name), &atoms);
+	if (entry.count)
+		profile_add_atoms(profile, &entry);
 	return 0;
 }
 

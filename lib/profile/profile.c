@@ -242,10 +242,38 @@ void profile_add_branch(struct profile *profile, struct profile_image *image,
 	tally_add(&image->branches.tally, &branch_kind, branch, &profile->saturated);
 }
 
-void profile_add_atoms(struct profile *profile, struct profile_image *image,
-		       const struct profile_atoms *atoms)
+void profile_add_atoms(struct profile *profile, const struct atoms_record *entry)
 {
-	tally_add(&image->atoms.tally, &atoms_kind, atoms, &profile->saturated);
+	struct profile_image *image =
+		profile_image(profile, &(struct profile_image_name){.path = entry->path,
+								    .build_id = entry->build_id,
+								    .kind = entry->kind});
+	struct profile_atoms atoms = {
+		.kernel_start = entry->kernel_start,
+		.vaddr = entry->vaddr,
+		.atoms = names_share(&profile->names, entry->atoms),
+		.count = entry->count,
+		.thumb = entry->thumb,
+		.has_kernel_start = entry->has_kernel_start,
+	};
+
+	tally_add(&image->atoms.tally, &atoms_kind, &atoms, &profile->saturated);
+}
+
+struct atoms_record profile_atoms_record(const struct profile_image *image,
+					 const struct profile_atoms *atoms)
+{
+	return (struct atoms_record){
+		.path = image->path,
+		.build_id = image->build_id,
+		.kind = image->kind,
+		.vaddr = atoms->vaddr,
+		.thumb = atoms->thumb,
+		.has_kernel_start = atoms->has_kernel_start,
+		.kernel_start = atoms->kernel_start,
+		.atoms = atoms->atoms,
+		.count = atoms->count,
+	};
 }
 
 static int compare_paths(const void *a, const void *b)

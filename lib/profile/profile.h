@@ -6,6 +6,7 @@
 #include "base/names.h"
 #include "profile/tally.h"
 #include "profile/tree.h"
+#include "record/atoms.h"
 #include "record/counted.h"
 #include "record/losses.h"
 
@@ -140,8 +141,7 @@ void profile_add_range(struct profile *profile, struct profile_image *image,
 		       const struct profile_range *range);
 void profile_add_branch(struct profile *profile, struct profile_image *image,
 			const struct profile_branch *branch);
-void profile_add_atoms(struct profile *profile, struct profile_image *image,
-		       const struct profile_atoms *atoms);
+void profile_add_atoms(struct profile *profile, const struct atoms_record *entry);
 
 /* Nothing may be added afterwards. */
 void profile_finish(struct profile *profile);
@@ -151,6 +151,9 @@ const struct profile_place *profile_place(const struct profile_image *image, uin
 const char *profile_symbol(const struct profile_image *image, uint64_t offset); /* or NULL */
 /* For any offset if the image has segments; NO_VADDR if unknown. */
 uint64_t profile_vaddr(const struct profile_image *image, uint64_t offset);
+
+struct atoms_record profile_atoms_record(const struct profile_image *image,
+					 const struct profile_atoms *atoms);
 
 /* True if the pattern matches in one of the paths, or is the build id. */
 bool profile_image_matches(const struct profile_image *image, const regex_t *pattern);

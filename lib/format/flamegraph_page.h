@@ -1,0 +1,7 @@
+/* The fixed parts of a flame graph. */
+#ifndef FORMAT_FLAMEGRAPH_PAGE_H
+#define FORMAT_FLAMEGRAPH_PAGE_H
+
+extern const char flamegraph_style[], flamegraph_script[];
+
+#endif
