@@ -7,6 +7,12 @@
 
 uint32_t opcode_load(const uint8_t *bytes, enum isa isa);
 
+/* A64's UDF, which is what zeros in a dump look like. */
+static inline bool opcode_is_undefined(uint32_t opcode, enum isa isa)
+{
+	return isa == ISA_A64 && opcode <= UINT16_MAX;
+}
+
 /* If it is a branch that is newer than the library, describes it as the end of `block`. */
 bool opcode_newer_branch(uint32_t opcode, uint64_t address, enum isa isa, bool m_profile,
 			 struct opencsd_block *block);

@@ -184,6 +184,9 @@ static void find_block(struct opencsd_walker *walker, struct cached_block *entry
 			return;
 		uint32_t opcode = opcode_load(bytes, entry->isa);
 
+		block->undefined = opcode_is_undefined(opcode, entry->isa);
+		if (block->undefined)
+			return;
 		block->last = block->size;
 		block->size += opencsd_instruction_size(bytes, entry->isa);
 		block->insns++;
@@ -233,4 +236,14 @@ uint32_t opencsd_count(const struct code *code, uint64_t address, uint64_t end, 
 		size += opencsd_instruction_size(bytes + size, isa);
 	}
 	return size == end - address ? insns : 0;
+}
+
+uint32_t opencsd_size(const struct code *code, uint64_t address, uint64_t insns, enum isa isa)
+{
+	const uint8_t *bytes = code->bytes + (address - code->start);
+	uint32_t size = 0;
+
+	while (insns--)
+		size += opencsd_instruction_size(bytes + size, isa);
+	return size;
 }

@@ -6,13 +6,14 @@
 #include "strand/element.h"
 
 /* A block is cut after this many bytes, so that no walk is long. */
-enum { OPENCSD_BLOCK_LIMIT = 1 << 16 };
+enum { OPENCSD_BLOCK_LIMIT = 1 << 20 };
 
 struct opencsd_block {
 	uint32_t size; /* 0 if no whole instruction is there */
 	uint32_t last; /* bytes from the first instruction to the last */
 	uint32_t insns;
-	bool has_atom; /* false if it met the end of the code, or the limit */
+	bool has_atom;	/* false if it met the end of the code, or the limit */
+	bool undefined; /* an instruction that always faults comes next */
 	bool is_branch, indirect, links;
 	bool conditional; /* it may be not taken */
 	enum branch_kind branch;
@@ -34,6 +35,9 @@ void opencsd_walk(struct opencsd_walker *walker, const struct code *code, uint64
  * them. 0 if `end` is inside an instruction. */
 uint32_t opencsd_count(const struct code *code, uint64_t address, uint64_t end, enum isa isa,
 		       uint32_t *last);
+
+/* The bytes of the first `insns` instructions of the block at `address`. */
+uint32_t opencsd_size(const struct code *code, uint64_t address, uint64_t insns, enum isa isa);
 
 /* The size of the instruction that begins with these two bytes. */
 uint32_t opencsd_instruction_size(const uint8_t *bytes, enum isa isa);

@@ -1,0 +1,38 @@
+#include "opencsd/engine.h"
+
+#include "opencsd/etmv3.h"
+#include "opencsd/etmv4.h"
+
+struct choice {
+	const struct engine *engine;
+	void *decoder;
+};
+
+static void *open_decoder(void *shared, struct strand *strand)
+{
+	enum protocol protocol = strand->unit.protocol;
+	struct choice *choice = must_malloc(sizeof *choice);
+
+	choice->engine = protocol == PROTOCOL_ETMV3 || protocol == PROTOCOL_PTM
+				 ? &opencsd_etmv3_engine
+				 : &opencsd_etmv4_engine;
+	choice->decoder = choice->engine->open(shared, strand);
+	return choice;
+}
+
+static size_t feed(void *decoder, const uint8_t *bytes, size_t size, uint64_t position, bool last)
+{
+	struct choice *choice = decoder;
+
+	return choice->engine->feed(choice->decoder, bytes, size, position, last);
+}
+
+static void close_decoder(void *decoder)
+{
+	struct choice *choice = decoder;
+
+	choice->engine->close(choice->decoder);
+	free(choice);
+}
+
+const struct engine opencsd_engine = {open_decoder, feed, close_decoder};
