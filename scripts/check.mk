@@ -45,7 +45,7 @@ SHELL_FILES = $(sort $(call find_scripts,sh|bash) \
 	$(call find_files,scripts tests,-name '*.bats' -o -name '*.bash'))
 PYTHON_FILES = $(sort $(call find_scripts,python3) $(call find_files,scripts tests,-name '*.py'))
 
-LINTERS := lint-format lint-shell lint-python lint-man lint-gcc lint-clang lint-tidy
+LINTERS := lint-format lint-shell lint-python lint-man lint-gcc lint-tidy
 .PHONY: $(LINTERS)
 
 lint-format:
@@ -63,11 +63,9 @@ lint-man:
 	mandoc -Tlint -Wwarning $(MAN_PAGES)
 
 lint-gcc:
-	$(MAKE) BUILD=$(BUILD)/lint/gcc CC=gcc CFLAGS=-O2 WERROR=1 all
+	$(MAKE) BUILD=$(BUILD)/lint CC=gcc WERROR=1 all
 
-lint-clang:
-	$(MAKE) BUILD=$(BUILD)/lint/clang CC=clang-19 CFLAGS=-O0 WERROR=1 all
-
+# This gives clang's own warnings too.
 lint-tidy: $(GENERATED)
 	$(MAKE) $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
@@ -76,6 +74,6 @@ tidy/tests/demo/% tidy/tests/programs/% tidy/%_neon.c: \
 	TIDY_FLAGS = --target=aarch64-linux-gnu -Wno-unknown-attributes
 
 tidy/%.c: %.c
-	report=$$(clang-tidy-19 --quiet $< -- $(PROJECT_CPPFLAGS) -Itests -std=gnu11 \
+	report=$$(clang-tidy-19 --quiet $< -- $(PROJECT_CPPFLAGS) -Itests $(PROJECT_CFLAGS) \
 		-Wno-macro-redefined $(TIDY_FLAGS) 2>&1) || \
 		{ printf "%s\n" "$$report" | grep -v ' generated.$$'; exit 1; }
