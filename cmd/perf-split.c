@@ -16,14 +16,13 @@ int main(int argc, char **argv)
 	static struct split_options options;
 	const struct cli_group groups[] = {
 		{own_options, &options}, selection_cli(&options.selection), containers_cli()};
-	const struct cli cli = {
-		.name = "perf-split",
-		.operands = "[RECORDING...]",
-		.summary = "Turn recordings (perf.data, snapshots, branch lists, Perfetto traces) "
-			   "into "
-			   "records.\nWith no RECORDING, or with -, read standard input.",
-		.groups = groups,
-		.group_count = COUNT_OF(groups)};
+	const struct cli cli = {.name = "perf-split",
+				.operands = "[RECORDING...]",
+				.summary = "Turn recordings into records: perf.data, snapshots, "
+					   "branch lists, Perfetto.\n"
+					   "With no RECORDING, or with -, read standard input.",
+				.groups = groups,
+				.group_count = COUNT_OF(groups)};
 	struct cli_list paths = cli_parse(&cli, argc, argv);
 	struct writer *out = writer_new(STDOUT_FILENO);
 	struct error error;

@@ -30,8 +30,7 @@ struct perf_aux {
 struct perf_aux_kind {
 	const char *name;
 	int (*read_units)(struct perf_aux *aux, struct error *error);
-	/* Sets the piece's format and its unit or sink; false if no unit can have made the chunk.
-	 */
+	/* Sets the piece's format, and its unit or sink. False if no unit can have made it. */
 	bool (*place_chunk)(const struct perf_aux *aux, const struct perf_mark *mark,
 			    struct piece *piece);
 };

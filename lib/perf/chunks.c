@@ -1,10 +1,9 @@
 #include "perf/chunks.h"
 
 #include "base/number.h"
+#include "perf/gaps.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 enum { FRAME_SIZE = 16, PADDING_MAX = 7 };
 
@@ -15,24 +14,6 @@ struct chunker {
 	struct gap missing, truncated, orphaned;
 	uint64_t overwritten;
 };
-
-void perf_report_gap(struct input *input, struct gap gap, const char *format, ...)
-{
-	char detail[256];
-	va_list args;
-
-	if (!gap.count)
-		return;
-	va_start(args, format);
-	vsnprintf(detail, sizeof detail, format, args);
-	va_end(args);
-	gap.detail = detail;
-	gap.bytes = min_u64(gap.bytes, PERF_EXACT_LIMIT);
-	gap.count = min_u64(gap.count, PERF_EXACT_LIMIT);
-	input_gap(input, &gap);
-	if (!input->info)
-		remark("%s: %s", input->name, detail);
-}
 
 static void lose(struct gap *gap, uint64_t bytes)
 {
@@ -67,8 +48,7 @@ static uint64_t gather(struct chunker *chunker, const struct perf_ring *ring, ui
 	return at - *from;
 }
 
-/* A chunk starts and ends with a frame, but only its end is known where its start was overwritten.
- */
+/* A chunk is whole frames, but only its end is known where its start was overwritten. */
 static uint64_t frame_offset(const struct perf_mark *mark, uint64_t offset)
 {
 	uint64_t from_start = offset - mark->offset;
@@ -165,21 +145,19 @@ static void report(const struct chunker *chunker)
 	uint64_t unannounced =
 		chunker->aux->snapshot && input->chunks ? 0 : rings->unannounced_bytes;
 
-	perf_report_gap(input, chunker->missing,
-			"AUX bytes missing: %s were announced and are not in the file",
-			text_size(chunker->missing.bytes).text);
-	perf_report_gap(input, chunker->truncated,
-			"the AUX buffer filled up, and trace was truncated");
-	perf_report_gap(input, chunker->orphaned,
-			"raw trace comes from a CPU without a trace unit");
-	perf_report_gap(
-		input,
-		(struct gap){GAP_LOST_RECORDS, .count = unannounced > 0, .bytes = unannounced},
-		"%s of trace have no AUX record and are left out", text_size(unannounced).text);
-	perf_report_gap(input, (struct gap){GAP_DAMAGED, .count = rings->overlaps},
-			"AUX records claim the same bytes, which are used once");
-	perf_report_gap(input, (struct gap){GAP_DAMAGED, .count = rings->undecompressed},
-			"a buffer of trace cannot be decompressed");
+	perf_gap_with_remark(
+		input, chunker->missing,
+		"AUX bytes missing: the kernel announced %s that the recorder did not store",
+		text_size(chunker->missing.bytes).text);
+	perf_gap(input, chunker->truncated);
+	perf_gap(input, chunker->orphaned);
+	perf_gap(input,
+		 (struct gap){GAP_LOST_RECORDS, .count = unannounced > 0, .bytes = unannounced,
+			      .detail = "trace without an AUX record"});
+	perf_gap(input, (struct gap){GAP_DAMAGED, .count = rings->overlaps,
+				     .detail = "AUX records claim the same bytes"});
+	perf_gap(input, (struct gap){GAP_DAMAGED, .count = rings->undecompressed,
+				     .detail = "a buffer cannot be decompressed"});
 	if (chunker->overwritten)
 		input_total(input, "overwritten_bytes",
 			    min_u64(chunker->overwritten, PERF_EXACT_LIMIT));
@@ -191,25 +169,27 @@ static void refuse(const struct perf_aux *aux, struct input *input)
 	uint64_t bytes = aux->rings.stored_bytes;
 
 	if (kind)
-		perf_report_gap(input, (struct gap){GAP_UNSUPPORTED, .count = 1, .bytes = bytes},
-				"holds %s trace (AUX type %" PRIu32
-				"), not CoreSight: only its maps, "
-				"tasks and samples are read",
-				kind->name, aux->type);
+		perf_gap_with_remark(input,
+				     (struct gap){GAP_UNSUPPORTED, .count = 1, .bytes = bytes,
+						  .detail = kind->name},
+				     "holds %s trace (AUX type %" PRIu32
+				     "): only its maps, tasks and samples are read",
+				     kind->name, aux->type);
 	else
-		perf_report_gap(input,
-				(struct gap){GAP_DAMAGED, .count = bytes > 0, .bytes = bytes},
-				"no AUXTRACE_INFO record says what kind of trace this is");
+		perf_gap(input,
+			 (struct gap){GAP_DAMAGED, .count = bytes > 0, .bytes = bytes,
+				      .detail = "no AUXTRACE_INFO record describes the trace"});
 }
 
 int perf_chunks_write(struct perf_aux *aux, struct input *input, struct error *error)
 {
 	const struct perf_aux_kind *kind = perf_aux_kind(aux);
-	struct chunker chunker = {.aux = aux,
-				  .input = input,
-				  .missing.reason = GAP_MISSING_AUX,
-				  .truncated.reason = GAP_TRUNCATED,
-				  .orphaned.reason = GAP_UNKNOWN_ID};
+	struct chunker chunker = {
+		.aux = aux,
+		.input = input,
+		.missing.reason = GAP_MISSING_AUX,
+		.truncated.reason = GAP_TRUNCATED,
+		.orphaned = {GAP_UNKNOWN_ID, .detail = "a CPU without a trace unit"}};
 	int result = 0;
 
 	if (!kind || !kind->place_chunk) {

@@ -7,7 +7,4 @@
 /* After perf_aux_prepare(). */
 int perf_chunks_write(struct perf_aux *aux, struct input *input, struct error *error);
 
-/* Writes the gap, unless its count is 0, and makes its detail a remark too. */
-void perf_report_gap(struct input *input, struct gap gap, const char *format, ...) PRINTF_LIKE(3);
-
 #endif

@@ -175,14 +175,21 @@ static int read_units(struct perf_aux *aux, struct error *error)
 	return 0;
 }
 
+/* A thread's ring need not say where the thread ran, but a unit without an id was never used. */
+static const struct unit *first_used_unit(const struct perf_aux *aux)
+{
+	VEC_EACH (unit, &aux->units)
+		if (unit->trace_id >= 0)
+			return unit;
+	return aux->units.items;
+}
+
 static bool place_chunk(const struct perf_aux *aux, const struct perf_mark *mark,
 			struct piece *piece)
 {
-	const struct unit *unit = perf_aux_unit(aux, piece->chunk.cpu);
+	int32_t cpu = piece->chunk.cpu;
+	const struct unit *unit = cpu < 0 ? first_used_unit(aux) : perf_aux_unit(aux, cpu);
 
-	/* A thread's ring need not say where the thread ran. */
-	if (piece->chunk.cpu < 0)
-		unit = aux->units.items;
 	if (mark->flags & PERF_AUX_UNFRAMED) {
 		piece->format = AUX_RAW;
 		piece->unit = unit ? unit->id : 0;

@@ -92,14 +92,20 @@ static bool rebuild(const struct extent *file, struct stored *stored)
 	return found;
 }
 
+bool perf_header_has_magic(const uint8_t *head, size_t size)
+{
+	return size >= strlen(MAGIC) && memcmp(head, MAGIC, strlen(MAGIC)) == 0;
+}
+
 bool perf_header_recognise(const struct extent *file)
 {
+	uint8_t head[sizeof MAGIC - 1];
 	struct stored stored;
 	struct error ignored;
 
-	if (read_at(file, 0, stored.magic, sizeof stored.magic, &ignored))
+	if (read_at(file, 0, head, sizeof head, &ignored))
 		return false;
-	return memcmp(stored.magic, MAGIC, sizeof stored.magic) == 0 || rebuild(file, &stored);
+	return perf_header_has_magic(head, sizeof head) || rebuild(file, &stored);
 }
 
 static int read_ids(const struct extent *file, struct section ids, struct perf_events *events,

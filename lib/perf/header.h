@@ -16,6 +16,8 @@ struct perf_header {
 	struct extent records;
 };
 
+bool perf_header_has_magic(const uint8_t *head, size_t size);
+/* Also true of a file that simpleperf left without a header. */
 bool perf_header_recognise(const struct extent *file);
 
 int perf_header_read(struct perf_header *header, const struct extent *file,

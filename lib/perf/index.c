@@ -191,6 +191,7 @@ int perf_index_read(struct perf_index *index, const struct input *input, struct 
 	    read_records(index, input, error) ||
 	    perf_binaries_read_features(&index->binaries, &index->features, error))
 		return -1;
+	index->simpleperf = index->header.rebuilt || perf_features_are_simpleperf(&index->features);
 	perf_features_name_events(&index->features, &index->events);
 	return perf_aux_prepare(&index->aux, &index->events, error);
 }

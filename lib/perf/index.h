@@ -28,7 +28,8 @@ struct perf_index {
 	bool counting;
 	uint64_t order; /* of the record last read */
 	uint64_t announced_bytes, samples, lost_records, lost_samples;
-	bool kernel_sampled;
+	bool kernel_sampled, simpleperf;
+	bool order_is_time; /* for the owner to set: record numbers stand in for times */
 };
 
 /* Free the index even after a failure. */

@@ -1,19 +1,15 @@
 #include "perf/perf.h"
 
 #include "base/number.h"
+#include "branchlist/branchlist.h"
+#include "input/decompress.h"
 #include "perf/chunks.h"
 #include "perf/describe.h"
-#include "perf/sample.h"
+#include "perf/gaps.h"
+#include "perf/sample_pass.h"
 #include "perf/symbols.h"
 
 #include <inttypes.h>
-
-struct sampler {
-	const struct perf_index *index;
-	struct input *input;
-	bool simpleperf, order_is_time;
-	uint64_t order, written, of_guests;
-};
 
 static bool recognise(const struct input *input)
 {
@@ -23,7 +19,8 @@ static bool recognise(const struct input *input)
 	free(member);
 	if (input->directory)
 		return found;
-	return perf_header_recognise(&(struct extent){input->fd, input->name, 0, input->size});
+	return decompress_recognise(input, perf_header_has_magic) ||
+	       perf_header_recognise(&(struct extent){input->fd, input->name, 0, input->size});
 }
 
 static int32_t recorder_pid(const struct perf_index *index)
@@ -55,104 +52,40 @@ static bool date_by_order(struct perf_index *index, const struct input *input)
 	return true;
 }
 
-static int write_sample(void *context, struct perf_record *record, struct error *error)
+static int write_branch_list(const struct perf_index *index, struct input *input,
+			     struct error *error)
 {
-	struct sampler *sampler = context;
-	const struct selection *selection = &sampler->input->selection;
-	struct perf_origin *origin;
-	struct perf_sample sample;
+	const struct perf_section *list = &index->features.sections[PERF_FEATURE_BRANCH_LIST];
 
-	sampler->order++;
-	progress_add(&sampler->input->progress,
-		     record->place.offset -
-			     min_u64(record->place.offset, sampler->input->progress.done));
-	if (record->type != PERF_SAMPLE)
-		return 0;
-	if (perf_sample_read(&sample, &sampler->index->events, record, error))
-		return -1;
-	origin = &sample.origin;
-	if (sampler->order_is_time)
-		origin->time = sampler->order;
-	if (!selection_keeps_task(selection, origin->pid, origin->tid) ||
-	    !selection_keeps_cpu(selection, origin->cpu) ||
-	    !selection_keeps_time(selection, origin->time,
-				  origin->time ? origin->time : UINT64_MAX))
-		return 0;
-	if (perf_sample_is_guest(&sample)) {
-		sampler->of_guests++;
-	} else {
-		perf_sample_write(sampler->input->out, &sample, sampler->simpleperf);
-		sampler->written++;
-	}
-	return 0;
-}
-
-static void remark_on_events(const struct sampler *sampler)
-{
-	bool filtered = false, not_unwound = false, no_cpus = false;
-	const char *name = sampler->input->name;
-
-	VEC_EACH (event, &sampler->index->events.list) {
-		filtered |= perf_sample_filters_branches(event);
-		not_unwound |= event->sample_type & PERF_STACK_USER && !sampler->simpleperf;
-		no_cpus |= !(event->sample_type & PERF_CPU);
-	}
-	if (filtered)
-		remark("%s: its branch stacks leave out some branches, so they are not used; "
-		       "record "
-		       "with -b",
-		       name);
-	if (not_unwound)
-		remark("%s: copies of user stacks are not unwound; record with --call-graph fp",
-		       name);
-	if (no_cpus && sampler->input->selection.cpus.given)
-		remark("%s: --cpu drops samples that do not name their CPU; record with "
-		       "--sample-cpu",
-		       name);
-}
-
-/* A second pass, so that memory does not follow the samples. */
-static int write_samples(struct sampler *sampler, struct error *error)
-{
-	struct input *input = sampler->input;
-
-	VEC_EACH (indexed, &sampler->index->runs) {
-		struct perf_run run = *indexed;
-
-		progress_start(&input->progress, run.bytes.offset + run.bytes.size);
-		if (perf_scan(&run, write_sample, sampler, error))
-			return -1;
-		progress_stop(&input->progress);
-	}
-	input_total(input, "samples", sampler->written);
-	remark_on_events(sampler);
-	perf_report_gap(input, (struct gap){GAP_UNSUPPORTED, .count = sampler->of_guests},
-			"samples of virtual machines are left out");
+	if (branchlist_split(input, list->bytes.bytes, list->bytes.size, error))
+		return perf_fail_at(&list->place, error);
 	return 0;
 }
 
 static void report_ending(const struct perf_index *index, struct input *input)
 {
-	perf_report_gap(
+	bool killed = index->header.layout == PERF_LAYOUT_UNFINISHED;
+
+	perf_gap_with_remark(
 		input,
-		(struct gap){GAP_DAMAGED, .count = index->header.layout == PERF_LAYOUT_UNFINISHED},
-		"unfinished, as when the recorder is killed: reading what is there, which "
-		"lacks build ids");
+		(struct gap){GAP_DAMAGED, .count = killed, .detail = "the recorder was killed"},
+		"unfinished: reading what is there, which lacks the list of build ids");
 	VEC_EACH (run, &index->runs) {
 		uint64_t left = run->bytes.offset + run->bytes.size - run->end;
 
-		perf_report_gap(input, (struct gap){GAP_DAMAGED, .count = run->cut, .bytes = left},
-				"byte %" PRIu64
-				": the records are cut short or damaged from here on",
-				run->end);
+		perf_gap_with_remark(
+			input,
+			(struct gap){GAP_DAMAGED, .count = run->cut && !killed, .bytes = left},
+			"byte %" PRIu64 ": the records are cut short: reading what is there",
+			run->end);
 		if (run->text_follows)
 			remark("%s: byte %" PRIu64 ": ignoring the text after the last record",
 			       input->name, run->end);
 	}
-	perf_report_gap(input, (struct gap){GAP_LOST_RECORDS, .count = index->lost_records},
-			"the kernel lost records, so maps, tasks or trace may be missing");
-	perf_report_gap(input, (struct gap){GAP_LOST_RECORDS, .count = index->lost_samples},
-			"the kernel lost samples");
+	perf_gap(input, (struct gap){GAP_LOST_RECORDS, .count = index->lost_records,
+				     .detail = "maps, tasks or trace may be missing"});
+	perf_gap(input,
+		 (struct gap){GAP_LOST_RECORDS, .count = index->lost_samples, .detail = "samples"});
 }
 
 static bool holds_nothing(const struct perf_index *index)
@@ -161,13 +94,13 @@ static bool holds_nothing(const struct perf_index *index)
 	       !index->features.sections[PERF_FEATURE_BRANCH_LIST].bytes.size;
 }
 
-static void write_sideband(struct perf_index *index, struct input *input, bool order_is_time)
+static void write_sideband(struct perf_index *index, struct input *input)
 {
 	const char *arch = perf_feature_text(&index->features, PERF_FEATURE_ARCH);
 	const struct perf_machine machine = {.kcore = index->kcore,
 					     .narrow = arch && !strstr(arch, "64") &&
 						       strcmp(arch, "armv8l") != 0,
-					     .order_is_time = order_is_time};
+					     .order_is_time = index->order_is_time};
 
 	VEC_EACH (unit, &index->aux.units)
 		unit_write(input->out, unit);
@@ -181,13 +114,7 @@ static void write_sideband(struct perf_index *index, struct input *input, bool o
 
 static int write_records(struct perf_index *index, struct input *input, struct error *error)
 {
-	struct sampler sampler = {.index = index,
-				  .input = input,
-				  .simpleperf = perf_features_are_simpleperf(&index->features) ||
-						index->header.rebuilt,
-				  .order_is_time = date_by_order(index, input)};
-
-	input_begin(input, sampler.simpleperf ? "simpleperf" : "perf",
+	input_begin(input, index->simpleperf ? "simpleperf" : "perf",
 		    perf_feature_text(&index->features, PERF_FEATURE_ARCH), recorder_pid(index));
 	if (input->selection.time.given && !perf_events_have_times(&index->events))
 		return error_set(error,
@@ -196,24 +123,29 @@ static int write_records(struct perf_index *index, struct input *input, struct e
 				 input->name);
 	if (input->info)
 		perf_describe(index, input);
-	write_sideband(index, input, sampler.order_is_time);
+	index->order_is_time = date_by_order(index, input);
+	write_sideband(index, input);
 	if (perf_chunks_write(&index->aux, input, error) ||
-	    (index->samples && !input->info && write_samples(&sampler, error)))
+	    write_branch_list(index, input, error) ||
+	    (index->samples && !input->info && perf_samples_write(index, input, error)))
 		return -1;
 	report_ending(index, input);
 	if (holds_nothing(index))
-		remark("%s: no trace in the recording, and no samples: see etm-recording(7) for "
-		       "how "
-		       "to record",
+		remark("%s: no trace in the recording, and no samples: "
+		       "see etm-recording(7) for how to record",
 		       input->name);
 	return 0;
 }
 
 static int split(struct input *input, struct error *error)
 {
-	struct perf_index *index = must_malloc(sizeof *index);
-	int result = perf_index_read(index, input, error) ? -1 : write_records(index, input, error);
+	struct perf_index *index;
+	int result;
 
+	if (decompress_input(input, error))
+		return -1;
+	index = must_malloc(sizeof *index);
+	result = perf_index_read(index, input, error) ? -1 : write_records(index, input, error);
 	perf_index_free(index);
 	free(index);
 	return result;

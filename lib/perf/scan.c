@@ -182,8 +182,7 @@ static int cut_short(struct error *error, const char *what)
 	return CUT;
 }
 
-/* Visits the record at run->end and moves that on. CUT and GARBLED leave a message without a place.
- */
+/* Visits the record at run->end and moves that on. For CUT and GARBLED the error has no place. */
 static int step(struct scan *scan, struct error *error)
 {
 	struct perf_run *run = scan->run;

@@ -196,18 +196,15 @@ static uint64_t map_end(const struct perf_change *change)
 	return add_saturating(change->map.addr, change->map.size);
 }
 
-bool perf_sideband_replaces_code(const struct perf_sideband *sideband, uint64_t order)
+static bool maps_overlap(const struct perf_sideband *sideband)
 {
 	VEC(const struct perf_change *) maps = {0};
 	const struct perf_change *furthest = NULL;
 	bool replaced = false;
 
-	VEC_EACH (change, &sideband->changes) {
+	VEC_EACH (change, &sideband->changes)
 		if (change->kind == PERF_CHANGE_MAP && !change->data)
 			VEC_PUSH(&maps, change);
-		replaced |= change->order > order && change->kind == PERF_CHANGE_POKE;
-		replaced |= change->order > order && change->kind == PERF_CHANGE_EXEC;
-	}
 	VEC_SORT(&maps, compare_places);
 	for (size_t i = 0; i < maps.count && !replaced; i++) {
 		const struct perf_change *map = maps.items[i];
@@ -220,4 +217,30 @@ bool perf_sideband_replaces_code(const struct perf_sideband *sideband, uint64_t 
 	}
 	VEC_FREE(&maps);
 	return replaced;
+}
+
+/* The exec that starts the recorded command replaces nothing: its process is not known before. */
+static bool known_code_changes(const struct perf_sideband *sideband, uint64_t order)
+{
+	struct process {
+		int32_t key;
+	};
+	struct table with_code = TABLE_OF(struct process);
+	bool changes = false;
+
+	VEC_EACH (change, &sideband->changes) {
+		if (change->kind == PERF_CHANGE_MAP || change->kind == PERF_CHANGE_FORK)
+			table_add(&with_code, &change->pid, NULL);
+		else if (change->order > order && change->kind == PERF_CHANGE_EXEC)
+			changes |= table_find(&with_code, &change->pid) != NULL;
+		else if (change->order > order)
+			changes |= change->kind == PERF_CHANGE_POKE;
+	}
+	table_free(&with_code);
+	return changes;
+}
+
+bool perf_sideband_replaces_code(const struct perf_sideband *sideband, uint64_t order)
+{
+	return known_code_changes(sideband, order) || maps_overlap(sideband);
 }

@@ -162,7 +162,6 @@ void perf_sideband_write(struct perf_sideband *sideband, const struct perf_machi
 	TABLE_EACH (struct perf_binary, binary, &binaries->table)
 		if (binary->several_ids && binary->mapped)
 			remark("%s: %s has several build ids, so its maps cannot be checked; "
-			       "record "
-			       "with --buildid-mmap",
+			       "record with --buildid-mmap",
 			       input->name, names_text(&binaries->names, binary->key));
 }

@@ -20,12 +20,11 @@ static const struct mistake {
 		     "or a later stage"},
 	{MAGIC("\xef\xbb\xbf{"),
 	 "JSON, not a recording: give records to etm-frames or a later stage"},
-	{MAGIC("\x1f\x8b"), "compressed with gzip: try 'gzip -dc FILE | perf-split'"},
-	{MAGIC("\xfd"
-	       "7zXZ"),
-	 "compressed with xz: try 'xz -dc FILE | perf-split'"},
+	{MAGIC("\x1f\x8b"), "compressed with gzip, and not a recording inside: unpack it to see"},
+	{MAGIC("\3757zXZ"), "compressed with xz: try 'xz -dc FILE | perf-split'"},
 	{MAGIC("BZh"), "compressed with bzip2: try 'bzip2 -dc FILE | perf-split'"},
-	{MAGIC("\x28\xb5\x2f\xfd"), "compressed with zstd: try 'zstd -dc FILE | perf-split'"},
+	{MAGIC("\x28\xb5\x2f\xfd"),
+	 "compressed with zstd, and not a recording inside: unpack it to see"},
 	{MAGIC("PK\3\4"), "a zip archive: unpack it, and name the recording inside"},
 	{MAGIC("2ELIFREP"), "a big-endian perf.data, which is not supported"},
 	{MAGIC("PERFFILE"), "a perf.data of the first version (before Linux 3.4), which is not "

@@ -1,8 +1,8 @@
-# For the tests of perf-split, which run among the recordings of tests/tools/perfcases.py.
+# For the tests of perf-split, which run among the recordings of tests/tools/perfcases.
 
 make_cases() {
 	need python3 zstd jq
-	"$ROOT/tests/tools/perfcases.py" "$BATS_FILE_TMPDIR"
+	PYTHONPATH=$ROOT/tests/tools python3 -m perfcases "$BATS_FILE_TMPDIR"
 }
 
 # gives ARGUMENTS FILTER LINE...: perf-split succeeds, and jq makes these lines of its records.
@@ -21,6 +21,13 @@ gives() {
 # says PART: the last `gives` made this remark.
 says() {
 	contains "$remarks" "$1"
+}
+
+# details DETAIL...: those of the gaps that the last `gives` made.
+details() {
+	local got
+	got=$(jq -r 'select(.type == "gap").detail // empty' "$BATS_TEST_TMPDIR/records")
+	[[ $got == "$(printf '%s\n' "$@")" ]] || fail "the details are: $got"
 }
 
 # refuses FILE PART: exit status 1, this message, and a stream that has no end.

@@ -65,22 +65,20 @@ setup() {
 
 @test "chunks of a thread's ring name the thread" {
 	gives per-thread 'of("aux") | [text, .tid, .unit]' '["eight",8,1]' '["nine",9,1]'
+	gives per-thread-sink 'of("aux") | [.tid, .cpu, .sink]' '[7,null,200]'
 }
 
 @test "the index of ids gives the CPU when records do not" {
 	gives id-index 'of("aux") | [text, .unit, .time]' '["on one",1,null]'
 }
 
-@test "truncated, missing, unannounced and lost data are gaps with remarks" {
+@test "truncated, missing, unannounced and lost data are gaps" {
 	gives losses '(of("aux") | text), (of("gap") | [.reason, .count, .bytes])' '"cut"' '"after"' \
 		'["missing_aux",1,1000]' '["truncated",1,null]' '["unknown_id",1,5]' \
 		'["lost_records",1,64]' '["lost_records",12,null]' '["lost_records",5,null]'
 	says "AUX bytes missing"
-	says "trace was truncated"
-	says "a CPU without a trace unit"
-	says "64 bytes of trace have no AUX record"
-	says "the kernel lost records"
-	says "the kernel lost samples"
+	details "a CPU without a trace unit" "trace without an AUX record" \
+		"maps, tasks or trace may be missing" samples
 	gives "--quiet losses" 'of("end").gaps' 21
 	[[ -z $remarks ]]
 	run -1 perf-split --strict losses
@@ -89,7 +87,7 @@ setup() {
 
 @test "a damaged size costs no other chunk, and no byte is used twice" {
 	gives overlap '(of("aux") | text), of("gap").reason' '"one....."' '"two....."' '"damaged"'
-	says "claim the same bytes"
+	details "AUX records claim the same bytes"
 }
 
 @test "after a hole, a chunk resumes at a whole frame" {
@@ -108,7 +106,7 @@ setup() {
 
 @test "a buffer that does not decompress costs only itself" {
 	gives bad-zstd-buffer '(of("aux") | text), of("gap").reason' '"kept"' '"missing_aux"' '"damaged"'
-	says "cannot be decompressed"
+	details "a buffer cannot be decompressed"
 }
 
 @test "another kind of AUX data is named, and its sideband comes out" {
@@ -116,7 +114,7 @@ setup() {
 		'"/bin/app"' '["unsupported",64]'
 	says "Arm SPE"
 	gives undescribed 'of("aux"), of("gap").reason' '"damaged"'
-	says "no AUXTRACE_INFO"
+	details "no AUXTRACE_INFO record describes the trace"
 }
 
 @test "a recording without trace says so" {
@@ -138,6 +136,19 @@ setup() {
 	gives replaced-two-rings "$times" '[null,"2"]' '[null,"6"]' '[null,null]' '[null,null]'
 	run -1 perf-split --time 1,2 replaced-one-ring
 	contains "$output" "--time cannot apply"
+}
+
+@test "without times, the exec that starts the recorded command replaces no code" {
+	gives first-exec 'select(.event == "exec" or .data).time' null null
+	[[ -z $remarks ]]
+	gives later-exec 'select(.event == "exec" or .data).time' '"5"' '"7"'
+}
+
+@test "a branch list that was decoded while recording gives its paths" {
+	gives branch-list 'of("atoms") | [.path, .build_id, .vaddr, .atoms, .count]' \
+		'["/bin/app","abcd","0x1000","ENE",9]'
+	[[ -z $remarks ]]
+	refuses bad-branch-list "of the branch list: version 9 is not supported"
 }
 
 @test "the kernel, its modules and BPF programs" {
@@ -169,7 +180,7 @@ setup() {
 	gives samples 'of("sample") | [.pid, .tid, .cpu, .stack, .kernel_frames, .event, .period]' \
 		'[7,7,0,["0xffff800010000000","0xffff800010000008","0x10","0x20"],2,"cycles",9]' \
 		'[7,8,2,["0x10","0x20"],null,"cycles",1]' '[5,5,3,["0x30"],null,"cycles",1]'
-	says "samples of virtual machines"
+	details "samples of virtual machines"
 	gives samples-simpleperf 'of("sample") | [(.stack | length), .event]' \
 		'[4,"cpu-cycles"]' '[3,"cpu-cycles"]' '[1,"cpu-cycles"]'
 }
@@ -295,13 +306,15 @@ FORK=1 ITRACE_START=1 MMAP2=3 TEXT_POKE=1"
 	cd "$BATS_TEST_TMPDIR"
 	: >empty
 	perf-split "$BATS_FILE_TMPDIR/plain" >stream
-	zstd -q <"$BATS_FILE_TMPDIR/plain" >plain.zst
+	zstd -q <stream >stream.zst
+	xz <"$BATS_FILE_TMPDIR/plain" >plain.xz
 	echo hello >words
 	echo 2ELIFREP >swapped
 	refuses empty "check that the recorder ran"
 	refuses stream "records go to etm-frames"
 	refuses "$BUILD/bin/perf-split" "give binaries to etm-decode with --symfs"
-	refuses plain.zst "zstd -dc"
+	refuses stream.zst "not a recording inside"
+	refuses plain.xz "xz -dc"
 	refuses swapped "big-endian"
 	refuses words "not a perf.data"
 	refuses . "name the recording itself"

@@ -4,12 +4,16 @@
 usage: perfforms.py IN DIRECTORY [FORM...]
 
 Writes DIRECTORY/FORM for each form, by default all. Forms combine, as in snapshot+timeless+pipe.
-The zstd forms need the zstd command. per-thread suits a recording of one thread.
+The zstd forms need the zstd command. per-thread suits a recording of one thread, and raw one
+without a shared sink.
 """
 import collections
 import copy
+import dataclasses
+import gzip
 import itertools
 import os
+import pathlib
 import struct
 import subprocess
 import sys
@@ -201,18 +205,56 @@ def small_buffers(recording):
             recording.auxtrace(data[at:at + 1001], at, cpu)
 
 
-def mixed_framing(recording):
-    """Puts every other raw chunk in frames."""
-    ids = {unit.cpu: unit.parameters[1] & 0x7f for unit in units_of(recording)}
-    ids.update((record.cpu, record.body[0]) for record in of_kind(recording, pd.HW_ID))
+def without_frames(data):
+    """The bytes of frames that hold one source and no padding."""
+    out = bytearray()
+    for frame in (data[at:at + 16] for at in range(0, len(data), 16)):
+        for i, byte in enumerate(frame[:15]):
+            if i % 2:
+                out.append(byte)
+            elif not byte & 1:
+                out.append(byte | frame[15] >> i // 2 & 1)
+    return bytes(out)
+
+
+def raw(recording, every=1):
     heads = collections.Counter()
     for number, (record, data) in enumerate(take_chunks(recording)):
         flags, = struct.unpack("<16xQ", record.body)
-        if flags & pd.UNFRAMED and number % 2:
-            data, flags = pd.frames(ids[record.cpu], data), flags & ~pd.UNFRAMED
+        if not flags & pd.UNFRAMED and number % every == 0:
+            data, flags = without_frames(data), flags | pd.UNFRAMED
         record.body = struct.pack("<QQQ", heads[record.cpu], len(data), flags)
         recording.auxtrace(data, heads[record.cpu], record.cpu)
         heads[record.cpu] += len(data)
+
+
+def mixed_framing(recording):
+    raw(recording, every=3)
+
+
+def version_0(recording):
+    replace_units(recording, units_of(recording), version=0)
+
+
+def unannounced(recording):
+    recording.records = [record for record in recording.records if record.kind != pd.AUX]
+
+
+def empty_chunks(recording):
+    for record in of_kind(recording, pd.AUX):
+        offset, _, flags = struct.unpack("<QQQ", record.body)
+        empty = dataclasses.replace(record, body=struct.pack("<QQQ", offset, 0, flags))
+        recording.records.insert(recording.records.index(record), empty)
+
+
+def start_before_exec(recording):
+    """As the kernel has it for a command that perf starts."""
+    start, name = of_kind(recording, pd.ITRACE_START)[0], of_kind(recording, pd.COMM)[0]
+    recording.records.remove(start)
+    start.time = name.time - 1
+    recording.comm(name.pid, "perf-exec", time=0)
+    at = recording.records.index(name)
+    recording.records[at:at] = [recording.records.pop(), start]
 
 
 def write_directory(recording, path):
@@ -228,6 +270,21 @@ def write_threads_directory(recording, path):
     for number, part in enumerate((maps[:len(maps) // 2], maps[len(maps) // 2:])):
         with open(f"{path}/data.{number}", "wb") as file:
             recording.write_records(file, part)
+
+
+def write_kcore_directory(recording, path):
+    write_directory(recording, path)
+    os.makedirs(f"{path}/kcore_dir", exist_ok=True)
+    for name in "kcore", "kallsyms", "modules":
+        pathlib.Path(path, "kcore_dir", name).touch()
+
+
+def packed_with(compress):
+    def write(recording, path):
+        recording.write(path)
+        file = pathlib.Path(path)
+        file.write_bytes(compress(file.read_bytes()))
+    return write
 
 
 def write_killed(recording, path):
@@ -247,9 +304,10 @@ def write_killed_simpleperf(recording, path):
 CHANGES = {change.__name__.replace("_", "-"): change for change in (
     compressed, compressed2, simpleperf_compressed, init_map, init_map_compressed, split_records,
     timeless, late_maps, buffers_first, odd_index, extra_registers, many_cpus, per_thread, snapshot,
-    small_buffers, mixed_framing)}
+    small_buffers, raw, mixed_framing, version_0, unannounced, empty_chunks, start_before_exec)}
 WRITERS = {"file": pd.Recording.write, "pipe": pd.Recording.write_pipe,
-           "directory": write_directory, "threads-directory": write_threads_directory,
+           "kcore-directory": write_kcore_directory, "threads-directory": write_threads_directory,
+           "gzip": packed_with(gzip.compress), "zstd": packed_with(zstd),
            "killed": write_killed, "killed-simpleperf": write_killed_simpleperf}
 
 
