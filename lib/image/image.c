@@ -20,15 +20,13 @@ struct separate_file {
 struct opened_image {
 	struct finding finding;
 	struct separate_file dwarf, symtab;
-	VEC(struct segment) assumed;
 	uint8_t *relocated;
 };
 
 struct image {
-	struct image_name name;
+	struct image_name name, recorded;
 	struct images *images;
 	struct opened_image *opened;
-	const char *recorded_build_id;
 	uint32_t index;
 };
 
@@ -101,7 +99,6 @@ void images_free(struct images *images)
 		if (!opened)
 			continue;
 		free(opened->finding.problem);
-		VEC_FREE(&opened->assumed);
 		free(opened->relocated);
 		free(opened);
 	}
@@ -137,9 +134,9 @@ struct image *images_intern(struct images *images, const struct image_name *name
 			 names_text(texts, wanted.key.file), name->kind,
 			 names_text(texts, wanted.key.anchor)},
 		.images = images,
-		.recorded_build_id = names_text(texts, wanted.key.build_id),
 		.index = (uint32_t)images->by_name.count - 1,
 	};
+	named->image->recorded = named->image->name;
 	return named->image;
 }
 
@@ -176,9 +173,19 @@ const struct image_name *image_name(const struct image *image)
 	return &image->name;
 }
 
+const struct image_name *image_recorded_name(const struct image *image)
+{
+	return &image->recorded;
+}
+
+bool image_is_anonymous(const struct image *image)
+{
+	return name_is_anonymous(&image->recorded);
+}
+
 bool image_same(const struct image *a, const struct image *b)
 {
-	return a == b || build_id_equal(a->recorded_build_id, b->recorded_build_id);
+	return a == b || build_id_equal(a->recorded.build_id, b->recorded.build_id);
 }
 
 uint32_t image_index(const struct image *image)
@@ -210,22 +217,15 @@ const struct segment *image_segments(struct image *image, size_t *count)
 {
 	const struct binary *binary = image_binary(image);
 
-	*count = binary ? binary->segments.count : image->opened->assumed.count;
-	return binary ? binary->segments.items : image->opened->assumed.items;
-}
-
-void image_assume_segments(struct image *image, const struct segment *segments, size_t count)
-{
-	opened(image)->assumed.count = 0;
-	for (size_t i = 0; i < count; i++)
-		VEC_PUSH(&image->opened->assumed, segments[i]);
+	*count = binary ? binary->segments.count : 0;
+	return binary ? binary->segments.items : NULL;
 }
 
 /* Segments may share bytes of the file; then the one with code is meant. */
-static const struct segment *segment_with(struct image *image, uint64_t place, bool is_vaddr)
+static const struct segment *find_segment(const struct segment *segments, size_t count,
+					  uint64_t place, bool is_vaddr)
 {
-	size_t count;
-	const struct segment *segments = image_segments(image, &count), *found = NULL;
+	const struct segment *found = NULL;
 
 	for (size_t i = 0; i < count; i++) {
 		if (place - (is_vaddr ? segments[i].vaddr : segments[i].offset) >= segments[i].size)
@@ -237,13 +237,29 @@ static const struct segment *segment_with(struct image *image, uint64_t place, b
 	return found;
 }
 
-bool image_vaddr(struct image *image, uint64_t offset, uint64_t *vaddr)
+static const struct segment *segment_with(struct image *image, uint64_t place, bool is_vaddr)
 {
-	const struct segment *segment = segment_with(image, offset, false);
+	size_t count;
+	const struct segment *segments = image_segments(image, &count);
+
+	return find_segment(segments, count, place, is_vaddr);
+}
+
+bool segments_vaddr(const struct segment *segments, size_t count, uint64_t offset, uint64_t *vaddr)
+{
+	const struct segment *segment = find_segment(segments, count, offset, false);
 
 	if (segment)
 		*vaddr = offset - segment->offset + segment->vaddr;
 	return segment;
+}
+
+bool image_vaddr(struct image *image, uint64_t offset, uint64_t *vaddr)
+{
+	size_t count;
+	const struct segment *segments = image_segments(image, &count);
+
+	return segments_vaddr(segments, count, offset, vaddr);
 }
 
 bool image_offset(struct image *image, uint64_t vaddr, uint64_t *offset)

@@ -55,6 +55,12 @@ enum image_state image_open(struct image *image);
 /* Once found, `file` is that file, and `build_id` is the file's if the recording gave none. */
 const struct image_name *image_name(const struct image *image);
 
+/* The name that it was interned with. */
+const struct image_name *image_recorded_name(const struct image *image);
+
+/* Memory that no file backs, such as a JIT compiler's. */
+bool image_is_anonymous(const struct image *image);
+
 /* Whether the recording gave both one build id, or they are one image. */
 bool image_same(const struct image *a, const struct image *b);
 
@@ -84,13 +90,12 @@ struct segment {
 	bool exec;
 };
 
+bool segments_vaddr(const struct segment *segments, size_t count, uint64_t offset, uint64_t *vaddr);
+
 /* These open the image, and fail or give nothing if it has no ELF file. */
 const struct segment *image_segments(struct image *image, size_t *count); /* in file order */
 bool image_vaddr(struct image *image, uint64_t offset, uint64_t *vaddr);
 bool image_offset(struct image *image, uint64_t vaddr, uint64_t *offset);
-
-/* For an image that has no file: the segments that an earlier run found. */
-void image_assume_segments(struct image *image, const struct segment *segments, size_t count);
 
 struct Elf *image_elf(struct image *image);
 

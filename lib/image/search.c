@@ -206,7 +206,7 @@ static char *file_name_of(const struct image_name *name)
 			     name->kind == IMAGE_MODULE ? ".ko" : ".so");
 }
 
-static bool is_anonymous(const struct image_name *name)
+bool name_is_anonymous(const struct image_name *name)
 {
 	const char *path = name->path;
 
@@ -285,7 +285,7 @@ static char *describe_failure(const struct search *search)
 	const struct image_name *name = search->name;
 	struct buffer text = {0};
 
-	if (is_anonymous(name))
+	if (name_is_anonymous(name))
 		return must_strdup("this memory has no file");
 	VEC_EACH (fault, &search->faults)
 		buffer_printf(&text, "%s; ", *fault);
@@ -336,7 +336,7 @@ struct finding find_code(struct finder *finder, const struct image_name *name)
 	if (name->kind == IMAGE_MEMORY) {
 		search = (struct search){finder, name, .objection = no_objection};
 		try_as_named(&search);
-	} else if (!is_anonymous(name)) {
+	} else if (!name_is_anonymous(name)) {
 		try_vmlinux(&search);
 		try_everywhere(&search);
 	}

@@ -22,6 +22,8 @@ void finder_expect_machine(struct finder *finder, const char *arch);
 /* Each file is opened once, and lasts as long as the finder. NULL on failure. */
 const struct binary *finder_open(struct finder *finder, const char *path, struct error *error);
 
+bool name_is_anonymous(const struct image_name *name);
+
 struct finding {
 	enum image_state state;
 	const struct binary *binary, *core;

@@ -283,7 +283,8 @@ static const struct symbol *find_in_map(const struct symbol_table *table, uint64
 const struct symbol *kernel_symbol(struct kernel *kernel, struct image *image, uint64_t address,
 				   uint64_t map_start)
 {
-	const struct image_name *name = image_name(image);
+	static const struct image_name unmapped = {KERNEL_PATH, .kind = IMAGE_KERNEL};
+	const struct image_name *name = image ? image_name(image) : &unmapped;
 	const uint64_t floor = name->kind == IMAGE_KERNEL ? 0 : map_start;
 	const struct symbol *symbol =
 		find_in_map(symbols_by_address(kernel->symbols, name->path), address, floor);

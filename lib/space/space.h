@@ -60,7 +60,8 @@ struct whereabouts {
 bool space_locate(struct space *space, int32_t pid, uint64_t time, uint64_t address,
 		  struct whereabouts *where);
 
-/* The name, from the recording or kallsyms, of a place in the kernel or a module; or NULL. */
+/* The name, from the recording or kallsyms, of a place in the kernel or a module; or NULL.
+ * `image` is NULL for a kernel address that no map holds. */
 const struct symbol *space_kernel_symbol(struct space *space, struct image *image, uint64_t address,
 					 uint64_t map_start);
 

@@ -1,0 +1,300 @@
+#include "resolve/chains.h"
+
+#include "base/bytes.h"
+#include "image/binary.h"
+
+struct sampled_thread {
+	int32_t pid;
+	uint64_t time;
+};
+
+/* One address of a stack, as far as it is known. */
+struct frame {
+	struct whereabouts where; /* no image if it is unmapped */
+	bool has_address;
+	uint64_t address;
+	int32_t pid;
+	bool is_caller;
+};
+
+struct naming {
+	const char *symbol;
+	size_t depth;
+	struct lines_frame lines[LINES_DEPTH_LIMIT + 1]; /* innermost first */
+};
+
+void chains_init(struct chains *chains, struct library *library, struct space *space,
+		 struct stream *stream, const struct record *begin)
+{
+	*chains = (struct chains){
+		library, space, stream,
+		.callers_are_calls = strcmp(field_text_or(begin, "format", ""), "perfetto") == 0};
+}
+
+void chains_add_totals(struct chains *chains)
+{
+	if (chains->unmapped)
+		stream_total(chains->stream, "unmapped_frames", chains->unmapped);
+	if (chains->nameless)
+		stream_total(chains->stream, "nameless_frames", chains->nameless);
+}
+
+/* BL, or BLR with or without pointer authentication. */
+static bool is_a64_call(uint32_t opcode)
+{
+	return (opcode & 0xfc000000) == 0x94000000 || (opcode & 0xfefff000) == 0xd63f0000;
+}
+
+/* A return address may be on the next line, or past the end of a function that never returns, so
+ * the call before it is looked up. Some unwinders have stepped back already. */
+static bool follows_call(const struct binary *binary, const struct symbol_table *symbols,
+			 uint64_t offset)
+{
+	const struct symbol *symbol;
+
+	if (!binary || offset < sizeof(uint32_t) || offset > binary->size)
+		return false;
+	if (binary->machine == EM_AARCH64)
+		return offset % sizeof(uint32_t) == 0 &&
+		       is_a64_call(load_u32(binary->bytes + offset - sizeof(uint32_t)));
+	symbol = symbol_table_find(symbols, offset);
+	return !symbol || symbol->start != offset;
+}
+
+static void name_from_files(struct chains *chains, const struct frame *frame, struct naming *naming)
+{
+	struct image *image = frame->where.image;
+	const struct symbol_table *symbols = library_symbols(chains->library, image);
+	uint64_t offset = frame->where.offset;
+	const struct symbol *symbol;
+
+	if (frame->is_caller && !chains->callers_are_calls &&
+	    follows_call(image_binary(image), symbols, offset))
+		offset--;
+	symbol = symbol_table_find(symbols, offset);
+	naming->depth = debug_info_frames(library_dwarf(chains->library, image), offset,
+					  naming->lines, COUNT_OF(naming->lines));
+	if (symbol)
+		naming->symbol = symbol->name;
+	else if (naming->depth)
+		naming->symbol = naming->lines[naming->depth - 1].name;
+}
+
+static const struct symbol *symbol_by_address(struct chains *chains, const struct frame *frame)
+{
+	struct symbols *symbols = space_symbols(chains->space);
+	struct image *image = frame->where.image;
+	const struct symbol *symbol = NULL;
+
+	if (frame->where.kernel)
+		return space_kernel_symbol(chains->space, image, frame->address,
+					   frame->where.map_start);
+	if (image)
+		symbol = symbol_table_find(symbols_by_address(symbols, image_name(image)->path),
+					   frame->address);
+	if (!symbol && frame->pid != NO_TASK && (!image || image_is_anonymous(image)))
+		symbol = symbol_table_find(symbols_of_jit(symbols, frame->pid), frame->address);
+	return symbol;
+}
+
+static void name_frame(struct chains *chains, const struct frame *frame, struct naming *naming)
+{
+	struct image *image = frame->where.image;
+	const struct symbol *symbol = NULL;
+
+	naming->symbol = NULL;
+	naming->depth = 0;
+	if (image)
+		name_from_files(chains, frame, naming);
+	if (naming->symbol)
+		return;
+	if (image)
+		symbol = symbol_table_find(
+			symbols_by_offset(space_symbols(chains->space), image_name(image)->path),
+			frame->where.offset);
+	if (!symbol && frame->has_address)
+		symbol = symbol_by_address(chains, frame);
+	naming->symbol = symbol ? symbol->name : NULL;
+}
+
+static void write_line(struct writer *out, const struct lines_frame *line)
+{
+	write_text(out, "file", line->file);
+	if (line->line)
+		write_number(out, "line", line->line);
+}
+
+static void write_source(struct writer *out, const struct naming *naming)
+{
+	if (naming->depth)
+		write_line(out, &naming->lines[naming->depth - 1]);
+	if (naming->depth < 2)
+		return;
+	write_array(out, "inlined");
+	for (size_t i = 0; i + 1 < naming->depth; i++) {
+		write_object(out, NULL);
+		write_text(out, "symbol", naming->lines[i].name);
+		write_line(out, &naming->lines[i]);
+		write_object_end(out);
+	}
+	write_array_end(out);
+}
+
+static void write_symbol(struct chains *chains, const struct frame *frame, const char *symbol)
+{
+	write_text(chains->stream->out, "symbol", symbol);
+	if (symbol)
+		return;
+	chains->nameless++;
+	if (frame->where.image && !image_is_anonymous(frame->where.image))
+		library_note_nameless(chains->library, frame->where.image);
+}
+
+static void write_vaddr(struct chains *chains, const struct whereabouts *where)
+{
+	uint64_t vaddr;
+
+	if (image_vaddr(where->image, where->offset, &vaddr) ||
+	    symbols_recorded_vaddr(space_symbols(chains->space), image_name(where->image)->path,
+				   where->offset, &vaddr))
+		write_address(chains->stream->out, "vaddr", vaddr);
+}
+
+static void write_frame(struct chains *chains, const struct frame *frame)
+{
+	struct writer *out = chains->stream->out;
+	const struct whereabouts *where = &frame->where;
+	struct naming naming;
+
+	name_frame(chains, frame, &naming);
+	write_object(out, NULL);
+	if (where->image) {
+		write_text(out, "path", image_name(where->image)->path);
+		write_address(out, "offset", where->offset);
+		write_text(out, "build_id", image_name(where->image)->build_id);
+		write_vaddr(chains, where);
+	} else {
+		chains->unmapped++;
+	}
+	write_flag(out, "kernel", where->kernel);
+	write_symbol(chains, frame, naming.symbol);
+	write_source(out, &naming);
+	write_object_end(out);
+}
+
+static void locate(struct space *space, struct frame *frame, uint64_t time, bool in_kernel)
+{
+	if (!in_kernel && frame->pid != NO_TASK &&
+	    space_locate(space, frame->pid, time, frame->address, &frame->where))
+		return;
+	if (!space_locate(space, NO_TASK, time, frame->address, &frame->where))
+		frame->where.kernel = in_kernel;
+}
+
+static void write_frames(struct chains *chains, const struct record *record,
+			 struct sampled_thread thread)
+{
+	const uint64_t kernel_frames = field_number_or(record, "kernel_frames", 0);
+	uint64_t depth = 0;
+
+	VALUE_EACH (each, record, "stack") {
+		/* The first user frame is where the thread was interrupted, and no call. */
+		struct frame frame = {.has_address = true,
+				      .address = value_address(record, "stack", &each.item),
+				      .pid = thread.pid,
+				      .is_caller = depth && depth != kernel_frames};
+
+		locate(chains->space, &frame, thread.time, depth++ < kernel_frames);
+		write_frame(chains, &frame);
+	}
+}
+
+/* The image of a frame that came with the sample, and its offset there. */
+static void read_frame(struct chains *chains, const struct record *object, struct frame *frame)
+{
+	struct whereabouts *where = &frame->where;
+	const struct image_name name = {.path = field_text_or(object, "path", NULL),
+					.build_id = field_build_id(object, "build_id")};
+
+	where->kernel = field_flag(object, "kernel");
+	if (!name.path || !field_find(object, "offset"))
+		return;
+	where->offset = field_address(object, "offset");
+	where->image = image_embedded(images_intern(library_images(chains->library), &name),
+				      &where->offset, 0);
+	/* Perfetto knows link-time addresses, and only estimates offsets from them. */
+	if (field_find(object, "vaddr"))
+		image_offset(where->image, field_address(object, "vaddr"), &where->offset);
+}
+
+static void complete_frame(struct chains *chains, const struct record *object, struct frame *frame)
+{
+	struct writer *out = chains->stream->out;
+	const char *own = field_text_or(object, "symbol", NULL);
+	const bool has_source = field_find(object, "file") || field_find(object, "line") ||
+				field_find(object, "inlined");
+	struct naming naming;
+
+	read_frame(chains, object, frame);
+	name_frame(chains, frame, &naming);
+	write_object(out, NULL);
+	write_fields(out, object, NULL);
+	if (frame->where.image && !field_find(object, "vaddr"))
+		write_vaddr(chains, &frame->where);
+	if (!own)
+		write_symbol(chains, frame, naming.symbol);
+	if (!has_source && (!own || (naming.symbol && strcmp(own, naming.symbol) == 0)))
+		write_source(out, &naming);
+	write_object_end(out);
+}
+
+static void complete_frames(struct chains *chains, const struct record *record, int32_t pid)
+{
+	struct items addresses = value_items(record, "stack", field_find(record, "stack"));
+	bool is_leaf = true, was_kernel = false;
+
+	VALUE_EACH (each, record, "frames") {
+		const struct record object = value_object(record, "frames", &each.item);
+		const bool kernel = field_flag(&object, "kernel");
+		struct frame frame = {.pid = pid, .is_caller = !is_leaf && kernel == was_kernel};
+
+		frame.has_address = chains->callers_are_calls && items_next(&addresses);
+		if (frame.has_address)
+			frame.address = value_address(record, "stack", &addresses.item);
+		complete_frame(chains, &object, &frame);
+		is_leaf = false;
+		was_kernel = kernel;
+	}
+}
+
+int chains_resolve(struct chains *chains, const struct record *record, struct error *error)
+{
+	static const char *const replaced[] = {"frames", NULL};
+	struct writer *out = chains->stream->out;
+	struct sampled_thread thread = {field_int_or(record, "pid", NO_TASK),
+					field_time_or(record, "time", UINT64_MAX)};
+	const struct interval when = {thread.time, thread.time};
+	const int32_t tid = field_int_or(record, "tid", thread.pid);
+	const size_t written = (size_t)(out->at - out->start);
+
+	if (thread.pid == NO_TASK)
+		thread.pid = tid == NO_TASK ? space_sole_pid(chains->space)
+					    : space_pid(chains->space, tid, when);
+	if (!field_find(record, "frames") && !field_find(record, "stack"))
+		record_reject(record, "stack", "an array of addresses");
+	writer_amend(out, record, replaced);
+	if (tid != NO_TASK && !field_find(record, "comm"))
+		write_text(out, "comm", space_comm(chains->space, tid, when));
+	write_array(out, "frames");
+	if (field_find(record, "frames"))
+		complete_frames(chains, record, thread.pid);
+	else
+		write_frames(chains, record, thread);
+	write_array_end(out);
+	if (record_check(record, error)) {
+		out->at = out->start + written;
+		return -1;
+	}
+	writer_end(out);
+	return 0;
+}

@@ -1,0 +1,25 @@
+/* Gives a sample its frames, or completes those that it came with. */
+#ifndef RESOLVE_CHAINS_H
+#define RESOLVE_CHAINS_H
+
+#include "record/stream.h"
+#include "resolve/library.h"
+#include "space/space.h"
+
+struct chains {
+	struct library *library;
+	struct space *space;
+	struct stream *stream;
+	bool callers_are_calls; /* and not the return addresses after them */
+	uint64_t unmapped, nameless;
+};
+
+void chains_init(struct chains *chains, struct library *library, struct space *space,
+		 struct stream *stream, const struct record *begin);
+
+int chains_resolve(struct chains *chains, const struct record *record, struct error *error);
+
+/* To the stream's end record. */
+void chains_add_totals(struct chains *chains);
+
+#endif
