@@ -20,6 +20,16 @@ enum branch_kind {
 
 const char *branch_kind_name(enum branch_kind kind);
 
+static inline bool branch_is_indirect(enum branch_kind kind)
+{
+	return kind >= BRANCH_INDIRECT_JUMP;
+}
+
+static inline bool branch_links(enum branch_kind kind)
+{
+	return kind == BRANCH_CALL || kind == BRANCH_INDIRECT_CALL;
+}
+
 /* Whose a count is, when counts are kept apart. */
 struct owner {
 	int32_t pid, tid; /* -1 if absent */

@@ -112,6 +112,8 @@ static int pass_gap(const struct filter *filter, void *state, struct stream *str
 
 	if (gap_read(record, &gap, error) || (filter->catch_up && filter->catch_up(state, error)))
 		return -1;
+	if (filter->gap)
+		filter->gap(state, &gap);
 	losses_add(&stream->losses, &gap);
 	writer_pass(stream->out, record);
 	return 0;

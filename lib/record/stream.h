@@ -52,6 +52,8 @@ struct filter {
 	void (*close)(void *state);
 	/* Optional: called before a gap is passed on, to write what must come before it. */
 	int (*catch_up)(void *state, struct error *error);
+	/* Optional: called before a gap is passed on. */
+	void (*gap)(void *state, const struct gap *gap);
 };
 
 int stream_filter(const struct filter *filter, const void *options, struct stream_options framing,

@@ -4,6 +4,9 @@
 
 #include "strand/strand.h"
 
+/* A long strand is fed in windows of this size, however its bytes were cut into records. */
+enum { ENGINE_WINDOW = 256 << 10 };
+
 struct engine {
 	/* `shared` is the engine's own state for the calling thread, if it has any. All calls for
 	 * one strand come from one thread, which may have several open. */

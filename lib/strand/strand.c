@@ -159,9 +159,7 @@ static void look_up(struct strand *strand, uint64_t address, struct region *regi
 	} else {
 		region->code.image = NULL;
 		region->code.bytes = NULL;
-		region->reason = anonymous && tid == NO_TASK
-					 ? GAP_NO_CONTEXT
-					 : GAP_UNMAPPED;
+		region->reason = anonymous && tid == NO_TASK ? GAP_NO_CONTEXT : GAP_UNMAPPED;
 		if (answer == SPACE_AMBIGUOUS)
 			region->reason = GAP_AMBIGUOUS;
 	}
@@ -306,4 +304,12 @@ void strand_lose(struct strand *strand, uint64_t bytes)
 {
 	if (strand->last_gap)
 		ledger_add_bytes(strand->ledger, strand->last_gap, bytes);
+}
+
+size_t strand_refuse(struct strand *strand, uint64_t position, size_t size, const char *detail)
+{
+	if (size && !strand->last_gap)
+		strand_gap(strand, position, GAP_UNSUPPORTED, NULL, detail);
+	strand_lose(strand, size);
+	return size;
 }

@@ -114,5 +114,7 @@ void strand_gap(struct strand *strand, uint64_t position, enum gap_reason reason
 void strand_gap_no_code(struct strand *strand, uint64_t position, uint64_t address);
 /* Charges bytes that could not be followed to the last gap. */
 void strand_lose(struct strand *strand, uint64_t bytes);
+/* Loses bytes of a kind that an engine cannot read, and returns their number. */
+size_t strand_refuse(struct strand *strand, uint64_t position, size_t size, const char *detail);
 
 #endif

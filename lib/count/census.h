@@ -1,0 +1,54 @@
+/* Counts of ranges and branches in file offsets. One thread fills a census. */
+#ifndef COUNT_CENSUS_H
+#define COUNT_CENSUS_H
+
+#include "base/table.h"
+#include "count/catalog.h"
+#include "strand/element.h"
+
+/* A range or a branch. */
+struct count {
+	struct {
+		uint64_t offset;
+		uint64_t other; /* bytes to a range's last instruction, or a branch's target */
+		struct image *image, *to_image;
+		int32_t pid, tid;
+		uint64_t detail; /* a range's instructions, or a branch's kind */
+	} key;
+	uint64_t count, not_taken;
+};
+
+struct count_set {
+	struct table recent;
+	VEC(struct count) list; /* sorted and summed by census_settle() */
+};
+
+struct census_options {
+	bool per_thread;
+	/* Indirect branches get no target, and direct ones the start of the next range. */
+	bool like_simpleperf;
+};
+
+struct census {
+	struct census_options options;
+	struct count_set ranges, branches;
+};
+
+void census_init(struct census *census, struct census_options options);
+void census_free(struct census *census);
+
+/* Counts the elements that it gets. */
+struct sink census_sink(struct census *census);
+
+/* For counts that were summed elsewhere, and belong to no thread. */
+void census_append_range(struct census *census, struct place first, uint32_t last, uint32_t insns,
+			 uint64_t count, uint64_t not_taken);
+void census_append_branch(struct census *census, struct place from, struct place to,
+			  enum branch_kind kind, uint64_t count);
+
+void census_settle(struct census *census);
+
+/* Writes the sum of settled censuses, by image and offset. */
+void census_write(struct census *const *censuses, size_t count, struct catalog *catalog);
+
+#endif

@@ -1,0 +1,31 @@
+/* What etm-decode can write instead of plain counts. Each of these runs on one thread. */
+#ifndef DECODE_MODES_H
+#define DECODE_MODES_H
+
+#include "count/catalog.h"
+#include "decode/options.h"
+#include "strand/engine.h"
+
+/* What a mode works with. It lasts as long as the stream. */
+struct setting {
+	const struct decode_options *options;
+	struct world world;
+	struct images *images;
+	struct catalog catalog; /* has the writer */
+};
+
+struct mode {
+	/* The sink's `self` is the mode's state, which the rest get. They are optional. */
+	struct sink (*open)(struct setting *setting);
+	void (*gap)(void *self, enum gap_reason reason); /* from an earlier stage */
+	void (*finish)(void *self);
+	void (*close)(void *self);
+
+	const struct engine *reader; /* takes the decoder's place, with the state as `shared` */
+	bool merges_units;	     /* needs all units' trace in order of time */
+};
+
+/* NULL for plain counts. */
+const struct mode *mode_for(const struct decode_options *options);
+
+#endif

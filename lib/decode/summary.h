@@ -1,0 +1,15 @@
+/* What etm-decode says about a stream: the totals in `end`, and a few lines for people. */
+#ifndef DECODE_SUMMARY_H
+#define DECODE_SUMMARY_H
+
+#include "strand/ledger.h"
+
+struct intake {
+	uint64_t trace_bytes;
+	uint64_t aux_records; /* which should have been through etm-frames */
+};
+
+/* Writes the ledger's gaps too. */
+void summarise(struct stream *stream, const struct ledger *ledger, struct intake intake);
+
+#endif

@@ -1,0 +1,310 @@
+#include "fast/engine.h"
+
+#include "base/number.h"
+#include "fast/speculation.h"
+#include "fast/sprint.h"
+
+/* A byte holds up to 24 atoms, and the graph counts them in 32 bits. */
+enum { HARVEST_BYTES = 128 << 20 };
+
+/* Left for the next call, so that the next timestamp is in sight wherever the bytes were cut. */
+enum { LOOKAHEAD = 64 << 10 };
+
+enum { CONFIG_DATA_TRACE = 3 << 1, CONFIG_CONDITIONALS = 7 << 8, CONFIG_RETURN_STACK = 1 << 12 };
+
+struct fast_state {
+	struct graph graph;
+	struct census *census;
+	struct ledger *ledger;
+	uint64_t unharvested_bytes;
+	struct table aarch32; /* of struct aarch32_walker */
+};
+
+struct aarch32_walker {
+	uint64_t key; /* the unit */
+	struct opencsd_walker **walker;
+};
+
+struct decoder {
+	struct fast_state *state;
+	struct strand *strand;
+	struct parser parser;
+	struct speculation speculation;
+	struct flow flow;
+	const char *refusal; /* what makes the whole strand undecodable */
+	bool ready;	     /* a Trace Info has been seen since the last loss */
+	bool incomplete;     /* `waiting` is an exception or a Q whose address comes next */
+	struct packet waiting;
+
+	const uint8_t *at, *end; /* what is not parsed yet */
+	const uint8_t *stop;	 /* where this call leaves off */
+	bool peeked;
+	uint64_t next_ticks;
+};
+
+struct fast_state *fast_state_new(struct census *census, struct ledger *ledger)
+{
+	struct fast_state *state = must_calloc(1, sizeof *state);
+
+	graph_init(&state->graph);
+	state->census = census;
+	state->ledger = ledger;
+	state->aarch32 = TABLE_OF(struct aarch32_walker);
+	return state;
+}
+
+void fast_state_harvest(struct fast_state *state)
+{
+	if (state->census) {
+		state->ledger->instructions += graph_harvest(&state->graph, state->census);
+		census_settle(state->census);
+	}
+	state->unharvested_bytes = 0;
+}
+
+void fast_state_free(struct fast_state *state)
+{
+	TABLE_EACH (struct aarch32_walker, entry, &state->aarch32) {
+		opencsd_walker_free(*entry->walker);
+		free((void *)entry->walker);
+	}
+	table_free(&state->aarch32);
+	graph_free(&state->graph);
+	free(state);
+}
+
+static uint64_t peek_timestamp(void *self)
+{
+	struct decoder *decoder = self;
+	struct parser parser = decoder->parser;
+	struct packet packet = {0};
+	size_t size = 1;
+
+	if (decoder->peeked)
+		return decoder->next_ticks;
+	for (const uint8_t *at = decoder->at; size && at < decoder->end; at += size) {
+		size = parser_next(&parser, at, (size_t)(decoder->end - at), false, &packet);
+		if (packet.kind == PACKET_TIMESTAMP || packet.kind == PACKET_BAD ||
+		    packet.kind == PACKET_OVERFLOW)
+			break;
+	}
+	decoder->peeked = true;
+	decoder->next_ticks = packet.kind == PACKET_TIMESTAMP ? packet.value : 0;
+	return decoder->next_ticks;
+}
+
+static const char *refusal_for(const struct unit *unit, const struct parser *parser)
+{
+	if (unit->protocol != PROTOCOL_ETMV4 && unit->protocol != PROTOCOL_ETE)
+		return "the fast engine reads only ETMv4 and ETE";
+	if (!parser->ete && unit->configr & unit->idr0 & CONFIG_DATA_TRACE)
+		return "loads and stores are traced";
+	if (!parser->ete && unit->configr & CONFIG_CONDITIONALS && unit->idr0 >> 6 & 1)
+		return "conditional instructions are traced";
+	return NULL;
+}
+
+static void *open_decoder(void *shared, struct strand *strand)
+{
+	struct decoder *decoder = must_calloc(1, sizeof *decoder);
+	const struct unit *unit = &strand->unit;
+	struct fast_state *state = shared;
+	struct aarch32_walker *aarch32 = table_add(&state->aarch32, &(uint64_t){unit->id}, NULL);
+
+	if (!aarch32->walker)
+		aarch32->walker = (struct opencsd_walker **)must_calloc(1, sizeof(void *));
+	decoder->state = state;
+	decoder->strand = strand;
+	decoder->parser = parser_for(unit);
+	decoder->refusal = refusal_for(unit, &decoder->parser);
+	decoder->flow.walker = (struct walker){
+		.strand = strand,
+		.graph = &state->graph,
+		.aarch32 = aarch32->walker,
+		.style = {.waits_have_atoms = unit->idr2 >> 31 && decoder->parser.version >= 0x43,
+			  .return_stack = unit->configr & CONFIG_RETURN_STACK},
+	};
+	decoder->speculation = (struct speculation){.flow = &decoder->flow,
+						    .depth_limit = unit->idr8,
+						    .transactions_commit = !(unit->idr0 >> 30 & 1),
+						    .returns_commit = unit->profile == 'M'};
+	strand->peek_timestamp = peek_timestamp;
+	strand->decoder = decoder;
+	return decoder;
+}
+
+static void close_decoder(void *self)
+{
+	struct decoder *decoder = self;
+
+	decoder->strand->peek_timestamp = NULL;
+	VEC_FREE(&decoder->speculation.held);
+	free(decoder);
+}
+
+/* Addresses are compressed against ones that we may have missed, so wait for a Trace Info. */
+static void break_off(struct decoder *decoder, uint64_t position, enum gap_reason reason,
+		      const char *detail)
+{
+	speculation_discard(&decoder->speculation);
+	flow_break(&decoder->flow, position, reason, detail);
+	decoder->ready = decoder->incomplete = false;
+}
+
+static void pass_on(struct decoder *decoder, const struct packet *packet)
+{
+	const char *problem = speculation_take(&decoder->speculation, packet);
+
+	if (problem)
+		break_off(decoder, packet->position, GAP_BAD_PACKET, problem);
+}
+
+static bool tells_no_flow(enum packet_kind kind)
+{
+	return kind == PACKET_SYNC || kind == PACKET_PADDING || kind == PACKET_IGNORE ||
+	       kind == PACKET_EVENT || kind == PACKET_TIMESTAMP ||
+	       kind == PACKET_TIMESTAMP_MARKER || kind == PACKET_CYCLE_COUNT;
+}
+
+/* Joins an exception or a Q with its address. False if the packet is no part of it. */
+static bool complete(struct decoder *decoder, const struct packet *packet)
+{
+	struct packet *waiting = &decoder->waiting;
+	bool unknown_address = packet->kind == PACKET_IGNORE && decoder->parser.ete;
+
+	if (packet->has_context) {
+		waiting->has_context = true;
+		waiting->context = packet->context;
+	}
+	if (packet->kind == PACKET_CONTEXT)
+		return true;
+	if (tells_no_flow(packet->kind) && !unknown_address)
+		return false;
+	decoder->incomplete = false;
+	waiting->has_address = packet->kind == PACKET_ADDRESS;
+	waiting->address = packet->address;
+	if (waiting->has_address || unknown_address || waiting->kind == PACKET_Q)
+		pass_on(decoder, waiting);
+	else
+		break_off(decoder, waiting->position, GAP_BAD_PACKET,
+			  "an exception has no address");
+	return waiting->has_address;
+}
+
+static void await_trace_info(struct decoder *decoder, const struct packet *packet, size_t size)
+{
+	if (packet->kind == PACKET_TRACE_INFO) {
+		decoder->ready = true;
+		decoder->flow.standing = NOWHERE;
+		decoder->speculation.depth = decoder->speculation.unseen =
+			min_u64(packet->value, decoder->speculation.depth_limit);
+	} else if (!tells_no_flow(packet->kind)) {
+		if (!decoder->strand->last_gap)
+			strand_gap(decoder->strand, packet->position, GAP_NO_SYNC, NULL, NULL);
+		strand_lose(decoder->strand, size);
+	}
+}
+
+static void take(struct decoder *decoder, const struct packet *packet, size_t size)
+{
+	enum packet_kind kind = packet->kind;
+
+	if (kind == PACKET_TIMESTAMP)
+		decoder->peeked = false;
+	if (kind == PACKET_BAD)
+		decoder->parser.synced = false;
+	if (decoder->ready && kind == PACKET_BAD)
+		break_off(decoder, packet->position, GAP_BAD_PACKET, NULL);
+	else if (decoder->ready && kind == PACKET_OVERFLOW)
+		break_off(decoder, packet->position, GAP_OVERFLOW, NULL);
+	else if (decoder->ready && kind == PACKET_INCOMPLETE)
+		break_off(decoder, packet->position, GAP_TRUNCATED, "a chunk ends inside a packet");
+	if (decoder->incomplete && complete(decoder, packet))
+		return;
+	if (!decoder->ready) {
+		await_trace_info(decoder, packet, size);
+	} else if ((kind == PACKET_EXCEPTION && !packet->ends_here) ||
+		   (kind == PACKET_Q && !packet->has_address)) {
+		decoder->waiting = *packet;
+		decoder->incomplete = true;
+	} else {
+		pass_on(decoder, packet);
+		if (decoder->flow.standing == LOST && !tells_no_flow(kind))
+			strand_lose(decoder->strand, size);
+	}
+}
+
+static void finish(struct decoder *decoder, uint64_t position)
+{
+	if (decoder->incomplete)
+		break_off(decoder, position, GAP_TRUNCATED, "a chunk ends inside a packet");
+	else if (decoder->speculation.depth > decoder->speculation.unseen)
+		break_off(decoder, position, GAP_TRUNCATED,
+			  "a chunk ends with uncommitted elements");
+	flow_stop(&decoder->flow, position);
+}
+
+/* Atoms that need none of the checks in take(). */
+static bool at_plain_atoms(const struct decoder *decoder)
+{
+	return *decoder->at >= FIRST_ATOM_HEADER && decoder->flow.standing >= AWAITING &&
+	       !decoder->speculation.depth_limit && !decoder->incomplete && decoder->ready;
+}
+
+static void take_plain_atoms(struct decoder *decoder, uint64_t position)
+{
+	struct flow *flow = &decoder->flow;
+	uint32_t atoms;
+	size_t used = 0;
+
+	if (decoder->state->census && flow->standing == PLACED && flow->has_context &&
+	    !decoder->strand->muted)
+		used = sprint(flow, &decoder->parser, decoder->at,
+			      (size_t)(decoder->stop - decoder->at), &atoms);
+	if (!used) {
+		atoms = packet_atoms[*decoder->at - FIRST_ATOM_HEADER];
+		used = 1;
+	}
+	decoder->at += used;
+	flow_take_atoms(flow, atoms, position + used - 1);
+	if (flow->standing == LOST)
+		strand_lose(decoder->strand, 1);
+}
+
+static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t position, bool last)
+{
+	struct decoder *decoder = self;
+	bool keeps_lookahead = !last && decoder->strand->unit.clock.mult && size >= ENGINE_WINDOW;
+
+	if (decoder->refusal)
+		return strand_refuse(decoder->strand, position, size, decoder->refusal);
+	decoder->state->unharvested_bytes += size;
+	if (decoder->state->unharvested_bytes > HARVEST_BYTES)
+		fast_state_harvest(decoder->state);
+	decoder->peeked = false;
+	decoder->at = bytes;
+	decoder->end = size ? bytes + size : bytes;
+	decoder->stop = keeps_lookahead ? decoder->end - LOOKAHEAD : decoder->end;
+	while (size && decoder->at < decoder->stop) {
+		uint64_t here = position + (uint64_t)(decoder->at - bytes);
+		size_t left = (size_t)(decoder->end - decoder->at);
+		struct packet packet;
+		size_t used;
+
+		if (at_plain_atoms(decoder)) {
+			take_plain_atoms(decoder, here);
+			continue;
+		}
+		used = parser_next(&decoder->parser, decoder->at, left, last, &packet);
+		if (!used)
+			break;
+		decoder->at += used;
+		packet.position = here;
+		take(decoder, &packet, used);
+	}
+	if (last)
+		finish(decoder, position + size);
+	return size ? (size_t)(decoder->at - bytes) : 0;
+}
+
+const struct engine fast_engine = {open_decoder, feed, close_decoder};
