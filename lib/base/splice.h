@@ -1,0 +1,18 @@
+/* Hands memory to a pipe without copying it, which halves what both ends spend on the pipe.
+ * A reader can hold the pages for any time, so bytes that were sent must never change: a block is
+ * filled once, and freed. */
+#ifndef BASE_SPLICE_H
+#define BASE_SPLICE_H
+
+#include <stddef.h>
+
+enum { SPLICE_BLOCK_SIZE = 2 << 20 };
+
+/* NULL unless the block is one huge page, as faults on small ones cost more than the copy. */
+char *splice_block_new(void);
+void splice_block_free(char *block);
+
+/* Like file_write_all(), for bytes in a block. */
+int splice_write_all(int fd, char *bytes, size_t size);
+
+#endif
