@@ -87,15 +87,19 @@ bool base64_decode(uint8_t *bytes, size_t *size, const char *text, size_t length
 	return true;
 }
 
-size_t base64_span(const char *text, size_t length)
+bool base64_is_valid(const char *text, size_t length)
 {
 	size_t done = 0;
+	uint8_t last[6];
+	size_t size;
 
+	if (length == 0 || length % 4)
+		return length == 0;
 #ifdef SIMD_FUNCTION
 	if (simd_enabled())
-		done = base64_vector_span(text, length);
+		done = base64_vector_span(text, length - 4);
 #endif
-	while (done < length && (base64_values[(uint8_t)text[done]] || text[done] == '='))
+	while (done < length - 4 && base64_values[(uint8_t)text[done]])
 		done++;
-	return done;
+	return done == length - 4 && base64_decode(last, &size, text + done, 4);
 }

@@ -15,7 +15,7 @@ size_t base64_encode(char *text, const uint8_t *bytes, size_t size);
  * characters of the alphabet, with padding only at its end. */
 bool base64_decode(uint8_t *bytes, size_t *size, const char *text, size_t length);
 
-/* How many leading characters are in the alphabet or are '='. */
-size_t base64_span(const char *text, size_t length);
+/* Whether base64_decode() would succeed, for less work. */
+bool base64_is_valid(const char *text, size_t length);
 
 #endif

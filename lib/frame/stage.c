@@ -1,11 +1,11 @@
 #include "frame/stage.h"
 
+#include "base/base64.h"
 #include "frame/deformatter.h"
 #include "record/trace.h"
 #include "record/unit.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 struct route {
 	struct route_key {
@@ -19,6 +19,11 @@ struct unit_cpu {
 	int32_t cpu;
 };
 
+struct unknown_ids {
+	unsigned count, heaviest;
+	uint64_t bytes, heaviest_bytes;
+};
+
 struct stage {
 	struct stream *stream;
 	struct deformatter *deformatter;
@@ -29,6 +34,7 @@ struct stage {
 	bool in_chunk;
 	struct piece first;
 	uint64_t position;
+	struct unknown_ids unknown;
 	struct writer *other_fields; /* as text, for each of its trace records */
 };
 
@@ -54,13 +60,28 @@ static void write_gap(struct stage *stage, enum gap_reason reason, uint64_t byte
 						.detail = detail});
 }
 
-static void report_unknown_id(struct stage *stage, unsigned id, uint64_t bytes)
+static void note_unknown_id(struct unknown_ids *unknown, unsigned id, uint64_t bytes)
 {
-	char detail[80];
+	unknown->count++;
+	unknown->bytes += bytes;
+	if (bytes > unknown->heaviest_bytes) {
+		unknown->heaviest = id;
+		unknown->heaviest_bytes = bytes;
+	}
+}
 
-	snprintf(detail, sizeof detail, "no unit has trace id 0x%02x in sink %" PRIu64, id,
-		 stage->first.sink);
-	write_gap(stage, GAP_UNKNOWN_ID, bytes, detail);
+/* One gap for them all, since bytes that are not frames at all give every id there is. */
+static void report_unknown_ids(struct stage *stage)
+{
+	const struct unknown_ids *unknown = &stage->unknown;
+	struct buffer detail = {0};
+
+	buffer_printf(&detail, "no unit in sink %" PRIu64 " has trace id 0x%02x", stage->first.sink,
+		      unknown->heaviest);
+	if (unknown->count > 1)
+		buffer_printf(&detail, ", or %u more", unknown->count - 1);
+	write_gap(stage, GAP_UNKNOWN_ID, unknown->bytes, buffer_text(&detail));
+	buffer_free(&detail);
 }
 
 static void write_piece(void *context, const struct frame_piece *found)
@@ -78,7 +99,7 @@ static void write_piece(void *context, const struct frame_piece *found)
 
 	if (!route) {
 		if (!found->more)
-			report_unknown_id(stage, found->id, found->position + found->size);
+			note_unknown_id(&stage->unknown, found->id, found->position + found->size);
 		return;
 	}
 	piece.unit = route->unit;
@@ -96,6 +117,7 @@ static void begin_chunk(struct stage *stage, const struct record *record, const 
 	stage->in_chunk = true;
 	stage->first = *piece;
 	stage->position = 0;
+	stage->unknown = (struct unknown_ids){0};
 	stage->other_fields->at = stage->other_fields->start;
 	stage->other_fields->first = false;
 	write_fields(stage->other_fields, record, consumed_fields);
@@ -110,6 +132,8 @@ static void end_chunk(struct stage *stage, bool whole)
 	stream_total(stage->stream, "frame_barriers", totals.barriers);
 	stream_total(stage->stream, "frame_padding_bytes", totals.padding_bytes);
 	stream_total(stage->stream, "frame_reserved_bytes", totals.reserved_bytes);
+	if (stage->unknown.count)
+		report_unknown_ids(stage);
 	if (totals.unsynced_bytes)
 		write_gap(stage, GAP_NO_SYNC, totals.unsynced_bytes,
 			  stage->first.format == AUX_PORT
@@ -128,17 +152,23 @@ static void end_chunk(struct stage *stage, bool whole)
 			  "the chunk ends inside a frame");
 }
 
-/* The base64 is copied as it stands; whoever decodes it checks it. */
+static int read_data(struct stage *stage, const struct record *record, struct error *error)
+{
+	stage->bytes.size = 0;
+	field_bytes(record, "data", &stage->bytes);
+	return record_check(record, error);
+}
+
+/* The base64 is copied as it stands. It is decoded only to check a spelling with escapes. */
 static int pass_raw(struct stage *stage, const struct record *record, struct piece *piece,
 		    struct error *error)
 {
 	const struct value *data = field_find(record, "data");
 	struct writer *out = stage->stream->out;
 
-	if (!data || (data->kind != VALUE_PLAIN && data->kind != VALUE_STRING)) {
-		record_reject(record, "data", "base64");
-		return record_check(record, error);
-	}
+	if (!(data && data->kind == VALUE_PLAIN && base64_is_valid(data->text, data->length)) &&
+	    read_data(stage, record, error))
+		return -1;
 	piece->chunk.cpu = cpu_of(stage, piece->unit, piece->chunk.cpu);
 	piece_begin_trace(out, piece);
 	write_fields(out, record, consumed_fields);
@@ -150,7 +180,7 @@ static int pass_raw(struct stage *stage, const struct record *record, struct pie
 static int deformat(struct stage *stage, const struct record *record, const struct piece *piece,
 		    struct error *error)
 {
-	struct buffer *bytes = &stage->bytes;
+	const struct buffer *bytes = &stage->bytes;
 
 	if (!stage->in_chunk)
 		begin_chunk(stage, record, piece);
@@ -160,9 +190,7 @@ static int deformat(struct stage *stage, const struct record *record, const stru
 				   " has had %" PRIu64
 				   " bytes; keep all of a chunk's aux records, in order",
 				   piece->position, piece->chunk.number, stage->position);
-	bytes->size = 0;
-	field_bytes(record, "data", bytes);
-	if (record_check(record, error))
+	if (read_data(stage, record, error))
 		return -1;
 	if (piece->format == AUX_PORT)
 		deformatter_write_port(stage->deformatter, bytes->bytes, bytes->size);

@@ -30,6 +30,7 @@ static bool decodes(const char *text, size_t length, const void *expected, size_
 	size_t size;
 	bool valid = base64_decode(bytes, &size, text, length);
 
+	assert_int_equal(base64_is_valid(text, length), valid);
 	if (valid && expected) {
 		assert_int_equal(size, expected_size);
 		assert_memory_equal(bytes, expected, size);
@@ -66,7 +67,6 @@ static void every_size(void **state)
 		assert_int_equal(base64_encode(text, bytes, size), length);
 		for (size_t i = 0; i < length; i++)
 			assert_int_equal(text[i], model_character(bytes, size, i));
-		assert_int_equal(base64_span(text, length), length);
 		assert_true(decodes(text, length, bytes, size));
 		free(text);
 		free(bytes);
@@ -85,8 +85,6 @@ static void every_character_in_every_place(void **state)
 
 			memset(text, 'q', sizeof text);
 			text[place] = (char)character;
-			assert_int_equal(base64_span(text, sizeof text),
-					 digit || pad ? sizeof text : place);
 			assert_int_equal(decodes(text, sizeof text, NULL, 0),
 					 digit || (pad && place == sizeof text - 1));
 		}

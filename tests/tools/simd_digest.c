@@ -26,7 +26,7 @@ static void print_base64(uint64_t seed)
 
 	text[spoiled] = (char)random_next(&seed);
 	valid = base64_decode(decoded, &size, text, length);
-	printf(" %zu %" PRIx64 "\n", base64_span(text, length),
+	printf(" %d %" PRIx64 "\n", base64_is_valid(text, length),
 	       valid ? hash_bytes(decoded, size) : 0);
 }
 
