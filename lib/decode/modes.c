@@ -2,7 +2,10 @@
 
 #include "listing/elements.h"
 #include "listing/packets.h"
+#include "replay/lister.h"
 #include "stack/stacks.h"
+
+#include <inttypes.h>
 
 static struct sink open_packets(struct setting *setting)
 {
@@ -15,61 +18,66 @@ static struct sink open_elements(struct setting *setting)
 	return element_listing(&setting->catalog);
 }
 
-struct stacking {
-	struct layout layout;
-	struct stacks *stacks;
-	struct sink inner;
-};
-
 static uint32_t image_id(void *catalog, struct image *image)
 {
 	return catalog_id(catalog, image);
 }
 
-static void *open_stacked_strand(void *self, const struct unit *unit, const struct chunk *chunk)
-{
-	const struct sink *inner = &((struct stacking *)self)->inner;
-
-	return inner->open(inner->self, unit, chunk);
-}
-
 static struct sink open_stacks(struct setting *setting)
 {
 	const struct decode_options *options = setting->options;
-	struct stacking *stacking = must_calloc(1, sizeof *stacking);
+	struct layout layout = layout_of_binaries(space_symbols(setting->world.space));
 	struct stack_output output = {options->stack_ranges ? STACK_RANGES : STACK_COUNTS,
 				      setting->catalog.out, &setting->catalog, image_id};
 
 	if (options->emit == EMIT_CALLS)
 		output.records = STACK_CALLS;
-	stacking->layout = layout_of_binaries(space_symbols(setting->world.space));
-	stacking->stacks = stacks_new(&stacking->layout, &output);
-	stacking->inner = stacks_sink(stacking->stacks);
-	return (struct sink){stacking, open_stacked_strand, stacking->inner.element,
-			     stacking->inner.close};
+	return stacks_sink(stacks_new(&layout, &output));
 }
 
-static void tell_stacks_of_gap(void *self, enum gap_reason reason)
+static void tell_stacks_of_gap(void *stacks, enum gap_reason reason)
 {
-	stacks_gap(((struct stacking *)self)->stacks, reason);
+	stacks_gap(stacks, reason);
 }
 
-static void finish_stacks(void *self)
+static void finish_stacks(void *stacks, struct stream *stream)
 {
-	stacks_finish(((struct stacking *)self)->stacks);
+	(void)stream;
+	stacks_finish(stacks);
 }
 
-static void close_stacks(void *self)
+static void close_stacks(void *stacks)
 {
-	struct stacking *stacking = self;
+	stacks_free(stacks);
+}
 
-	stacks_free(stacking->stacks);
-	layout_of_binaries_free(&stacking->layout);
-	free(stacking);
+static struct sink open_atoms(struct setting *setting)
+{
+	return lister_sink(lister_new(setting->catalog.out));
+}
+
+static void finish_atoms(void *lister, struct stream *stream)
+{
+	uint64_t unlisted = lister_finish(lister);
+
+	if (!unlisted)
+		return;
+	stream_total(stream, "unlisted_instructions", unlisted);
+	remark("%" PRIu64
+	       " instructions do not fit a branch list: no branch was traced after them, "
+	       "or their code is not as in an ELF file",
+	       unlisted);
+}
+
+static void close_atoms(void *lister)
+{
+	lister_free(lister);
 }
 
 static const struct mode packets = {.open = open_packets, .close = free, .reader = &packet_lister};
 static const struct mode elements = {.open = open_elements};
+static const struct mode atoms = {
+	.open = open_atoms, .finish = finish_atoms, .close = close_atoms, .merges_units = true};
 static const struct mode stacks = {.open = open_stacks,
 				   .gap = tell_stacks_of_gap,
 				   .finish = finish_stacks,
@@ -82,7 +90,7 @@ const struct mode *mode_for(const struct decode_options *options)
 		[EMIT_PACKETS] = &packets,
 		[EMIT_ELEMENTS] = &elements,
 		[EMIT_CALLS] = &stacks,
-		[EMIT_ATOMS] = NULL,
+		[EMIT_ATOMS] = &atoms,
 	};
 
 	return options->stacks || options->stack_ranges ? &stacks : by_emit[options->emit];

@@ -18,7 +18,7 @@ struct mode {
 	/* The sink's `self` is the mode's state, which the rest get. They are optional. */
 	struct sink (*open)(struct setting *setting);
 	void (*gap)(void *self, enum gap_reason reason); /* from an earlier stage */
-	void (*finish)(void *self);
+	void (*finish)(void *self, struct stream *stream);
 	void (*close)(void *self);
 
 	const struct engine *reader; /* takes the decoder's place, with the state as `shared` */

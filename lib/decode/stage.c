@@ -4,6 +4,7 @@
 #include "decode/modes.h"
 #include "decode/summary.h"
 #include "opencsd/engine.h"
+#include "replay/replay.h"
 #include "stack/order.h"
 
 #include <inttypes.h>
@@ -22,6 +23,7 @@ struct stage {
 	struct table sources;
 	struct intake intake;
 	struct ledger ledger;
+	struct replay replay;
 
 	const struct mode *mode; /* or NULL */
 	struct sink sink;
@@ -181,6 +183,11 @@ static int take_record(void *state, struct record *record, struct error *error)
 
 	if (record->type == RECORD_TRACE)
 		return take_trace(stage, record, error);
+	if (!stage->mode && replay_wants(record)) {
+		crew_drain(stage->lanes.crew);
+		stage->intake.replayed++;
+		return replay_record(&stage->replay, record, stage->stream->out, error);
+	}
 	if (learn(stage, record, error))
 		return -1;
 	writer_pass(stage->stream->out, record);
@@ -224,6 +231,8 @@ static void *open_stage(const void *given, struct stream *stream, const struct r
 	stage->setting.options = options;
 	stage->setting.catalog.out = stream->out;
 	open_setting(&stage->setting, begin);
+	stage->replay = replay_new(stage->setting.images, stage->setting.world.space,
+				   &stage->ledger, counting);
 	stage->mode = mode;
 	if (mode)
 		stage->sink = mode->open(&stage->setting);
@@ -238,13 +247,14 @@ static void *open_stage(const void *given, struct stream *stream, const struct r
 static void write_counts(struct stage *stage)
 {
 	struct crew *crew = stage->lanes.crew;
-	struct census *censuses[THREAD_LIMIT];
+	struct census *censuses[THREAD_LIMIT + 1];
 
 	for (size_t i = 0; i < crew_size(crew); i++) {
 		censuses[i] = &crew_worker(crew, i)->census;
 		ledger_merge(&stage->ledger, &crew_worker(crew, i)->ledger);
 	}
-	census_write(censuses, crew_size(crew), &stage->setting.catalog);
+	censuses[crew_size(crew)] = replay_finish(&stage->replay, stage->stream);
+	census_write(censuses, crew_size(crew) + 1, &stage->setting.catalog);
 }
 
 static int finish_stage(void *state, struct error *error)
@@ -258,7 +268,7 @@ static int finish_stage(void *state, struct error *error)
 	crew_dismiss(stage->lanes.crew);
 	write_counts(stage);
 	if (stage->mode && stage->mode->finish)
-		stage->mode->finish(stage->sink.self);
+		stage->mode->finish(stage->sink.self, stage->stream);
 	summarise(stage->stream, &stage->ledger, stage->intake);
 	return 0;
 }
@@ -274,6 +284,7 @@ static void close_stage(void *state)
 	if (stage->mode && stage->mode->close)
 		stage->mode->close(stage->sink.self);
 	buffer_free(&stage->bytes);
+	replay_free(&stage->replay);
 	ledger_free(&stage->ledger);
 	table_free(&stage->sources);
 	catalog_free(&setting->catalog);

@@ -13,12 +13,15 @@ static uint64_t lost_bytes(const struct losses *losses)
 	return sum;
 }
 
-static void tell_outcome(const struct stream *stream, const struct ledger *ledger, uint64_t bytes,
-			 uint64_t lost)
+static void tell_outcome(const struct stream *stream, const struct ledger *ledger,
+			 struct intake intake, uint64_t lost)
 {
+	uint64_t bytes = intake.trace_bytes;
 	struct buffer text = {0};
 
-	if (lost)
+	if (!bytes)
+		buffer_printf(&text, "replayed %" PRIu64 " runs of branches", intake.replayed);
+	else if (lost)
 		buffer_printf(&text, "decoded %s of %s of trace (%.1f%% lost)",
 			      text_size(bytes - lost).text, text_size(bytes).text,
 			      100.0 * (double)lost / (double)bytes);
@@ -40,12 +43,12 @@ void summarise(struct stream *stream, const struct ledger *ledger, struct intake
 	ledger_write(ledger, stream);
 	if (intake.aux_records)
 		remark("aux records were passed on undecoded; put etm-frames before etm-decode");
-	if (!intake.trace_bytes && !ledger->instructions)
+	if (!intake.trace_bytes && !intake.replayed)
 		return;
 	stream_total(stream, "trace_bytes", intake.trace_bytes);
 	stream_total(stream, "instructions", ledger->instructions);
 	stream_total(stream, "exceptions", ledger->exceptions);
-	tell_outcome(stream, ledger, intake.trace_bytes,
+	tell_outcome(stream, ledger, intake,
 		     min_u64(lost_bytes(&stream->losses) - lost_before, intake.trace_bytes));
 	if (ledger->guessed_threads)
 		remark("the trace has no context ids, and was taken for the only process that has "

@@ -6,6 +6,7 @@
 
 struct intake {
 	uint64_t trace_bytes;
+	uint64_t replayed;    /* entries of branch lists, and branch stacks */
 	uint64_t aux_records; /* which should have been through etm-frames */
 };
 

@@ -18,8 +18,6 @@ struct decoder {
 
 static const char *refusal_for(const struct unit *unit)
 {
-	if (unit->protocol == PROTOCOL_OTHER)
-		return unit->protocol_name;
 	if (parser_for(unit).ete)
 		return NULL;
 	if (unit->configr & unit->idr0 & CONFIG_DATA_TRACE)
@@ -168,13 +166,8 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 	struct decoder *decoder = self;
 	size_t done = 0;
 
-	if (decoder->refusal) {
-		if (size && !decoder->strand->last_gap)
-			strand_gap(decoder->strand, position, GAP_UNSUPPORTED, NULL,
-				   decoder->refusal);
-		strand_lose(decoder->strand, size);
-		return size;
-	}
+	if (decoder->refusal)
+		return strand_refuse(decoder->strand, position, size, decoder->refusal);
 	while (done < size) {
 		struct packet packet;
 		size_t used = opencsd_packets_next(&decoder->packets, bytes + done, size - done,

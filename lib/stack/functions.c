@@ -19,6 +19,8 @@ struct functions functions_new(const struct layout *layout)
 
 void functions_free(struct functions *functions)
 {
+	if (functions->layout.close)
+		functions->layout.close(functions->layout.self);
 	table_free(&functions->by_place);
 	table_free(&functions->by_start);
 	arena_free(&functions->arena);

@@ -82,20 +82,21 @@ static bool is_entry_point(void *self, struct image *image, uint64_t offset)
 	       image_vaddr(image, offset, &vaddr) && vaddr == (header.e_entry & ~(uint64_t)1);
 }
 
-struct layout layout_of_binaries(struct symbols *symbols)
+static void close_binaries(void *self)
 {
-	struct binaries *binaries = must_malloc(sizeof *binaries);
-
-	*binaries = (struct binaries){symbols, TABLE_OF(struct unwind_tables)};
-	return (struct layout){binaries, find_function, lands_at, follows_call, is_entry_point};
-}
-
-void layout_of_binaries_free(struct layout *layout)
-{
-	struct binaries *binaries = layout->self;
+	struct binaries *binaries = self;
 
 	TABLE_EACH (struct unwind_tables, tables, &binaries->unwind_tables)
 		eh_frame_free(tables->eh_frame);
 	table_free(&binaries->unwind_tables);
 	free(binaries);
+}
+
+struct layout layout_of_binaries(struct symbols *symbols)
+{
+	struct binaries *binaries = must_malloc(sizeof *binaries);
+
+	*binaries = (struct binaries){symbols, TABLE_OF(struct unwind_tables)};
+	return (struct layout){binaries,     find_function,  lands_at,
+			       follows_call, is_entry_point, close_binaries};
 }

@@ -19,10 +19,10 @@ struct layout {
 	bool (*follows_call)(void *self, struct image *image, uint64_t offset);
 	/* Whether a process starts there. */
 	bool (*is_entry_point)(void *self, struct image *image, uint64_t offset);
+	void (*close)(void *self); /* optional */
 };
 
 /* Answers from symbols and, in stripped binaries, from unwind tables. Not thread-safe. */
 struct layout layout_of_binaries(struct symbols *symbols);
-void layout_of_binaries_free(struct layout *layout);
 
 #endif

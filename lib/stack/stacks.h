@@ -30,7 +30,7 @@ struct stack_output {
 
 struct stacks;
 
-/* Both arguments are copied. */
+/* Both arguments are copied, and the layout is closed in the end. */
 struct stacks *stacks_new(const struct layout *layout, const struct stack_output *output);
 void stacks_free(struct stacks *stacks); /* accepts NULL */
 

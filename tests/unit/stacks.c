@@ -168,7 +168,7 @@ static void play_word(struct player *player, char *word)
 /* The records that a script gives, as an array. */
 static json_t *play(const char *script, enum stack_records records)
 {
-	struct layout layout = {NULL, find_function, lands_at, follows_call, is_entry_point};
+	struct layout layout = {NULL, find_function, lands_at, follows_call, is_entry_point, NULL};
 	struct stack_output output = {records, writer_new(-1), NULL, image_id};
 	struct player player = {.stacks = stacks_new(&layout, &output),
 				.contexts = {{.tid = 1}, {.tid = 1}}};
