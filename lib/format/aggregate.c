@@ -73,13 +73,14 @@ static int check_result(const struct run *run, bool empty, struct error *error)
 
 static int check_one_binary(const struct run *run, struct error *error)
 {
+	bool refused = run->format->binaries == FORMAT_ONE_BINARY;
 	struct buffer list = {0};
 	int status = 0;
 
 	if (run->job.image_count < 2 || run->format->binaries == FORMAT_ANY_BINARIES)
 		return 0;
-	choice_list(&run->choice, true, &list);
-	if (run->format->binaries == FORMAT_ONE_BINARY)
+	choice_list(&run->choice, true, refused ? LISTED_IN_ERROR : LISTED_IN_WARNING, &list);
+	if (refused)
 		status = error_set(
 			error,
 			"--format %s holds one binary, but %zu ran. Give --output-dir DIR "
@@ -87,8 +88,7 @@ static int check_one_binary(const struct run *run, struct error *error)
 			run->format->name, run->job.image_count, buffer_text(&list));
 	else
 		remark("warning: the profile holds %zu binaries, but create_llvm_prof reads only "
-		       "the "
-		       "first. Give --output-dir DIR for a file each, or choose one:%s",
+		       "the first. Give --output-dir DIR for a file each, or choose one:%s",
 		       run->job.image_count, buffer_text(&list));
 	buffer_free(&list);
 	return status;

@@ -6,7 +6,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-enum { BINARIES_LISTED = 10, FILE_STEM_LIMIT = 128 };
+enum { FILE_STEM_LIMIT = 128 };
 
 static void add_weight(struct choice *choice, const struct profile_image *image, uint64_t weight)
 {
@@ -122,7 +122,7 @@ static int heaviest_first(const void *left, const void *right, void *weights)
 	return COMPARE(a, b);
 }
 
-void choice_list(const struct choice *choice, bool only_chosen, struct buffer *text)
+void choice_list(const struct choice *choice, bool only_chosen, size_t limit, struct buffer *text)
 {
 	VEC(uint32_t) listed = {0};
 	double total = 0;
@@ -136,10 +136,10 @@ void choice_list(const struct choice *choice, bool only_chosen, struct buffer *t
 	if (listed.count)
 		qsort_r(listed.items, listed.count, sizeof *listed.items, heaviest_first,
 			choice->weights);
-	for (size_t i = 0; i < listed.count && i < BINARIES_LISTED; i++)
+	for (size_t i = 0; i < listed.count && i < limit; i++)
 		append_binary(choice, choice->profile->images.items[listed.items[i]], total, text);
-	if (listed.count > BINARIES_LISTED)
-		buffer_printf(text, "\n  and %zu more", listed.count - BINARIES_LISTED);
+	if (listed.count > limit)
+		buffer_printf(text, "\n  and %zu more", listed.count - limit);
 	VEC_FREE(&listed);
 }
 

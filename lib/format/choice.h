@@ -18,8 +18,10 @@ void choice_make(struct choice *choice, const struct profile *profile, const cha
 		 const regex_t *pattern);
 void choice_free(struct choice *choice);
 
+enum { LISTED_IN_WARNING = 3, LISTED_IN_ERROR = 10 };
+
 /* Appends a line for each of the heaviest binaries, chosen or all, with the --binary for it. */
-void choice_list(const struct choice *choice, bool only_chosen, struct buffer *text);
+void choice_list(const struct choice *choice, bool only_chosen, size_t limit, struct buffer *text);
 
 /* A safe and distinct file name for each of choice.images. Free each, and the array. */
 char **choice_file_names(const struct choice *choice, const char *extension);

@@ -22,8 +22,7 @@ static const char *missing_stage(const struct profile *profile, const struct for
 
 	if (seen[RECORD_AUX])
 		return "aux records arrived as perf-split wrote them, so etm-frames is missing or "
-		       "out "
-		       "of order." PIPELINE;
+		       "out of order." PIPELINE;
 	if (seen[RECORD_TRACE])
 		return "trace records arrived undecoded, so etm-decode is missing or comes before "
 		       "etm-frames." PIPELINE;
@@ -80,8 +79,7 @@ static const char *nothing_came(const struct profile *profile)
 		return "the trace holds no instructions; check the recording's address filters and "
 		       "that the program ran.";
 	return "no trace in the recording, and no samples. perf-split --info shows what a "
-	       "recording "
-	       "holds, and etm-recording(7) how to record.";
+	       "recording holds, and etm-recording(7) how to record.";
 }
 
 static void append_cause(const struct format *format, const struct profile *profile,
@@ -96,9 +94,8 @@ static void append_cause(const struct format *format, const struct profile *prof
 		buffer_printf(
 			text,
 			"no trace in the recording: it holds samples, but --format %s needs trace, "
-			"or branch stacks "
-			"that went through etm-decode. For samples use top, folded, flamegraph, "
-			"pprof, callgrind or timeline.",
+			"or branch stacks that went through etm-decode. For samples use top, "
+			"folded, flamegraph, pprof, callgrind or timeline.",
 			format->name);
 	else if (losses_total(&profile->losses))
 		buffer_append_text(text, "no trace could be decoded.");
@@ -118,7 +115,7 @@ int explain_empty(const struct format *format, const struct choice *choice, cons
 		buffer_printf(&text, "--binary '%s' matched nothing that ran%s", pattern,
 			      has_weight(choice) ? ". There is:"
 						 : "; --format top lists what did.");
-		choice_list(choice, false, &text);
+		choice_list(choice, false, LISTED_IN_ERROR, &text);
 	} else if (streamed) {
 		buffer_append_text(&text, "no sample is of the event given to --event.");
 	} else if (choice->outside) {

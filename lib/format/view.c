@@ -101,8 +101,7 @@ static uint64_t *weigh_samples(struct view *view)
 	}
 	if (any_period && any_count)
 		remark("warning: samples without a period weigh only their count; give --weight "
-		       "count "
-		       "to weigh all alike");
+		       "count to weigh all alike");
 	unit = event_unit(job->view->event, unit);
 	view->measure = any_period ? namer_text(&view->namer, job->view->event) : "samples";
 	view->unit = any_period ? namer_text(&view->namer, unit) : "count";

@@ -224,8 +224,11 @@ void profile_set_segments(struct profile_image *image, segment_list *segments)
 void profile_add_place(struct profile_image *image, const struct profile_place *place)
 {
 	bool added;
-	struct profile_place *known = table_add(&image->places, &place->key, &added);
+	struct profile_place *known;
 
+	if (place->vaddr == NO_VADDR && !place->symbol)
+		return;
+	known = table_add(&image->places, &place->key, &added);
 	known->vaddr = added ? place->vaddr : min_u64(known->vaddr, place->vaddr);
 	known->symbol = profile_choose_text(known->symbol, place->symbol);
 }

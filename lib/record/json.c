@@ -1,42 +1,8 @@
 #include "record/json.h"
 
-#include "base/bytes.h"
 #include "base/number.h"
 
 #include <jansson.h>
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
-/* The first quote, backslash, control character or byte above ASCII. */
-static inline const char *skip_plain(const char *at)
-{
-#ifdef __SSE2__
-	for (;; at += 16) {
-		__m128i bytes = _mm_loadu_si128((const __m128i *)at);
-		__m128i marks = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
-					     _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
-		unsigned stops = (unsigned)_mm_movemask_epi8(
-			_mm_or_si128(marks, _mm_cmplt_epi8(bytes, _mm_set1_epi8(' '))));
-
-		if (stops)
-			return at + __builtin_ctz(stops);
-	}
-#else
-	const uint64_t ones = 0x0101010101010101U;
-
-	for (;; at += 8) {
-		uint64_t word = load_u64(at);
-		uint64_t stops = word | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
-				 ((word ^ ones * '\\') - ones);
-
-		stops &= ones << 7;
-		if (stops)
-			return at + __builtin_ctzll(stops) / 8;
-	}
-#endif
-}
 
 static inline bool is_digit(char c)
 {
@@ -47,7 +13,7 @@ static const char *scan_container(const char *at, int depth);
 
 static inline const char *scan_string(const char *at, struct value *value)
 {
-	const char *end = *at == '"' ? skip_plain(at + 1) : NULL;
+	const char *end = *at == '"' ? json_skip_plain(at + 1) : NULL;
 
 	if (!end || *end != '"')
 		return NULL;
@@ -156,7 +122,7 @@ const char *json_scan(const char *text, field_list *fields)
 
 static const char *skip_string(const char *at, enum value_kind *kind)
 {
-	for (at = skip_plain(at + 1); *at != '"'; at = skip_plain(at + 1)) {
+	for (at = json_skip_plain(at + 1); *at != '"'; at = json_skip_plain(at + 1)) {
 		*kind = VALUE_STRING;
 		at += *at == '\\';
 	}

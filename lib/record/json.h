@@ -3,10 +3,15 @@
 #define RECORD_JSON_H
 
 #include "base/arena.h"
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/memory.h"
 
 #include <stdint.h>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 enum { JSON_DEPTH_LIMIT = 64, JSON_FIELD_LIMIT = 4096, JSON_VALUE_LIMIT = 1 << 19 };
 
@@ -40,6 +45,35 @@ typedef VEC(struct field) field_list;
 /* Both need a newline or a NUL somewhere at or after the end, and JSON_PADDING readable bytes
  * after that. */
 enum { JSON_PADDING = 32 };
+
+/* The first quote, backslash, control character or byte above ASCII. */
+static inline const char *json_skip_plain(const char *at)
+{
+#ifdef __SSE2__
+	for (;; at += 16) {
+		__m128i bytes = _mm_loadu_si128((const __m128i *)at);
+		__m128i marks = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
+					     _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
+		unsigned stops = (unsigned)_mm_movemask_epi8(
+			_mm_or_si128(marks, _mm_cmplt_epi8(bytes, _mm_set1_epi8(' '))));
+
+		if (stops)
+			return at + __builtin_ctz(stops);
+	}
+#else
+	const uint64_t ones = 0x0101010101010101U;
+
+	for (;; at += 8) {
+		uint64_t word = load_u64(at);
+		uint64_t stops = word | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
+				 ((word ^ ones * '\\') - ones);
+
+		stops &= ones << 7;
+		if (stops)
+			return at + __builtin_ctzll(stops) / 8;
+	}
+#endif
+}
 
 /* The scanner for the spelling that we write: no spaces, escapes or fractions. Returns the end of
  * the object, or NULL for any other text, valid or not. */

@@ -250,3 +250,23 @@ int reader_next(struct reader *reader, struct record *record, struct error *erro
 				 reader->source.name);
 	return 0;
 }
+
+const char *reader_waiting(const struct reader *reader, const char **end)
+{
+	const struct lines *lines = &reader->lines;
+	const char *start = (const char *)lines->buffer.bytes + lines->next;
+	const char *newline = NULL;
+
+	if (reader->framing != BETWEEN_STREAMS && !reader->holding &&
+	    lines->next < lines->buffer.size)
+		newline = memrchr(start, '\n', lines->buffer.size - lines->next);
+	*end = newline ? newline + 1 : start;
+	return start;
+}
+
+void reader_skip(struct reader *reader, const char *next, uint64_t lines)
+{
+	reader->lines.next = (size_t)(next - (const char *)reader->lines.buffer.bytes);
+	reader->lines.searched = reader->lines.next;
+	reader->source.line += lines;
+}

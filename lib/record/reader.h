@@ -16,4 +16,10 @@ void reader_free(struct reader *reader);
  * then fails in place of that end. */
 int reader_next(struct reader *reader, struct record *record, struct error *error);
 
+/* For record/scan.h: the whole lines that have arrived and are not yet read, which start at the
+ * result and stop at `end`. There are none outside a stream. */
+const char *reader_waiting(const struct reader *reader, const char **end);
+/* Goes on at `next`, which is `lines` lines into those. */
+void reader_skip(struct reader *reader, const char *next, uint64_t lines);
+
 #endif
