@@ -170,15 +170,9 @@ static void take_packet(const void *self, ocsd_datapath_op_t operation, ocsd_trc
 bool opencsd_packets_open(struct opencsd_packets *packets, const struct unit *unit)
 {
 	struct opencsd_listener listener = {.self = packets, .packet = take_packet};
-	struct unit named = *unit;
 
 	*packets = (struct opencsd_packets){.framing = parser_for(unit)};
-	/* OpenCSD takes the protocol at its word, and ETMv4's version from IDR1 alone. */
-	named.protocol = packets->framing.ete ? PROTOCOL_ETE : PROTOCOL_ETMV4;
-	named.idr1 = (unit->idr1 & ~0xff0u) | (uint32_t)packets->framing.version << 4;
-	named.devarch = (packets->framing.version & 0xf0u) << 8 | (packets->framing.version & 0xfu)
-									  << 16;
-	packets->tree = opencsd_tree_new(&named, &listener);
+	packets->tree = opencsd_tree_new(unit, &listener);
 	return packets->tree;
 }
 

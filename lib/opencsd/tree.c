@@ -1,11 +1,13 @@
 #include "opencsd/tree.h"
 
 #include "base/number.h"
+#include "packet/packet.h"
 
 #include <pthread.h>
 
 enum {
 	ANY_TRACE_ID = 0x10, /* a tree with one source ignores it, but it must be valid */
+	IDR1_VERSION = 0xff0,
 	FEED_LIMIT = 1 << 20,
 };
 
@@ -35,13 +37,17 @@ static ocsd_core_profile_t core_profile(const struct unit *unit)
 	return unit->profile == 'R' ? profile_CortexR : profile_CortexA;
 }
 
+/* Also for ETE, whose own decoder takes no packet callback in 1.3.3. It is ETMv4's code, told by
+ * IDR1 that the version is 5. */
 static ocsd_err_t add_etmv4(dcd_tree_handle_t tree, const struct unit *unit, int flags,
 			    unsigned char *id)
 {
+	struct parser parser = parser_for(unit);
+	uint32_t version = parser.ete ? 0x50 | (parser.version & 0xf) : 0x40 | (parser.version & 0xf);
 	/* ARCH_V8 would walk through the branches that authenticate pointers. */
 	ocsd_etmv4_cfg etmv4 = {
 		.reg_idr0 = unit->idr0,
-		.reg_idr1 = unit->idr1,
+		.reg_idr1 = (unit->idr1 & ~IDR1_VERSION) | version << 4,
 		.reg_idr2 = unit->idr2,
 		.reg_idr8 = unit->idr8,
 		.reg_configr = unit->configr,
@@ -49,12 +55,7 @@ static ocsd_err_t add_etmv4(dcd_tree_handle_t tree, const struct unit *unit, int
 		.arch_ver = ARCH_AA64,
 		.core_prof = core_profile(unit),
 	};
-	ocsd_ete_cfg ete = {unit->idr0,	  unit->idr1,	 unit->idr2,
-			    unit->idr8,	  unit->devarch, unit->configr,
-			    ANY_TRACE_ID, ARCH_AA64,	 core_profile(unit)};
 
-	if (unit->protocol == PROTOCOL_ETE)
-		return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETE, flags, &ete, id);
 	return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &etmv4, id);
 }
 
