@@ -20,6 +20,7 @@ static int spool(struct input *input, int from, struct error *error)
 	input->fd = file_temporary(error);
 	if (input->fd < 0)
 		return -1;
+	progress_start(&input->progress, 0);
 	while ((got = read(from, bytes, SPOOL_STEP))) {
 		if (got < 0 && errno == EINTR)
 			continue;
@@ -29,7 +30,9 @@ static int spool(struct input *input, int from, struct error *error)
 			return error_errno(error, "cannot copy %s to a temporary file (set TMPDIR)",
 					   input->name);
 		input->size += (uint64_t)got;
+		progress_add(&input->progress, (uint64_t)got);
 	}
+	progress_stop(&input->progress);
 	return 0;
 }
 

@@ -113,7 +113,9 @@ static int visit(void *context, struct perf_record *record, struct error *error)
 static int read_run(struct perf_index *index, struct extent bytes, bool open_ended,
 		    struct error *error)
 {
-	VEC_PUSH(&index->runs, (struct perf_run){.bytes = bytes, .open_ended = open_ended});
+	VEC_PUSH(&index->runs, (struct perf_run){.bytes = bytes,
+						 .progress = index->progress,
+						 .open_ended = open_ended});
 	return perf_scan(&index->runs.items[index->runs.count - 1], visit, index, error);
 }
 
@@ -172,7 +174,7 @@ static int read_records(struct perf_index *index, const struct input *input, str
 	return read_thread_files(index, input, error);
 }
 
-int perf_index_read(struct perf_index *index, const struct input *input, struct error *error)
+int perf_index_read(struct perf_index *index, struct input *input, struct error *error)
 {
 	struct extent file = {input->fd, input->name, 0, input->size};
 	char *member = input_member(input, "data");
@@ -180,6 +182,7 @@ int perf_index_read(struct perf_index *index, const struct input *input, struct 
 	*index = (struct perf_index){.binaries = perf_binaries_new(),
 				     .sideband = perf_sideband_new(&index->binaries),
 				     .aux = perf_aux_new(),
+				     .progress = &input->progress,
 				     .kcore = input_member(input, "kcore_dir/kcore"),
 				     .type_counts = TABLE_OF(struct perf_type_count)};
 	if (member && open_member(index, member, &file, error))

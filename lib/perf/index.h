@@ -23,6 +23,7 @@ struct perf_index {
 	VEC(char *) member_paths;  /* of the files that were opened in a directory */
 	VEC(int) member_fds;
 	char *kcore;
+	struct progress *progress;
 
 	struct table type_counts;
 	bool counting;
@@ -33,7 +34,7 @@ struct perf_index {
 };
 
 /* Free the index even after a failure. */
-int perf_index_read(struct perf_index *index, const struct input *input, struct error *error);
+int perf_index_read(struct perf_index *index, struct input *input, struct error *error);
 void perf_index_free(struct perf_index *index);
 
 #endif

@@ -1,6 +1,5 @@
 #include "perf/sample_pass.h"
 
-#include "base/number.h"
 #include "perf/gaps.h"
 #include "perf/sample.h"
 
@@ -18,9 +17,6 @@ static int write_sample(void *context, struct perf_record *record, struct error 
 	struct perf_sample sample;
 
 	sampler->order++;
-	progress_add(&sampler->input->progress,
-		     record->place.offset -
-			     min_u64(record->place.offset, sampler->input->progress.done));
 	if (record->type != PERF_SAMPLE)
 		return 0;
 	if (perf_sample_read(&sample, &sampler->index->events, record, error))
@@ -72,10 +68,8 @@ int perf_samples_write(const struct perf_index *index, struct input *input, stru
 	VEC_EACH (indexed, &index->runs) {
 		struct perf_run run = *indexed;
 
-		progress_start(&input->progress, run.bytes.offset + run.bytes.size);
 		if (perf_scan(&run, write_sample, &sampler, error))
 			return -1;
-		progress_stop(&input->progress);
 	}
 	input_total(input, "samples", sampler.written);
 	remark_on_events(&sampler);

@@ -266,8 +266,14 @@ int perf_scan(struct perf_run *run, perf_visit *visit, void *context, struct err
 	int result = WHOLE;
 
 	run->end = run->bytes.offset;
-	while (result == WHOLE && run->end < end_of(&run->bytes))
+	progress_start(run->progress, run->bytes.size);
+	while (result == WHOLE && run->end < end_of(&run->bytes)) {
+		uint64_t start = run->end;
+
 		result = step(&scan, error);
+		progress_add(run->progress, run->end - start);
+	}
+	progress_stop(run->progress);
 	result = finish(&scan, result, error);
 	buffer_free(&scan.window);
 	buffer_free(&scan.inflated);

@@ -17,6 +17,7 @@ struct perf_record {
 
 struct perf_run {
 	struct extent bytes;
+	struct progress *progress;
 	bool open_ended; /* nothing says where it ends, so a recorder may have died in it */
 
 	/* Results, for an open-ended run. */
