@@ -3,8 +3,8 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "image/archive.h"
+#include "image/finder.h"
 #include "image/module.h"
-#include "image/search.h"
 #include "record/record.h"
 
 #include <sys/stat.h>

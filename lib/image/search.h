@@ -1,47 +1,39 @@
-/* Where files are looked for, and which are good enough. */
+/* One search for a file: the candidates that were tried, and what was wrong with them. */
 #ifndef IMAGE_SEARCH_H
 #define IMAGE_SEARCH_H
 
-#include "image/binary.h"
-#include "image/debuginfod.h"
-#include "image/symfs.h"
+#include "image/finder.h"
 
-struct finder {
-	const struct image_options *options;
-	uint16_t machines[2]; /* the ELF machines that will do; zeros if any will */
-	VEC(struct symfs) trees;
-	struct debuginfod servers;
-	struct names paths;
-	struct table opened;
+#define SYSTEM_DEBUG "/usr/lib/debug"
+
+struct search {
+	struct finder *finder;
+	const struct image_name *name;
+	const char *build_id;
+	/* Why a file will not do, whatever its build id; NULL if it will. */
+	const char *(*objection)(const struct search *search, const struct binary *binary);
+	const uint8_t *link_crc; /* what .gnu_debuglink expects, when there is no build id */
+
+	const struct binary *found, *mismatched;
+	VEC(char *) faults;
 };
 
-void finder_init(struct finder *finder, const struct image_options *options);
-void finder_free(struct finder *finder);
-void finder_expect_machine(struct finder *finder, const char *arch);
+void search_note_fault(struct search *search, char *fault); /* takes over the text */
+void search_free(struct search *search);
 
-/* Each file is opened once, and lasts as long as the finder. NULL on failure. */
-const struct binary *finder_open(struct finder *finder, const char *path, struct error *error);
+/* False also for what is there but cannot be read, which is worth telling. */
+bool path_is_absent(const char *path);
 
-bool name_is_anonymous(const struct image_name *name);
+/* Each of these does nothing once a file is found. */
 
-struct finding {
-	enum image_state state;
-	const struct binary *binary, *core;
-	char *problem; /* to be freed; NULL if found */
-};
+void try_path(struct search *search, const char *path); /* accepts NULL */
 
-struct finding find_code(struct finder *finder, const struct image_name *name);
+/* Frees the path. A NULL tree is this machine's own. */
+void try_in(struct search *search, const struct symfs *tree, char *path);
 
-/* A zip archive, by its path alone; or NULL. */
-const struct binary *find_archive(struct finder *finder, const char *path);
-
-enum debug_need { NEED_DWARF, NEED_SYMTAB };
-
-/* A separate file for `binary`, which is NULL if the image has none; or NULL. */
-const struct binary *find_debug(struct finder *finder, const struct image_name *name,
-				const struct binary *binary, enum debug_need need);
-
-/* In perf's cache; to be freed, or NULL. */
-char *find_kallsyms(const char *build_id);
+void try_build_id_links(struct search *search, const struct symfs *tree, const char *folder);
+void try_tree_by_build_id(struct search *search, struct symfs *tree);
+void try_perf_cache(struct search *search);
+void try_servers(struct search *search, enum debuginfod_file file);
 
 #endif

@@ -131,6 +131,8 @@ static int filter_to_end(const struct filter *filter, void *state, struct stream
 		if (record.type == RECORD_GAP ? pass_gap(filter, state, stream, &record, error)
 					      : filter->record(state, &record, error))
 			break;
+		if (filter->scan)
+			filter->scan(state, reader);
 	}
 	return -1;
 }

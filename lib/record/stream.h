@@ -52,6 +52,8 @@ struct filter {
 	void (*close)(void *state);
 	/* Optional: called before a gap is passed on, to write what must come before it. */
 	int (*catch_up)(void *state, struct error *error);
+	/* Optional: takes records straight from the reader's text; see record/scan.h. */
+	void (*scan)(void *state, struct reader *reader);
 	/* Optional: called before a gap is passed on. */
 	void (*gap)(void *state, const struct gap *gap);
 };

@@ -28,7 +28,7 @@ void chains_init(struct chains *chains, struct library *library, struct space *s
 {
 	*chains = (struct chains){
 		library, space, stream,
-		.callers_are_calls = strcmp(field_text_or(begin, "format", ""), "perfetto") == 0};
+		.from_perfetto = strcmp(field_text_or(begin, "format", ""), "perfetto") == 0};
 }
 
 void chains_add_totals(struct chains *chains)
@@ -68,7 +68,7 @@ static void name_from_files(struct chains *chains, const struct frame *frame, st
 	uint64_t offset = frame->where.offset;
 	const struct symbol *symbol;
 
-	if (frame->is_caller && !chains->callers_are_calls &&
+	if (frame->is_caller && !chains->from_perfetto &&
 	    follows_call(image_binary(image), symbols, offset))
 		offset--;
 	symbol = symbol_table_find(symbols, offset);
@@ -213,17 +213,21 @@ static void write_frames(struct chains *chains, const struct record *record,
 static void read_frame(struct chains *chains, const struct record *object, struct frame *frame)
 {
 	struct whereabouts *where = &frame->where;
-	const struct image_name name = {.path = field_text_or(object, "path", NULL),
-					.build_id = field_build_id(object, "build_id")};
+	struct image_name name = {.path = field_text_or(object, "path", NULL),
+				  .build_id = field_build_id(object, "build_id")};
+	const bool has_vaddr = field_find(object, "vaddr");
 
 	where->kernel = field_flag(object, "kernel");
-	if (!name.path || !field_find(object, "offset"))
+	/* A kernel frame that has no link-time address has no offset in an ELF file either. */
+	if (!name.path || !field_find(object, "offset") || (where->kernel && !has_vaddr))
 		return;
+	if (where->kernel)
+		name.kind = strcmp(name.path, KERNEL_PATH) == 0 ? IMAGE_KERNEL : IMAGE_MODULE;
 	where->offset = field_address(object, "offset");
 	where->image = image_embedded(images_intern(library_images(chains->library), &name),
 				      &where->offset, 0);
 	/* Perfetto knows link-time addresses, and only estimates offsets from them. */
-	if (field_find(object, "vaddr"))
+	if (has_vaddr)
 		image_offset(where->image, field_address(object, "vaddr"), &where->offset);
 }
 
@@ -238,7 +242,7 @@ static void complete_frame(struct chains *chains, const struct record *object, s
 	read_frame(chains, object, frame);
 	name_frame(chains, frame, &naming);
 	write_object(out, NULL);
-	write_fields(out, object, NULL);
+	write_fields(out, object, own ? NULL : (const char *const[]){"symbol", NULL});
 	if (frame->where.image && !field_find(object, "vaddr"))
 		write_vaddr(chains, &frame->where);
 	if (!own)
@@ -258,7 +262,8 @@ static void complete_frames(struct chains *chains, const struct record *record, 
 		const bool kernel = field_flag(&object, "kernel");
 		struct frame frame = {.pid = pid, .is_caller = !is_leaf && kernel == was_kernel};
 
-		frame.has_address = chains->callers_are_calls && items_next(&addresses);
+		/* A partial profile has no run-time addresses left. */
+		frame.has_address = chains->from_perfetto && items_next(&addresses);
 		if (frame.has_address)
 			frame.address = value_address(record, "stack", &addresses.item);
 		complete_frame(chains, &object, &frame);

@@ -10,7 +10,7 @@ struct chains {
 	struct library *library;
 	struct space *space;
 	struct stream *stream;
-	bool callers_are_calls; /* and not the return addresses after them */
+	bool from_perfetto; /* so a caller's address is that of the call itself */
 	uint64_t unmapped, nameless;
 };
 

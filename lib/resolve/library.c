@@ -17,6 +17,7 @@ struct library {
 	struct images *images;
 	struct symbols *symbols; /* is given no symbol records, which belong to a stream */
 	struct table holdings;
+	struct writer *scratch;
 };
 
 struct library *library_new(const struct image_options *options)
@@ -26,6 +27,7 @@ struct library *library_new(const struct image_options *options)
 	library->images = images_new(options);
 	library->symbols = symbols_new(library->images);
 	library->holdings = TABLE_OF(struct holding);
+	library->scratch = writer_new(-1);
 	return library;
 }
 
@@ -36,6 +38,7 @@ void library_free(struct library *library)
 	table_free(&library->holdings);
 	symbols_free(library->symbols);
 	images_free(library->images);
+	writer_free(library->scratch);
 	free(library);
 }
 
@@ -68,6 +71,13 @@ struct debug_info *library_dwarf(struct library *library, struct image *image)
 	if (!holding->dwarf)
 		holding->dwarf = debug_info_open(image, library_symbols(library, image));
 	return holding->dwarf;
+}
+
+struct writer *library_scratch(struct library *library)
+{
+	library->scratch->at = library->scratch->start;
+	library->scratch->first = true;
+	return library->scratch;
 }
 
 void library_note_nameless(struct library *library, struct image *image)
@@ -112,7 +122,8 @@ void library_remark_missing(struct library *library)
 	if (missing > MISSING_TOLD)
 		buffer_printf(&text, "\n  and %zu more", missing - MISSING_TOLD);
 	if (missing)
-		remark("some addresses have no name; give --symfs DIR with these files:%s",
+		remark("some addresses have no name; give va-resolve --symfs DIR with these "
+		       "files:%s",
 		       buffer_text(&text));
 	buffer_free(&text);
 }

@@ -20,6 +20,9 @@ void library_restart(struct library *library);
 const struct symbol_table *library_symbols(struct library *library, struct image *image);
 struct debug_info *library_dwarf(struct library *library, struct image *image);
 
+/* An empty writer that keeps what it is given, until the next call. */
+struct writer *library_scratch(struct library *library);
+
 /* Counts a place that got no name. */
 void library_note_nameless(struct library *library, struct image *image);
 

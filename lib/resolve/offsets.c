@@ -1,210 +1,54 @@
 #include "resolve/offsets.h"
 
-#include "base/number.h"
-#include "record/counted.h"
+#include "record/scan.h"
 
 #include <inttypes.h>
 
-/* A text and its spelling in JSON. Records come in order of address, so most repeat the last. */
-struct spelling {
-	const char *text;
-	struct writer *json;
-};
-
-struct counted_image {
-	uint32_t id;
-	struct image *image;
-	struct image_name name; /* as the record has it */
-	bool excluded;
-	VEC(struct segment) segments;
-	bool anchored; /* offsets count from `anchor_vaddr`, and the file has turned up since */
-	uint64_t anchor_vaddr;
-
-	bool has_symbols, has_lines;
-	const struct symbol_table *symbols;
-	size_t hint;
-	struct debug_info *dwarf;
-	struct spelling path, symbol;
-};
+/* So that keys are constants, and a NULL record costs no tests. */
+#define INLINE static inline __attribute__((always_inline))
 
 struct numbered {
 	uint32_t key;
-	struct counted_image *image;
+	struct places *places;
 };
 
-struct place_keys {
-	const char *path, *vaddr, *symbol;
-};
-
-void offsets_init(struct offsets *offsets, struct library *library, struct space *space,
-		  struct writer *out, enum lines_wanted lines)
+void offsets_init(struct offsets *offsets, const struct place_sources *sources)
 {
-	*offsets = (struct offsets){library,
-				    space,
-				    out,
-				    lines,
-				    .images = TABLE_OF(struct numbered),
+	*offsets = (struct offsets){*sources, .images = TABLE_OF(struct numbered),
 				    .stacks = TABLE_OF(struct numbered)};
-}
-
-static void clear_image(struct counted_image *counted)
-{
-	VEC_FREE(&counted->segments);
-	writer_free(counted->path.json);
-	writer_free(counted->symbol.json);
 }
 
 void offsets_free(struct offsets *offsets)
 {
-	TABLE_EACH (struct numbered, numbered, &offsets->images) {
-		clear_image(numbered->image);
-		free(numbered->image);
-	}
+	VEC_EACH (places, &offsets->defined)
+		places_free(*places);
+	VEC_FREE(&offsets->defined);
 	table_free(&offsets->images);
 	table_free(&offsets->stacks);
 }
 
-static void read_segments(struct counted_image *counted, const struct record *record)
-{
-	VALUE_EACH (each, record, "segments") {
-		struct record segment = value_object(record, "segments", &each.item);
-
-		VEC_PUSH(&counted->segments, (struct segment){field_address(&segment, "offset"),
-							      field_address(&segment, "vaddr"),
-							      field_number(&segment, "size"),
-							      field_flag(&segment, "exec")});
-	}
-}
-
-static void take_segments(struct counted_image *counted)
-{
-	size_t count;
-	const struct segment *segments = image_segments(counted->image, &count);
-
-	for (size_t i = 0; i < count; i++) {
-		struct segment segment = segments[i];
-
-		if (counted->name.anchor) {
-			if (!counted->anchored || segment.vaddr < counted->anchor_vaddr)
-				continue;
-			segment.offset = segment.vaddr - counted->anchor_vaddr;
-		}
-		VEC_PUSH(&counted->segments, segment);
-	}
-}
-
-static void write_image(struct writer *out, const struct counted_image *counted,
-			const struct record *record)
-{
-	const char *file = image_elf(counted->image) && !counted->name.anchor
-				   ? image_name(counted->image)->file
-				   : NULL;
-	const bool adds_segments = counted->segments.count && !field_find(record, "segments");
-	const char *replaced[3] = {0};
-	size_t count = 0;
-
-	if (file && strcmp(file, field_text_or(record, "file", "")) == 0)
-		file = NULL;
-	if (file)
-		replaced[count++] = "file";
-	if (adds_segments)
-		replaced[count++] = "segments";
-	writer_amend(out, record, replaced);
-	write_text(out, "file", file);
-	if (adds_segments) {
-		write_array(out, "segments");
-		VEC_EACH (segment, &counted->segments) {
-			write_object(out, NULL);
-			write_address(out, "offset", segment->offset);
-			write_address(out, "vaddr", segment->vaddr);
-			write_number(out, "size", segment->size);
-			write_flag(out, "exec", segment->exec);
-			write_object_end(out);
-		}
-		write_array_end(out);
-	}
-	writer_end(out);
-}
-
-static void open_lines(struct offsets *offsets, struct counted_image *counted)
-{
-	static const struct lines_debug decoded_without = {
-		.instruction_size = 4,
-		.problem = "it was decoded without its ELF file: give that to etm-decode too"};
-
-	counted->has_lines = true;
-	if (counted->name.anchor)
-		lines_debug_write(&decoded_without, counted->id, offsets->out);
-	else if (!counted->excluded)
-		counted->dwarf = library_dwarf(offsets->library, counted->image);
-}
-
-static inline void describe(struct offsets *offsets, struct counted_image *counted, uint64_t start,
-			    uint64_t last)
-{
-	if (offsets->lines != LINES_THAT_RAN)
-		return;
-	if (!counted->has_lines)
-		open_lines(offsets, counted);
-	if (counted->dwarf)
-		debug_info_describe(counted->dwarf, start, last, counted->id, offsets->out);
-}
-
 /* Streams without framing may have been joined, so a later meaning of an id takes over. */
-static struct counted_image *define_image(struct offsets *offsets, uint32_t id,
-					  const struct image_name *name)
-{
-	struct numbered *numbered = table_add(&offsets->images, &id, NULL);
-	struct images *images = library_images(offsets->library);
-	struct counted_image *counted = numbered->image;
-
-	if (counted)
-		clear_image(counted);
-	else
-		counted = numbered->image = must_malloc(sizeof *counted);
-	*counted = (struct counted_image){.id = id, .image = images_intern(images, name)};
-	counted->name = *image_recorded_name(counted->image);
-	return counted;
-}
-
 int offsets_image(struct offsets *offsets, const struct record *record, struct error *error)
 {
-	const uint32_t id = field_id(record, "id");
-	const struct image_name name = {field_text(record, "path"),
-					field_build_id(record, "build_id"),
-					field_text_or(record, "file", NULL),
-					image_kind_named(field_text_or(record, "kind", NULL)),
-					field_text_or(record, "anchor", NULL)};
-	struct counted_image *counted = define_image(offsets, id, &name);
+	struct places *places = places_new(&offsets->sources, record, error);
 
-	counted->excluded = field_flag(record, "excluded");
-	read_segments(counted, record);
-	if (record_check(record, error))
+	if (!places)
 		return -1;
-	counted->anchored =
-		name.anchor && symbols_anchor(counted->image, name.anchor, &counted->anchor_vaddr);
-	if (!counted->segments.count)
-		take_segments(counted);
-	write_image(offsets->out, counted, record);
-	if (offsets->lines == ALL_LINES)
-		open_lines(offsets, counted);
-	if (counted->dwarf)
-		debug_info_describe_all(counted->dwarf, id, offsets->out);
+	VEC_PUSH(&offsets->defined, places);
+	((struct numbered *)table_add(&offsets->images, &places->id, NULL))->places = places;
+	offsets->latest = places;
 	return 0;
 }
 
-/* NULL if the record's field is not the id of an image. */
-static inline struct counted_image *image_in(struct offsets *offsets, const struct record *record,
-					     const char *key)
+/* NULL if no image has the id. */
+INLINE struct places *image_numbered(struct offsets *offsets, uint32_t id)
 {
-	const uint64_t wide = field_number(record, key);
-	const uint32_t id = (uint32_t)wide;
 	const struct numbered *numbered;
 
-	if (LIKELY(offsets->latest && offsets->latest->id == wide))
+	if (LIKELY(offsets->latest && offsets->latest->id == id))
 		return offsets->latest;
-	numbered = id == wide ? table_find(&offsets->images, &id) : NULL;
-	return numbered ? offsets->latest = numbered->image : NULL;
+	numbered = table_find(&offsets->images, &id);
+	return numbered ? offsets->latest = numbered->places : NULL;
 }
 
 /* A record that was resolved before a filter dropped its image needs nothing from us. */
@@ -222,180 +66,212 @@ static int pass_orphan(struct offsets *offsets, const struct record *record, con
 				   "refer to, for example: jq -c 'select(.type != \"range\" or "
 				   "CONDITION)'",
 				   key, id);
-	writer_pass(offsets->out, record);
+	writer_pass(offsets->sources.out, record);
 	return 0;
 }
 
-static const char *name_elsewhere(struct offsets *offsets, struct counted_image *counted,
-				  uint64_t offset)
+/* In all of these, a NULL record is one that has none of our fields. */
+INLINE bool lacks(const struct record *record, const char *key)
 {
-	const struct symbol *symbol = symbol_table_find(
-		symbols_by_offset(space_symbols(offsets->space), counted->name.path), offset);
-
-	if (!symbol && (counted->name.kind == IMAGE_KERNEL || counted->name.kind == IMAGE_MODULE))
-		symbol = space_kernel_symbol_at(offsets->space, &counted->name, offset);
-	if (!symbol)
-		library_note_nameless(offsets->library, counted->image);
-	return symbol ? symbol->name : NULL;
+	return !record || !field_find(record, key);
 }
 
-static inline const char *name_at(struct offsets *offsets, struct counted_image *counted,
-				  uint64_t offset)
+INLINE void write_spelled(struct writer *out, const char *key, struct spelling spelling)
 {
-	const struct symbol *symbol = NULL;
-	uint64_t in_file = offset;
-
-	if (UNLIKELY(!counted->has_symbols))
-		counted->symbols = library_symbols(offsets->library, counted->image);
-	counted->has_symbols = true;
-	if (LIKELY(!counted->name.anchor) ||
-	    (counted->anchored &&
-	     image_offset(counted->image, counted->anchor_vaddr + offset, &in_file)))
-		symbol = symbol_table_find_near(counted->symbols, in_file, &counted->hint);
-	return symbol ? symbol->name : name_elsewhere(offsets, counted, offset);
-}
-
-static inline bool vaddr_at(struct offsets *offsets, const struct counted_image *counted,
-			    uint64_t offset, uint64_t *vaddr)
-{
-	if (UNLIKELY(counted->anchored)) {
-		*vaddr = counted->anchor_vaddr + offset;
-		return true;
-	}
-	return segments_vaddr(counted->segments.items, counted->segments.count, offset, vaddr) ||
-	       symbols_recorded_vaddr(space_symbols(offsets->space), counted->name.path, offset,
-				      vaddr);
-}
-
-static void respell(struct spelling *spelling, const char *text)
-{
-	if (!spelling->json)
-		spelling->json = writer_new(-1);
-	spelling->text = text;
-	spelling->json->at = spelling->json->start;
-	spelling->json->first = true;
-	write_text(spelling->json, NULL, text);
-}
-
-static inline void write_spelled(struct writer *out, const char *key, struct spelling *spelling,
-				 const char *text)
-{
-	if (!text)
+	if (!spelling.json)
 		return;
-	if (spelling->text != text)
-		respell(spelling, text);
 	writer_key(out, key);
-	writer_raw(out, spelling->json->start,
-		   (size_t)(spelling->json->at - spelling->json->start));
+	writer_raw(out, spelling.json, spelling.length);
 }
 
-/* Always inlined, so that the keys are constants. */
-__attribute__((always_inline)) static inline void
-write_place(struct offsets *offsets, const struct record *record, struct place_keys keys,
-	    struct counted_image *counted, uint64_t offset)
+INLINE void write_vaddr(struct writer *out, const struct record *record, const char *key,
+			const struct places *places, uint64_t offset)
 {
 	uint64_t vaddr;
 
-	if (keys.path && !field_find(record, keys.path))
-		write_spelled(offsets->out, keys.path, &counted->path, counted->name.path);
-	if (!field_find(record, keys.vaddr) && vaddr_at(offsets, counted, offset, &vaddr))
-		write_address(offsets->out, keys.vaddr, vaddr);
-	if (keys.symbol && !field_find(record, keys.symbol))
-		write_spelled(offsets->out, keys.symbol, &counted->symbol,
-			      name_at(offsets, counted, offset));
+	if (lacks(record, key) && places_vaddr(places, offset, &vaddr))
+		write_address(out, key, vaddr);
 }
 
-#define OWN_KEYS ((struct place_keys){"path", "vaddr", "symbol"})
+INLINE void write_place(struct writer *out, const struct record *record, struct places *places,
+			uint64_t offset)
+{
+	if (lacks(record, "path"))
+		write_spelled(out, "path", places->path);
+	write_vaddr(out, record, "vaddr", places, offset);
+	if (lacks(record, "symbol"))
+		write_spelled(out, "symbol", places_symbol(places, offset, false));
+}
+
+INLINE void write_target(struct writer *out, const struct record *record,
+			 const struct places *source, struct places *target, uint64_t offset)
+{
+	if (target != source && lacks(record, "to_path"))
+		write_spelled(out, "to_path", target->path);
+	write_vaddr(out, record, "to_vaddr", target, offset);
+	if (lacks(record, "to_symbol"))
+		write_spelled(out, "to_symbol", places_symbol(target, offset, true));
+}
+
+/* One of our fields that is null is left out, or the record could have it twice. */
+static void amend(struct writer *out, const struct record *record)
+{
+	static const char *const ours[] = {"path",     "vaddr",	    "symbol",	 "to_path",
+					   "to_vaddr", "to_symbol", "site_vaddr"};
+	const char *dropped[COUNT_OF(ours) + 1] = {0};
+	bool has_null = false;
+	size_t count = 0;
+
+	for (size_t i = 0; i < record->field_count; i++)
+		has_null |= record->fields[i].value.kind == VALUE_NULL;
+	for (size_t i = 0; has_null && i < COUNT_OF(ours); i++)
+		if (lacks(record, ours[i]))
+			dropped[count++] = ours[i];
+	writer_amend(out, record, count ? dropped : NULL);
+}
 
 int offsets_range(struct offsets *offsets, const struct record *record, struct error *error)
 {
-	struct counted_image *counted = image_in(offsets, record, "image");
+	struct places *places = image_numbered(offsets, field_id(record, "image"));
 	const uint64_t start = field_address(record, "start");
-	const uint64_t last = offsets->lines ? field_address(record, "last") : start;
+	const uint64_t last = field_address_or(record, "last", start);
+	struct writer *out = offsets->sources.out;
 
-	if (!counted)
+	if (!places)
 		return pass_orphan(offsets, record, "image", error);
 	if (record_check(record, error))
 		return -1;
-	describe(offsets, counted, start, last);
-	writer_amend(offsets->out, record, NULL);
-	write_place(offsets, record, OWN_KEYS, counted, start);
-	writer_end(offsets->out);
+	places_describe(places, start, last);
+	amend(out, record);
+	write_place(out, record, places, start);
+	writer_end(out);
 	return 0;
 }
 
 int offsets_branch(struct offsets *offsets, const struct record *record, struct error *error)
 {
-	struct counted_image *counted = image_in(offsets, record, "image"), *target = NULL;
+	const uint32_t to_image = field_id_or_none(record, "to_image");
+	struct places *target = image_numbered(offsets, to_image);
+	struct places *source = image_numbered(offsets, field_id(record, "image"));
 	const uint64_t from = field_address(record, "from");
-	uint64_t to = 0;
+	const uint64_t to = target ? field_address(record, "to") : 0;
+	struct writer *out = offsets->sources.out;
 
-	if (!counted)
-		return pass_orphan(offsets, record, "image", error);
-	if (field_find(record, "to_image")) {
-		to = field_address(record, "to");
-		if (!(target = image_in(offsets, record, "to_image")))
-			return pass_orphan(offsets, record, "to_image", error);
-	}
+	if (!source || (!target && to_image != NO_ID))
+		return pass_orphan(offsets, record, source ? "to_image" : "image", error);
 	if (record_check(record, error))
 		return -1;
-	describe(offsets, counted, from, from);
+	places_describe(source, from, from);
 	if (target)
-		describe(offsets, target, to, to);
-	writer_amend(offsets->out, record, NULL);
-	write_place(offsets, record, OWN_KEYS, counted, from);
-	if (target && target != counted && !field_find(record, "to_path"))
-		write_spelled(offsets->out, "to_path", &target->path, target->name.path);
+		places_describe(target, to, to);
+	amend(out, record);
+	write_place(out, record, source, from);
 	if (target)
-		write_place(offsets, record, (struct place_keys){NULL, "to_vaddr", "to_symbol"},
-			    target, to);
-	writer_end(offsets->out);
+		write_target(out, record, source, target, to);
+	writer_end(out);
 	return 0;
 }
 
 /* A stack or call record: a function, if it is known, and the place that it was called from. */
 static int resolve_function(struct offsets *offsets, const struct record *record,
-			    struct counted_image *counted, struct counted_image *caller,
-			    struct error *error)
+			    struct places *own, struct places *caller, struct error *error)
 {
-	const uint64_t offset = counted ? field_address(record, "offset") : 0;
+	const uint64_t offset = own ? field_address(record, "offset") : 0;
 	const uint64_t site = caller ? field_address(record, "site") : 0;
+	struct writer *out = offsets->sources.out;
 
-	if (!counted && field_find(record, "image"))
+	if (!own && field_find(record, "image"))
 		return pass_orphan(offsets, record, "image", error);
 	if (record_check(record, error))
 		return -1;
-	if (counted)
-		describe(offsets, counted, offset, offset);
+	if (own)
+		places_describe(own, offset, offset);
 	if (caller)
-		describe(offsets, caller, site, site);
-	writer_amend(offsets->out, record, NULL);
-	if (counted)
-		write_place(offsets, record, OWN_KEYS, counted, offset);
+		places_describe(caller, site, site);
+	amend(out, record);
+	if (own)
+		write_place(out, record, own, offset);
 	if (caller)
-		write_place(offsets, record, (struct place_keys){.vaddr = "site_vaddr"}, caller,
-			    site);
-	writer_end(offsets->out);
+		write_vaddr(out, record, "site_vaddr", caller, site);
+	writer_end(out);
 	return 0;
-}
-
-static struct counted_image *optional_image(struct offsets *offsets, const struct record *record)
-{
-	return field_find(record, "image") ? image_in(offsets, record, "image") : NULL;
 }
 
 int offsets_stack(struct offsets *offsets, const struct record *record, struct error *error)
 {
 	const uint32_t id = field_id(record, "id"), parent_id = field_id_or_none(record, "parent");
 	const struct numbered *parent = table_find(&offsets->stacks, &parent_id);
-	struct counted_image *caller = parent && field_find(record, "site") ? parent->image : NULL;
+	struct places *caller = parent && field_find(record, "site") ? parent->places : NULL;
 	struct numbered *own = table_add(&offsets->stacks, &id, NULL);
 
-	own->image = optional_image(offsets, record);
-	return resolve_function(offsets, record, own->image, caller, error);
+	own->places = image_numbered(offsets, field_id_or_none(record, "image"));
+	return resolve_function(offsets, record, own->places, caller, error);
 }
 
 int offsets_call(struct offsets *offsets, const struct record *record, struct error *error)
 {
-	return resolve_function(offsets, record, optional_image(offsets, record), NULL, error);
+	struct places *own = image_numbered(offsets, field_id_or_none(record, "image"));
+
+	return resolve_function(offsets, record, own, NULL, error);
+}
+
+INLINE bool ends_record(const char *at)
+{
+	return at && at[0] == '}' && at[1] == '\n';
+}
+
+/* These two return the next line, or NULL for one that must be read in full. */
+
+INLINE const char *scan_range(struct offsets *offsets, const char *line)
+{
+	struct writer *out = offsets->sources.out;
+	struct range range;
+	const char *end = range_scan(line, &range);
+	struct places *places = ends_record(end) ? image_numbered(offsets, range.image) : NULL;
+
+	if (!places)
+		return NULL;
+	if (offsets->sources.lines)
+		places_describe(places, range.start, range.last);
+	writer_raw(out, line, (size_t)(end - line));
+	out->first = false;
+	write_place(out, NULL, places, range.start);
+	writer_end(out);
+	return end + 2;
+}
+
+INLINE const char *scan_branch(struct offsets *offsets, const char *line)
+{
+	struct writer *out = offsets->sources.out;
+	struct branch branch;
+	const char *end = branch_scan(line, &branch);
+	struct places *source = ends_record(end) ? image_numbered(offsets, branch.image) : NULL;
+	struct places *target = source ? image_numbered(offsets, branch.to_image) : NULL;
+
+	if (!source || (!target && branch.to_image != NO_ID))
+		return NULL;
+	if (offsets->sources.lines)
+		places_describe(source, branch.from, branch.from);
+	if (offsets->sources.lines && target)
+		places_describe(target, branch.to, branch.to);
+	writer_raw(out, line, (size_t)(end - line));
+	out->first = false;
+	write_place(out, NULL, source, branch.from);
+	if (target)
+		write_target(out, NULL, source, target, branch.to);
+	writer_end(out);
+	return end + 2;
+}
+
+void offsets_scan(struct offsets *offsets, struct reader *reader)
+{
+	const char *end, *next, *line = reader_waiting(reader, &end);
+	uint64_t lines = 0;
+
+	for (; line < end &&
+	       ((next = scan_range(offsets, line)) || (next = scan_branch(offsets, line)));
+	     line = next)
+		lines++;
+	if (lines)
+		reader_skip(reader, line, lines);
 }

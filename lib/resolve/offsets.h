@@ -3,22 +3,17 @@
 #ifndef RESOLVE_OFFSETS_H
 #define RESOLVE_OFFSETS_H
 
-#include "resolve/library.h"
-#include "space/space.h"
-
-enum lines_wanted { NO_LINES, LINES_THAT_RAN, ALL_LINES };
+#include "record/reader.h"
+#include "resolve/places.h"
 
 struct offsets {
-	struct library *library;
-	struct space *space;
-	struct writer *out;
-	enum lines_wanted lines;
+	struct place_sources sources;
 	struct table images, stacks;
-	struct counted_image *latest;
+	struct places *latest;
+	VEC(struct places *) defined;
 };
 
-void offsets_init(struct offsets *offsets, struct library *library, struct space *space,
-		  struct writer *out, enum lines_wanted lines);
+void offsets_init(struct offsets *offsets, const struct place_sources *sources);
 void offsets_free(struct offsets *offsets);
 
 /* Each writes the record, and the source lines that it calls for. */
@@ -27,5 +22,8 @@ int offsets_range(struct offsets *offsets, const struct record *record, struct e
 int offsets_branch(struct offsets *offsets, const struct record *record, struct error *error);
 int offsets_stack(struct offsets *offsets, const struct record *record, struct error *error);
 int offsets_call(struct offsets *offsets, const struct record *record, struct error *error);
+
+/* The same for the ranges and branches that come next, while they are as etm-decode spells them. */
+void offsets_scan(struct offsets *offsets, struct reader *reader);
 
 #endif

@@ -51,8 +51,9 @@ static void *open_stage(const void *context, struct stream *stream, const struct
 	stage->out = stream->out;
 	stage->space = space_new(library_images(run->library));
 	symbols_use_kallsyms(space_symbols(stage->space), run->kallsyms);
-	offsets_init(&stage->offsets, run->library, stage->space, stream->out,
-		     lines_wanted(run->options));
+	offsets_init(&stage->offsets,
+		     &(struct place_sources){run->library, stage->space, stream->out,
+					     lines_wanted(run->options)});
 	chains_init(&stage->chains, run->library, stage->space, stream, begin);
 	stage->bad_begin = space_apply(stage->space, &first, &stage->begin_error);
 	return stage;
@@ -90,6 +91,11 @@ static int take_record(void *state, struct record *record, struct error *error)
 	}
 }
 
+static void scan_records(void *state, struct reader *reader)
+{
+	offsets_scan(&((struct stage *)state)->offsets, reader);
+}
+
 static int finish_stage(void *state, struct error *error)
 {
 	struct stage *stage = state;
@@ -107,6 +113,20 @@ static void close_stage(void *state)
 	free(stage);
 }
 
+static struct symbol_table *read_kallsyms(const char *path, struct error *error)
+{
+	struct symbol_table *table = symbol_list_read(LIST_KALLSYMS, path, error);
+
+	if (!table || symbol_table_count(table))
+		return table;
+	symbol_table_free(table);
+	error_set(error,
+		  "%s has no line \"ADDRESS T NAME\" in ASCII with an address other than 0; "
+		  "copy /proc/kallsyms as root",
+		  path);
+	return NULL;
+}
+
 int resolve_streams(const struct resolve_options *options, int in, int out, struct error *error)
 {
 	static const struct filter stage = {
@@ -114,13 +134,13 @@ int resolve_streams(const struct resolve_options *options, int in, int out, stru
 		.record = take_record,
 		.finish = finish_stage,
 		.close = close_stage,
+		.scan = scan_records,
 	};
 	struct image_options images = options->images;
 	struct run run = {.options = options};
 	int status;
 
-	if (options->kallsyms &&
-	    !(run.kallsyms = symbol_list_read(LIST_KALLSYMS, options->kallsyms, error)))
+	if (options->kallsyms && !(run.kallsyms = read_kallsyms(options->kallsyms, error)))
 		return error_prefix(error, "--kallsyms");
 	images.any_machine = true;
 	run.library = library_new(&images);

@@ -33,6 +33,7 @@ void kernel_init(struct kernel *kernel, struct symbols *symbols)
 {
 	*kernel = (struct kernel){.symbols = symbols,
 				  .loads = TABLE_OF(struct load),
+				  .decoded = TABLE_OF(struct load),
 				  .exports = TABLE_OF(struct exported)};
 }
 
@@ -41,6 +42,7 @@ void kernel_free(struct kernel *kernel)
 	TABLE_EACH (struct load, load, &kernel->loads)
 		free(load->relocated);
 	table_free(&kernel->loads);
+	table_free(&kernel->decoded);
 	table_free(&kernel->exports);
 	names_free(&kernel->names);
 }
@@ -302,28 +304,49 @@ const struct symbol *kernel_symbol(struct kernel *kernel, struct image *image, u
 	return kernel->shift ? NULL : find_in_map(kallsyms(kernel), address, floor);
 }
 
-const struct symbol *kernel_symbol_at(struct kernel *kernel, const struct image_name *name,
-				      uint64_t offset)
+/* A partial profile has no maps, but its anchor is in kallsyms. */
+static const struct symbol *symbol_from_anchor(struct kernel *kernel, struct image *image,
+					       uint64_t offset)
 {
-	const struct symbol *anchor;
+	const char *anchor = image_recorded_name(image)->anchor;
+	const struct symbol_table *list = symbols_kallsyms(kernel->symbols, image);
+
+	if (kernel->anchored != image)
+		kernel->anchor = anchor ? symbol_table_named(list, anchor) : NULL;
+	kernel->anchored = image;
+	return kernel->anchor ? symbol_table_find(list, kernel->anchor->start + offset) : NULL;
+}
+
+/* The slide of a load when its file is `image`'s, which only the decoder may have been told of. */
+static uint64_t slide_with(struct kernel *kernel, const struct load *load, struct image *image)
+{
+	struct load twin = {{image, load->key.base}, load->anchor, .map_start = load->map_start};
+	struct load *known = table_add(&kernel->decoded, &twin.key, NULL);
+
+	if (!known->placed)
+		*known = twin;
+	place(kernel, known);
+	return known->slide;
+}
+
+const struct symbol *kernel_symbol_at(struct kernel *kernel, struct image *image, uint64_t offset)
+{
+	const struct image_name *name = image_recorded_name(image);
+	uint64_t vaddr;
 
 	TABLE_EACH (struct load, load, &kernel->loads) {
-		struct image *image = load->key.image;
-		uint64_t place_in_image = offset;
+		struct image *loaded = load->key.image;
 
-		if (strcmp(image_name(image)->path, name->path) != 0)
+		if (strcmp(image_name(loaded)->path, name->path) != 0)
 			continue;
-		if (name->anchor || !image_binary(image))
-			return kernel_symbol(kernel, image, load->key.base + offset,
+		/* Offsets count from the base if the decoder had no ELF file. */
+		if (name->anchor || !name->file || image_core(image))
+			return kernel_symbol(kernel, loaded, load->key.base + offset,
 					     load->map_start);
-		place(kernel, load);
-		if (!image_vaddr(image, offset, &place_in_image))
+		if (!image_vaddr(image, offset, &vaddr))
 			return NULL;
-		return kernel_symbol(kernel, image, place_in_image + load->slide, load->map_start);
+		return kernel_symbol(kernel, loaded, vaddr + slide_with(kernel, load, image),
+				     load->map_start);
 	}
-	/* A partial profile has no maps, but its anchor is in kallsyms. */
-	anchor = name->kind == IMAGE_KERNEL && name->anchor
-			 ? symbol_table_named(kallsyms(kernel), name->anchor)
-			 : NULL;
-	return anchor ? symbol_table_find(kallsyms(kernel), anchor->start + offset) : NULL;
+	return name->kind == IMAGE_KERNEL ? symbol_from_anchor(kernel, image, offset) : NULL;
 }

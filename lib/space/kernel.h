@@ -10,11 +10,14 @@
 struct kernel {
 	struct symbols *symbols;
 	struct table loads;
+	struct table decoded; /* the same, under the names that image records give */
 	struct names names;
 	struct table exports;
 	size_t exporters; /* the loads that `exports` was made from */
 	bool knows_shift;
 	uint64_t shift; /* how much higher kallsyms has the kernel */
+	const struct image *anchored;
+	const struct symbol *anchor; /* that image's, in kallsyms; or NULL */
 };
 
 /* One place where an image was loaded. */
@@ -39,7 +42,6 @@ struct code kernel_code(struct kernel *kernel, struct image *image, uint64_t bas
 
 const struct symbol *kernel_symbol(struct kernel *kernel, struct image *image, uint64_t address,
 				   uint64_t map_start);
-const struct symbol *kernel_symbol_at(struct kernel *kernel, const struct image_name *name,
-				      uint64_t offset);
+const struct symbol *kernel_symbol_at(struct kernel *kernel, struct image *image, uint64_t offset);
 
 #endif

@@ -370,8 +370,8 @@ const struct symbol *space_kernel_symbol(struct space *space, struct image *imag
 	return kernel_symbol(&space->kernel, image, address, map_start);
 }
 
-const struct symbol *space_kernel_symbol_at(struct space *space, const struct image_name *name,
+const struct symbol *space_kernel_symbol_at(struct space *space, struct image *image,
 					    uint64_t offset)
 {
-	return kernel_symbol_at(&space->kernel, name, offset);
+	return kernel_symbol_at(&space->kernel, image, offset);
 }

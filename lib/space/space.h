@@ -65,8 +65,8 @@ bool space_locate(struct space *space, int32_t pid, uint64_t time, uint64_t addr
 const struct symbol *space_kernel_symbol(struct space *space, struct image *image, uint64_t address,
 					 uint64_t map_start);
 
-/* The same for an offset that came from decoding the image of this name. */
-const struct symbol *space_kernel_symbol_at(struct space *space, const struct image_name *name,
+/* The same for an offset that came from decoding the image. */
+const struct symbol *space_kernel_symbol_at(struct space *space, struct image *image,
 					    uint64_t offset);
 
 /* The names that the stream has given, and those of its images. */

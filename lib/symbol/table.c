@@ -19,6 +19,7 @@ struct placed_symbol {
 struct symbol_table {
 	VEC(struct symbol) added;
 	VEC(struct placed_symbol) sorted;
+	VEC(uint64_t) starts; /* of the sorted ones, packed for searching */
 	bool is_sorted;
 	struct arena names;
 };
@@ -34,6 +35,7 @@ void symbol_table_free(struct symbol_table *table)
 		return;
 	VEC_FREE(&table->added);
 	VEC_FREE(&table->sorted);
+	VEC_FREE(&table->starts);
 	arena_free(&table->names);
 	free(table);
 }
@@ -128,8 +130,10 @@ static void append(struct symbol_table *table, const struct symbol *symbol)
 		last->size = min_u64(last->size, symbol->start - last->start);
 	outer = holder(table, count, symbol->start);
 	/* A label inside a function does not end it. */
-	if (!outer || !symbol->open)
-		VEC_PUSH(&table->sorted, (struct placed_symbol){*symbol, outer});
+	if (outer && symbol->open)
+		return;
+	VEC_PUSH(&table->sorted, (struct placed_symbol){*symbol, outer});
+	VEC_PUSH(&table->starts, symbol->start);
 }
 
 const struct symbol_table *symbol_table_sort(struct symbol_table *table)
@@ -144,8 +148,9 @@ const struct symbol_table *symbol_table_sort(struct symbol_table *table)
 	for (size_t i = 0; i < count; i++)
 		room[i] = (struct sort_key){table->added.items[i].start, i};
 	keys = sort_keys(room, room + count, count);
-	table->sorted.count = 0;
+	table->sorted.count = table->starts.count = 0;
 	VEC_RESERVE(&table->sorted, count);
+	VEC_RESERVE(&table->starts, count);
 	for (size_t i = 0; i < count;) {
 		struct symbol symbol = table->added.items[keys[i].index];
 
@@ -161,32 +166,47 @@ const struct symbol_table *symbol_table_sort(struct symbol_table *table)
 /* Whether exactly `index` symbols start at or before the place. */
 static bool divides(const struct symbol_table *table, size_t index, uint64_t place)
 {
-	const struct placed_symbol *sorted = table->sorted.items;
+	const uint64_t *starts = table->starts.items;
 
-	return index <= table->sorted.count &&
-	       (!index || sorted[index - 1].symbol.start <= place) &&
-	       (index == table->sorted.count || sorted[index].symbol.start > place);
+	return index <= table->starts.count && (!index || starts[index - 1] <= place) &&
+	       (index == table->starts.count || starts[index] > place);
+}
+
+/* Without a branch that depends on the place, since branch targets are anywhere. */
+static size_t count_starting_by(const struct symbol_table *table, uint64_t place)
+{
+	const uint64_t *base = table->starts.items;
+
+	for (size_t left = table->starts.count; left > 1; left -= left / 2)
+		base += (base[left / 2] <= place) * (left / 2);
+	return (size_t)(base - table->starts.items) + (*base <= place);
 }
 
 const struct symbol *symbol_table_find_near(const struct symbol_table *table, uint64_t place,
 					    size_t *hint)
 {
-	size_t index = 0;
+	size_t index;
 
-	if (!table)
+	if (!table || !table->starts.count)
 		return NULL;
-	if (!divides(table, *hint, place)) {
-		for (size_t left = table->sorted.count; left;) {
-			const size_t half = left / 2;
-			const bool beyond = table->sorted.items[index + half].symbol.start <= place;
-
-			index += beyond ? half + 1 : 0;
-			left = beyond ? left - half - 1 : half;
-		}
-		*hint = index;
-	}
+	if (!divides(table, *hint, place))
+		*hint = count_starting_by(table, place);
 	index = holder(table, *hint, place);
 	return index ? &table->sorted.items[index - 1].symbol : NULL;
+}
+
+size_t symbol_table_position(const struct symbol_table *table, const struct symbol *found)
+{
+	return (size_t)((const struct placed_symbol *)found - table->sorted.items);
+}
+
+uint64_t symbol_table_run(const struct symbol_table *table, const struct symbol *found)
+{
+	const size_t next = symbol_table_position(table, found) + 1;
+
+	if (next == table->starts.count)
+		return found->size;
+	return min_u64(found->size, table->starts.items[next] - found->start);
 }
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t place)

@@ -23,6 +23,12 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 const struct symbol *symbol_table_find_near(const struct symbol_table *table, uint64_t place,
 					    size_t *hint);
 
+/* A number below symbol_table_count() that no other symbol found in the table has. */
+size_t symbol_table_position(const struct symbol_table *table, const struct symbol *found);
+
+/* How far from its start a symbol that was found is the answer for every place. */
+uint64_t symbol_table_run(const struct symbol_table *table, const struct symbol *found);
+
 /* These three see every symbol that was added, aliases too. The table may be NULL. */
 size_t symbol_table_count(const struct symbol_table *table);
 const struct symbol *symbol_table_at(const struct symbol_table *table, size_t index);

@@ -1,0 +1,199 @@
+/* The search for the file that has an image's code. */
+#include "image/search.h"
+
+#include "base/text.h"
+
+#include <unistd.h>
+
+/* With no build id to tell them apart, a name that several files have finds none. */
+static void try_tree_by_name(struct search *search, struct symfs *tree, const char *name)
+{
+	path_list paths = {0};
+
+	if (!search->found)
+		symfs_with_name(tree, name, &paths);
+	if (paths.count > 1 && !search->build_id)
+		search_note_fault(search, must_asprintf("%s has %zu files named %s", tree->root,
+							paths.count, name));
+	else
+		VEC_EACH (path, &paths)
+			try_path(search, *path);
+	VEC_FREE(&paths);
+}
+
+/* What the file is called, which for "[kernel.kallsyms]" and its like is not what the map says. */
+static char *file_name_of(const struct image_name *name)
+{
+	const char *base = text_base_name(name->path);
+
+	if (*base != '[')
+		return must_strdup(base);
+	if (name->kind == IMAGE_KERNEL)
+		return must_strdup("vmlinux");
+	return must_asprintf("%.*s%s", (int)strcspn(base + 1, "]"), base + 1,
+			     name->kind == IMAGE_MODULE ? ".ko" : ".so");
+}
+
+bool name_is_anonymous(const struct image_name *name)
+{
+	static const char *const starts[] = {"//anon",	  "/memfd:", "/anon_hugepage",
+					     "/dev/zero", "/SYSV",   "["};
+	const char *path = name->path;
+	bool anonymous =
+		!*path || (text_starts_with(path, "/tmp/perf-") && text_ends_with(path, ".map"));
+
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		anonymous |= text_starts_with(path, starts[i]);
+	return anonymous && name->kind == IMAGE_FILE && !name->build_id && !name->file &&
+	       !text_starts_with(path, "[vdso");
+}
+
+/* The likely places come before those that take reading a whole tree. */
+static void try_everywhere(struct search *search)
+{
+	const struct image_name *name = search->name;
+	struct finder *finder = search->finder;
+	char *base = file_name_of(name);
+
+	VEC_EACH (tree, &finder->trees)
+		try_in(search, tree, must_strdup(name->path));
+	VEC_EACH (tree, &finder->trees) {
+		try_build_id_links(search, tree, "");
+		try_in(search, tree, must_strdup(base));
+	}
+	try_path(search, name->file);
+	VEC_EACH (tree, &finder->trees)
+		try_tree_by_build_id(search, tree);
+	VEC_EACH (tree, &finder->trees)
+		try_tree_by_name(search, tree, base);
+	try_path(search, name->path);
+	try_perf_cache(search);
+	try_in(search, NULL, must_asprintf("binary_cache/%s", name->path));
+	try_build_id_links(search, NULL, SYSTEM_DEBUG);
+	try_in(search, NULL, must_asprintf(SYSTEM_DEBUG "%s", name->path));
+	try_servers(search, DEBUGINFOD_EXECUTABLE);
+	/* Distributions publish a kernel only as the debug file, which has its code. */
+	if (name->kind == IMAGE_KERNEL)
+		try_servers(search, DEBUGINFOD_DEBUGINFO);
+	free(base);
+}
+
+static const char *objection_to_code(const struct search *search, const struct binary *binary)
+{
+	const uint16_t *machines = search->finder->machines;
+
+	if (!binary->elf)
+		return "is not an ELF file";
+	if (machines[0] && binary->machine != machines[0] && binary->machine != machines[1])
+		return "is for another architecture";
+	if (binary->debug_only)
+		return "has debug information but no code";
+	if (binary->type == ET_CORE)
+		return "is a core dump";
+	if (binary->type == ET_REL && search->name->kind == IMAGE_KERNEL)
+		return "is not a kernel";
+	return binary->segments.count ? NULL : "has nothing to load";
+}
+
+static const char *no_objection(const struct search *search, const struct binary *binary)
+{
+	(void)search, (void)binary;
+	return NULL;
+}
+
+static void try_as_named(struct search *search)
+{
+	const struct image_name *name = search->name;
+
+	try_path(search, name->file);
+	VEC_EACH (tree, &search->finder->trees)
+		try_in(search, tree, must_strdup(name->path));
+	VEC_EACH (tree, &search->finder->trees)
+		try_in(search, tree, must_strdup(text_base_name(name->path)));
+	try_path(search, name->path);
+}
+
+static char *describe_failure(const struct search *search)
+{
+	const struct image_name *name = search->name;
+	struct buffer text = {0};
+
+	if (name_is_anonymous(name))
+		return must_strdup("this memory has no file");
+	VEC_EACH (fault, &search->faults)
+		buffer_printf(&text, "%s; ", *fault);
+	buffer_append_text(&text, "looked in ");
+	VEC_EACH (tree, &search->finder->trees)
+		buffer_printf(&text, "%s%s, ", tree->root,
+			      access(tree->root, F_OK) ? " (which does not exist)" : "");
+	if (name->file)
+		buffer_printf(&text, "%s, ", name->file);
+	if (*name->path != '[')
+		buffer_printf(&text, "%s, ", name->path);
+	if (search->build_id)
+		buffer_printf(&text, "%s~/.debug, ", debuginfod_is_wanted() ? "debuginfod, " : "");
+	buffer_append_text(&text, SYSTEM_DEBUG);
+	if (name->kind == IMAGE_KERNEL && !search->finder->options->vmlinux)
+		buffer_append_text(&text, "; give --vmlinux, or record with --kcore");
+	return buffer_text(&text);
+}
+
+static const struct binary *find_core(struct finder *finder, const struct image_name *name)
+{
+	struct error ignored;
+	const struct binary *file = NULL;
+
+	if (name->file && (name->kind == IMAGE_KERNEL || name->kind == IMAGE_MODULE))
+		file = finder_open(finder, name->file, &ignored);
+	return file && file->type == ET_CORE ? file : NULL;
+}
+
+static void try_vmlinux(struct search *search)
+{
+	const struct image_options *options = search->finder->options;
+
+	if (!options->vmlinux || search->name->kind != IMAGE_KERNEL)
+		return;
+	if (path_is_absent(options->vmlinux))
+		search_note_fault(search, must_asprintf("%s is not there", options->vmlinux));
+	try_path(search, options->vmlinux);
+	if (!search->found && !(search->mismatched && options->allow_mismatched_build_id))
+		remark("--vmlinux is not used: %s", search->faults.items[0]);
+}
+
+struct finding find_code(struct finder *finder, const struct image_name *name)
+{
+	struct search search = {finder, name, name->build_id, .objection = objection_to_code};
+	struct finding finding = {.core = find_core(finder, name)};
+
+	if (name->kind == IMAGE_MEMORY) {
+		search = (struct search){finder, name, .objection = no_objection};
+		try_as_named(&search);
+	} else if (!name_is_anonymous(name)) {
+		try_vmlinux(&search);
+		try_everywhere(&search);
+	}
+	finding.binary = search.found;
+	if (!search.found && search.mismatched && finder->options->allow_mismatched_build_id) {
+		remark("using %s for %s, though its build id is not %s", search.mismatched->path,
+		       name->path, name->build_id);
+		finding.binary = search.mismatched;
+	}
+	if (!finding.binary && !finding.core) {
+		finding.state = search.mismatched ? IMAGE_WRONG_BUILD_ID : IMAGE_MISSING;
+		finding.problem = describe_failure(&search);
+	}
+	search_free(&search);
+	return finding;
+}
+
+const struct binary *find_archive(struct finder *finder, const char *path)
+{
+	const struct image_name name = {.path = path};
+	struct search search = {finder, &name, .objection = no_objection};
+
+	try_as_named(&search);
+	try_in(&search, NULL, must_asprintf("binary_cache/%s", path));
+	search_free(&search);
+	return search.found;
+}

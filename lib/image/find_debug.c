@@ -1,0 +1,100 @@
+/* The search for a separate file with an image's symbols or DWARF. */
+#include "image/search.h"
+
+#include "base/bytes.h"
+#include "base/text.h"
+
+#include <zlib.h>
+
+static const char *objection_to_link(const struct search *search, const struct binary *binary)
+{
+	if (search->link_crc &&
+	    crc32_z(0, binary->bytes, binary->size) != load_u32(search->link_crc))
+		return "has another checksum";
+	return NULL;
+}
+
+static const char *objection_to_dwarf(const struct search *search, const struct binary *binary)
+{
+	return binary->has_dwarf ? objection_to_link(search, binary) : "has no DWARF";
+}
+
+static const char *objection_to_symtab(const struct search *search, const struct binary *binary)
+{
+	return binary->has_symtab ? objection_to_link(search, binary) : "has no symbols";
+}
+
+/* The places that gdb tries. The section holds a name, padding to four bytes, and a checksum. */
+static void try_debug_link(struct search *search, const struct binary *binary,
+			   const struct symfs *implied)
+{
+	const Elf_Data *data = binary_section_data(binary->elf, ".gnu_debuglink");
+	const char *recorded = search->name->path, *link;
+	int folder = (int)(text_base_name(binary->path) - binary->path);
+	int recorded_folder = (int)(text_base_name(recorded) - recorded);
+	struct cursor cursor;
+	char *system;
+
+	if (!data)
+		return;
+	cursor = (struct cursor){data->d_buf, data->d_size, false};
+	link = cursor_text(&cursor);
+	if (cursor.left < sizeof(uint32_t))
+		return;
+	if (!search->build_id)
+		search->link_crc = cursor.at + cursor.left - sizeof(uint32_t);
+	try_in(search, NULL, must_asprintf("%.*s%s", folder, binary->path, link));
+	try_in(search, NULL, must_asprintf("%.*s.debug/%s", folder, binary->path, link));
+	system = must_asprintf(SYSTEM_DEBUG "%.*s%s", recorded_folder, recorded, link);
+	VEC_EACH (tree, &search->finder->trees) {
+		try_in(search, tree, must_strdup(system));
+		try_in(search, tree, must_strdup(link));
+	}
+	if (implied)
+		try_in(search, implied, must_strdup(system));
+	try_in(search, NULL, system);
+}
+
+static void try_places_in(struct search *search, const struct symfs *tree)
+{
+	try_build_id_links(search, tree, "");
+	try_build_id_links(search, tree, SYSTEM_DEBUG);
+	try_in(search, tree, must_asprintf(SYSTEM_DEBUG "%s", search->name->path));
+}
+
+static void try_by_build_id(struct search *search, struct symfs *implied, enum debug_need need)
+{
+	VEC_EACH (tree, &search->finder->trees)
+		try_places_in(search, tree);
+	if (implied)
+		try_places_in(search, implied);
+	try_path(search, search->name->file);
+	try_build_id_links(search, NULL, SYSTEM_DEBUG);
+	try_in(search, NULL, must_asprintf(SYSTEM_DEBUG "%s", search->name->path));
+	try_perf_cache(search);
+	VEC_EACH (tree, &search->finder->trees)
+		try_tree_by_build_id(search, tree);
+	/* Nearly every run meets a stripped library, and should not read a whole tree for it. */
+	if (implied && need == NEED_DWARF)
+		try_tree_by_build_id(search, implied);
+	try_servers(search, DEBUGINFOD_DEBUGINFO);
+}
+
+const struct binary *find_debug(struct finder *finder, const struct image_name *name,
+				const struct binary *binary, enum debug_need need)
+{
+	struct search search = {finder, name, binary ? binary->build_id : name->build_id,
+				.objection = need == NEED_DWARF ? objection_to_dwarf
+								: objection_to_symtab};
+	struct symfs *implied =
+		finder->trees.count ? NULL : finder_implied_tree(finder, name->file, name->path);
+
+	if (search.build_id && !*search.build_id)
+		search.build_id = NULL;
+	if (binary)
+		try_debug_link(&search, binary, implied);
+	if (search.build_id)
+		try_by_build_id(&search, implied, need);
+	search_free(&search);
+	return search.found;
+}

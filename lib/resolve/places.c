@@ -1,0 +1,224 @@
+#include "resolve/places.h"
+
+#include "record/counted.h"
+
+/* Valid until the next. */
+static struct spelling spell(struct places *places, const char *text)
+{
+	struct writer *json = library_scratch(places->sources->library);
+
+	write_text(json, NULL, text);
+	return (struct spelling){json->start, (size_t)(json->at - json->start)};
+}
+
+static struct spelling spell_to_keep(struct places *places, const char *text)
+{
+	struct spelling spelling = spell(places, text);
+
+	spelling.json = arena_text(&places->texts, spelling.json, spelling.length);
+	return spelling;
+}
+
+static void read_segments(struct places *places, const struct record *record)
+{
+	VALUE_EACH (each, record, "segments") {
+		struct record segment = value_object(record, "segments", &each.item);
+
+		VEC_PUSH(&places->segments, (struct segment){field_address(&segment, "offset"),
+							     field_address(&segment, "vaddr"),
+							     field_number(&segment, "size"),
+							     field_flag(&segment, "exec")});
+	}
+}
+
+static void take_segments_from_file(struct places *places)
+{
+	size_t count;
+	const struct segment *segments = image_segments(places->image, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct segment segment = segments[i];
+
+		if (places->name->anchor) {
+			const uint64_t first = max_u64(segment.vaddr, places->anchor_vaddr);
+
+			if (!places->anchored || first - segment.vaddr >= segment.size)
+				continue;
+			segment = (struct segment){first - places->anchor_vaddr, first,
+						   segment.size - (first - segment.vaddr),
+						   segment.exec};
+		}
+		VEC_PUSH(&places->segments, segment);
+	}
+}
+
+static void write_segments(struct writer *out, const struct places *places)
+{
+	write_array(out, "segments");
+	VEC_EACH (segment, &places->segments) {
+		write_object(out, NULL);
+		write_address(out, "offset", segment->offset);
+		write_address(out, "vaddr", segment->vaddr);
+		write_number(out, "size", segment->size);
+		write_flag(out, "exec", segment->exec);
+		write_object_end(out);
+	}
+	write_array_end(out);
+}
+
+/* `file` is one whose offsets the records hold, so an anchored image never gets one. */
+static void write_image(const struct places *places, const struct record *record,
+			bool adds_segments)
+{
+	struct writer *out = places->sources->out;
+	const char *file = image_name(places->image)->file;
+	const char *replaced[3] = {0};
+	size_t count = 0;
+
+	if (!image_elf(places->image) || places->name->anchor ||
+	    (places->name->file && strcmp(file, places->name->file) == 0))
+		file = NULL;
+	if (file)
+		replaced[count++] = "file";
+	if (adds_segments)
+		replaced[count++] = "segments";
+	writer_amend(out, record, replaced);
+	write_text(out, "file", file);
+	if (adds_segments)
+		write_segments(out, places);
+	writer_end(out);
+}
+
+static void open_lines(struct places *places)
+{
+	static const struct lines_debug decoded_without = {
+		.instruction_size = 4,
+		.problem = "it was decoded without its ELF file: give that to etm-decode too"};
+
+	places->has_lines = true;
+	if (places->excluded)
+		return;
+	if (places->name->anchor)
+		lines_debug_write(&decoded_without, places->id, places->sources->out);
+	else
+		places->dwarf = library_dwarf(places->sources->library, places->image);
+}
+
+static void lay_out(struct places *places, const struct record *record)
+{
+	const char *anchor = places->name->anchor;
+	const bool has_segments = places->segments.count;
+
+	places->anchored = anchor && symbols_anchor(places->image, anchor, &places->anchor_vaddr);
+	if (!has_segments)
+		take_segments_from_file(places);
+	VEC_EACH (segment, &places->segments)
+		if (segment->exec && !places->code.size)
+			places->code = *segment;
+	write_image(places, record, !has_segments && places->segments.count);
+}
+
+struct places *places_new(const struct place_sources *sources, const struct record *image,
+			  struct error *error)
+{
+	const struct image_name name = {field_text(image, "path"),
+					field_build_id(image, "build_id"),
+					field_text_or(image, "file", NULL),
+					image_kind_named(field_text_or(image, "kind", NULL)),
+					field_text_or(image, "anchor", NULL)};
+	struct places *places = must_malloc(sizeof *places);
+
+	*places = (struct places){sources, field_id(image, "id"),
+				  images_intern(library_images(sources->library), &name),
+				  .excluded = field_flag(image, "excluded")};
+	read_segments(places, image);
+	if (record_check(image, error)) {
+		places_free(places);
+		return NULL;
+	}
+	places->name = image_recorded_name(places->image);
+	places->path = spell_to_keep(places, name.path);
+	lay_out(places, image);
+	if (sources->lines == ALL_LINES)
+		open_lines(places);
+	if (places->dwarf)
+		debug_info_describe_all(places->dwarf, places->id, sources->out);
+	return places;
+}
+
+void places_free(struct places *places)
+{
+	if (!places)
+		return;
+	VEC_FREE(&places->segments);
+	free(places->names);
+	arena_free(&places->texts);
+	free(places);
+}
+
+void places_describe(struct places *places, uint64_t start, uint64_t last)
+{
+	if (places->sources->lines != LINES_THAT_RAN)
+		return;
+	if (!places->has_lines)
+		open_lines(places);
+	if (places->dwarf)
+		debug_info_describe(places->dwarf, start, last, places->id, places->sources->out);
+}
+
+bool places_find_vaddr(const struct places *places, uint64_t offset, uint64_t *vaddr)
+{
+	return segments_vaddr(places->segments.items, places->segments.count, offset, vaddr) ||
+	       symbols_recorded_vaddr(space_symbols(places->sources->space), places->name->path,
+				      offset, vaddr);
+}
+
+static void open_symbols(struct places *places)
+{
+	places->has_symbols = true;
+	if (places->name->anchor && !places->anchored)
+		return;
+	places->symbols = library_symbols(places->sources->library, places->image);
+	if (places->symbols)
+		places->names =
+			must_calloc(symbol_table_count(places->symbols), sizeof *places->names);
+}
+
+static struct spelling symbol_from_stream(struct places *places, uint64_t offset, bool is_target)
+{
+	struct space *space = places->sources->space;
+	const struct symbol *symbol = symbol_table_find(
+		symbols_by_offset(space_symbols(space), places->name->path), offset);
+
+	if (!symbol && (places->name->kind == IMAGE_KERNEL || places->name->kind == IMAGE_MODULE))
+		symbol = space_kernel_symbol_at(space, places->image, offset);
+	if (symbol)
+		return spell(places, symbol->name);
+	if (!is_target)
+		library_note_nameless(places->sources->library, places->image);
+	return (struct spelling){0};
+}
+
+struct spelling places_find_symbol(struct places *places, uint64_t offset, bool is_target)
+{
+	const struct symbol *symbol = NULL;
+	uint64_t in_file = offset;
+	struct spelling *name;
+
+	if (UNLIKELY(!places->has_symbols))
+		open_symbols(places);
+	if (LIKELY(!places->anchored) ||
+	    image_offset(places->image, places->anchor_vaddr + offset, &in_file))
+		symbol = symbol_table_find(places->symbols, in_file);
+	if (!symbol)
+		return symbol_from_stream(places, offset, is_target);
+	name = &places->names[symbol_table_position(places->symbols, symbol)];
+	if (UNLIKELY(!name->json))
+		*name = spell_to_keep(places, symbol->name);
+	if (!is_target && !places->anchored) {
+		places->function.start = symbol->start;
+		places->function.size = symbol_table_run(places->symbols, symbol);
+		places->function.name = *name;
+	}
+	return *name;
+}
