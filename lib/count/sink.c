@@ -97,5 +97,5 @@ static void close_counter(void *self)
 
 struct sink census_sink(struct census *census)
 {
-	return (struct sink){census, open_counter, count_element, close_counter};
+	return (struct sink){census, open_counter, count_element, close_counter, NULL};
 }

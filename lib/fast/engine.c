@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "fast/speculation.h"
 #include "fast/sprint.h"
+#include "fast/stride.h"
 
 /* A byte holds up to 24 atoms, and the graph counts them in 32 bits. */
 enum { HARVEST_BYTES = 128 << 20 };
@@ -257,10 +258,14 @@ static void take_plain_atoms(struct decoder *decoder, uint64_t position)
 	uint32_t atoms;
 	size_t used = 0;
 
-	if (decoder->state->census && flow->standing == PLACED && flow->has_context &&
-	    !decoder->strand->muted)
-		used = sprint(flow, &decoder->parser, decoder->at,
-			      (size_t)(decoder->stop - decoder->at), &atoms);
+	if (flow->standing == PLACED && flow->has_context && !decoder->strand->muted) {
+		size_t size = (size_t)(decoder->stop - decoder->at);
+
+		if (decoder->state->census)
+			used = sprint(flow, &decoder->parser, decoder->at, size, &atoms);
+		else if (decoder->strand->sink->shortcut)
+			used = stride(flow, &decoder->parser, decoder->at, size, &atoms);
+	}
 	if (!used) {
 		atoms = packet_atoms[*decoder->at - FIRST_ATOM_HEADER];
 		used = 1;

@@ -124,5 +124,5 @@ static void list_element(void *self, const struct element *element)
 
 struct sink element_listing(struct catalog *catalog)
 {
-	return (struct sink){catalog, open_lister, list_element, free};
+	return (struct sink){catalog, open_lister, list_element, free, NULL};
 }

@@ -181,5 +181,5 @@ struct sink packet_listing_open(struct writer *out, bool by_opencsd)
 	struct listing listing = {out, by_opencsd};
 
 	return (struct sink){must_memdup(&listing, sizeof listing), open_nothing, ignore_element,
-			     close_nothing};
+			     close_nothing, NULL};
 }

@@ -201,7 +201,7 @@ static void close_listing(void *self)
 
 struct sink lister_sink(struct lister *lister)
 {
-	return (struct sink){lister, open_listing, take_element, close_listing};
+	return (struct sink){lister, open_listing, take_element, close_listing, NULL};
 }
 
 uint64_t lister_finish(struct lister *lister)

@@ -22,7 +22,8 @@ struct counted_branch {
 struct call_tree call_tree_new(void)
 {
 	return (struct call_tree){TABLE_OF(struct node), TABLE_OF(struct counted_range),
-				  TABLE_OF(struct counted_branch)};
+				  TABLE_OF(struct counted_branch),
+				  must_calloc(1 << RECENT_NODE_BITS, sizeof(uint32_t))};
 }
 
 void call_tree_free(struct call_tree *tree)
@@ -30,6 +31,7 @@ void call_tree_free(struct call_tree *tree)
 	table_free(&tree->nodes);
 	table_free(&tree->ranges);
 	table_free(&tree->branches);
+	free(tree->recent);
 }
 
 static uint32_t depth_of(const struct call_tree *tree, uint32_t index)
@@ -58,7 +60,7 @@ static uint32_t unknown_at_limit(struct call_tree *tree, uint32_t index)
 	return intern(tree, &(struct node_key){.parent = index});
 }
 
-uint32_t call_tree_add(struct call_tree *tree, struct node_key key)
+uint32_t call_tree_search(struct call_tree *tree, struct node_key key)
 {
 	if (depth_of(tree, key.parent) >= STACK_DEPTH_LIMIT)
 		key = (struct node_key){.function = key.function,

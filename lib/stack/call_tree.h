@@ -22,8 +22,11 @@ struct node {
 	uint32_t depth; /* the known functions on its path */
 };
 
+enum { RECENT_NODE_BITS = 16 };
+
 struct call_tree {
 	struct table nodes, ranges, branches;
+	uint32_t *recent; /* a guess at the node for a hash of its key */
 };
 
 struct call_tree call_tree_new(void);
@@ -40,8 +43,25 @@ static inline struct node *call_tree_node(const struct call_tree *tree, uint32_t
 	return (struct node *)tree->nodes.entries + index;
 }
 
+static inline bool node_has_key(const struct node *node, struct node_key key)
+{
+	return node->key.function == key.function && node->key.site == key.site &&
+	       node->key.parent == key.parent && node->key.link == key.link;
+}
+
+uint32_t call_tree_search(struct call_tree *tree, struct node_key key);
+
 /* Finds or adds a node. Past STACK_DEPTH_LIMIT, it hangs from an unknown node at the limit. */
-uint32_t call_tree_add(struct call_tree *tree, struct node_key key);
+static inline uint32_t call_tree_add(struct call_tree *tree, struct node_key key)
+{
+	uint64_t mixed = (uintptr_t)key.function + (key.site << 20) + ((uint64_t)key.parent << 42);
+	uint32_t *guess = &tree->recent[hash_word(mixed + key.parent, RECENT_NODE_BITS)];
+
+	if (*guess >= tree->nodes.count || !node_has_key(call_tree_node(tree, *guess), key))
+		*guess = call_tree_search(tree, key);
+	return *guess;
+}
+
 uint32_t call_tree_unknown_root(struct call_tree *tree);
 
 /* The same path in another tree. `copies` remembers them: one for each node of `from`, all NO_ID

@@ -2,22 +2,11 @@
 
 #include "base/number.h"
 
-enum { RECENT_CALL_BITS = 14 };
-
-/* Saves two searches of large tables for most calls. */
-struct recent_call {
-	struct image *image;
-	uint64_t offset, site;
-	const struct function *function;
-	uint32_t parent, node;
-};
-
 struct shadow_world shadow_world_new(const struct layout *layout)
 {
 	return (struct shadow_world){
 		.functions = functions_new(layout),
 		.tree = call_tree_new(),
-		.recent_calls = must_calloc(1 << RECENT_CALL_BITS, sizeof(struct recent_call)),
 	};
 }
 
@@ -26,7 +15,6 @@ struct call_tree shadow_world_restart(struct shadow_world *world)
 	struct call_tree old = world->tree;
 
 	world->tree = call_tree_new();
-	memset(world->recent_calls, 0, sizeof(struct recent_call) << RECENT_CALL_BITS);
 	return old;
 }
 
@@ -34,7 +22,6 @@ void shadow_world_free(struct shadow_world *world)
 {
 	functions_free(&world->functions);
 	call_tree_free(&world->tree);
-	free(world->recent_calls);
 }
 
 struct shadow shadow_new(struct shadow_world *world)
@@ -96,39 +83,15 @@ static const struct function *function_at(struct shadow *shadow, const struct pl
 	return functions_at(&shadow->world->functions, place->image, place->offset);
 }
 
-static void enter_by_call(struct shadow *shadow, struct frame *frame, const struct place *place)
-{
-	struct shadow_world *world = shadow->world;
-	uint64_t mixed = (place->offset + (frame->site << 20) + ((uint64_t)frame->node << 42) +
-			  frame->node) *
-			 0x9e3779b97f4a7c15u;
-	struct recent_call *call = &world->recent_calls[mixed >> (64 - RECENT_CALL_BITS)];
-
-	if (call->offset != place->offset || call->site != frame->site ||
-	    call->parent != frame->node || call->image != place->image) {
-		struct node_key key = {function_at(shadow, place), frame->site, frame->node,
-				       LINK_CALL};
-
-		*call = (struct recent_call){place->image, place->offset,
-					     frame->site,  key.function,
-					     frame->node,  call_tree_add(&world->tree, key)};
-	}
-	frame->function = call->function;
-	frame->node = call->node;
-}
-
 void frames_enter(struct shadow *shadow, const struct place *place)
 {
 	struct call_tree *tree = &shadow->world->tree;
 	struct frame *frame = frames_top(shadow);
+	enum link link = frame->kind == FRAME_CALL ? LINK_CALL : LINK_INTERRUPT;
 
-	if (frame->kind == FRAME_CALL) {
-		enter_by_call(shadow, frame, place);
-	} else {
-		frame->function = function_at(shadow, place);
-		frame->node = call_tree_add(tree, (struct node_key){frame->function, frame->site,
-								    frame->node, LINK_INTERRUPT});
-	}
+	frame->function = function_at(shadow, place);
+	frame->node = call_tree_add(
+		tree, (struct node_key){frame->function, frame->site, frame->node, link});
 	call_tree_node(tree, frame->node)->calls++;
 	shadow->entered_at = shadow->insns;
 }

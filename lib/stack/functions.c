@@ -1,19 +1,12 @@
 #include "stack/functions.h"
 
-struct known_place {
-	struct {
-		struct image *image;
-		uint64_t offset;
-	} key;
-	struct function *function;
-};
-
 struct functions functions_new(const struct layout *layout)
 {
 	return (struct functions){
 		.layout = *layout,
 		.by_place = TABLE_OF(struct known_place),
 		.by_start = TABLE_OF(struct known_place),
+		.recent = must_calloc(1 << RECENT_PLACE_BITS, sizeof(struct known_place)),
 	};
 }
 
@@ -23,6 +16,7 @@ void functions_free(struct functions *functions)
 		functions->layout.close(functions->layout.self);
 	table_free(&functions->by_place);
 	table_free(&functions->by_start);
+	free(functions->recent);
 	arena_free(&functions->arena);
 }
 
@@ -48,12 +42,12 @@ static struct function *look_up(struct functions *functions, struct image *image
 	return start->function;
 }
 
-const struct function *functions_at(struct functions *functions, struct image *image,
+struct known_place functions_search(struct functions *functions, struct image *image,
 				    uint64_t offset)
 {
 	struct known_place *place = place_in(&functions->by_place, image, offset);
 
 	if (!place->function)
 		place->function = look_up(functions, image, offset);
-	return place->function;
+	return *place;
 }

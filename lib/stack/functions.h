@@ -12,17 +12,44 @@ struct function {
 	struct function_bounds bounds;
 };
 
+struct known_place {
+	struct {
+		struct image *image;
+		uint64_t offset;
+	} key;
+	struct function *function;
+};
+
+enum { RECENT_PLACE_BITS = 13 };
+
 struct functions {
 	struct layout layout;
 	struct table by_place, by_start;
+	struct known_place *recent; /* copies, by a hash of the offset */
 	struct arena arena;
 };
 
 struct functions functions_new(const struct layout *layout);
 void functions_free(struct functions *functions);
 
-/* The result lasts until functions_free(). */
-const struct function *functions_at(struct functions *functions, struct image *image,
+/* The top bits of a cheap hash, for caches in front of tables. */
+static inline size_t hash_word(uint64_t word, unsigned bits)
+{
+	return word * 0x9e3779b97f4a7c15U >> (64 - bits);
+}
+
+struct known_place functions_search(struct functions *functions, struct image *image,
 				    uint64_t offset);
+
+/* The result lasts until functions_free(). */
+static inline const struct function *functions_at(struct functions *functions, struct image *image,
+						  uint64_t offset)
+{
+	struct known_place *recent = &functions->recent[hash_word(offset, RECENT_PLACE_BITS)];
+
+	if (recent->key.offset != offset || recent->key.image != image)
+		*recent = functions_search(functions, image, offset);
+	return recent->function;
+}
 
 #endif

@@ -112,6 +112,25 @@ static bool may_change_thread(struct lane *lane, const struct packet *packet)
 	return changes || packet->kind == PACKET_TRACE_ON || packet->kind == PACKET_OVERFLOW;
 }
 
+/* Steps over atoms and the commonest addresses, which are most of a trace. Leaves a byte. */
+static size_t skip_flow(const struct buffer *unparsed, size_t at)
+{
+	enum { MATCH = 0x90, SHORT = 0x95, LONG = 0x9a, LONG_SIZE = 5 };
+	const uint8_t *bytes = unparsed->bytes;
+
+	while (unparsed->size - at > LONG_SIZE) {
+		unsigned header = bytes[at];
+		size_t size = (header >= FIRST_ATOM_HEADER) + (header - MATCH < ADDRESS_HISTORY) +
+			      (header == SHORT) * (2 + (bytes[at + 1] >> 7)) +
+			      (header == LONG) * LONG_SIZE;
+
+		if (!size)
+			break;
+		at += size;
+	}
+	return at;
+}
+
 static void cut_into_turns(struct order *order, struct lane *lane, struct remainder *rest)
 {
 	struct buffer *unparsed = &lane->unparsed;
@@ -121,10 +140,8 @@ static void cut_into_turns(struct order *order, struct lane *lane, struct remain
 	while (at < unparsed->size) {
 		struct packet packet;
 
-		if (lane->parser.synced && unparsed->bytes[at] >= FIRST_ATOM_HEADER) {
-			at++;
-			continue;
-		}
+		if (lane->parser.synced)
+			at = skip_flow(unparsed, at);
 		size_t size = parser_next(&lane->parser, unparsed->bytes + at, unparsed->size - at,
 					  false, &packet);
 

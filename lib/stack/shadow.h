@@ -31,13 +31,11 @@ enum shadow_state {
 };
 
 struct shadow;
-struct recent_call;
 
 /* What the shadow stacks of a stream share. */
 struct shadow_world {
 	struct functions functions;
 	struct call_tree tree;
-	struct recent_call *recent_calls;
 	bool keep_tail_callers;
 	/* Optional: told before a thread's `node` changes. */
 	void (*moved)(void *self, struct shadow *shadow, uint32_t to);

@@ -4,6 +4,8 @@
 #include "stack/calls.h"
 #include "stack/shadow.h"
 
+enum { A64_INSTRUCTION_SIZE = 4 };
+
 struct thread {
 	struct shadow shadow; /* first, so that a shadow leads to its thread */
 	struct moment moment;
@@ -237,23 +239,52 @@ static bool may_stay_in_function(enum branch_kind kind)
 	       (1u << BRANCH_CONDITIONAL | 1u << BRANCH_JUMP | 1u << BRANCH_INDIRECT_JUMP);
 }
 
-static void take_target(struct strand *strand, const struct element *element)
+static inline void reach_target(struct strand *strand, const struct place *place)
 {
 	struct shadow *shadow = &strand->thread->shadow;
-	const struct place *place = &element->target.place;
 
-	if (UNLIKELY(!strand->awaits_target))
-		return;
-	if (UNLIKELY(!element->target.known || !place->image)) {
-		take_branch(strand, NULL);
-	} else if (may_stay_in_function(shadow->branch) && shadow_holds(shadow, place) &&
-		   !strand->counts_ranges) {
+	if (may_stay_in_function(shadow->branch) && shadow_holds(shadow, place) &&
+	    !strand->counts_ranges) {
 		shadow->next = place->addr;
 		shadow->next_offset = place->offset;
 		strand->awaits_target = false;
 	} else {
 		take_branch(strand, place);
 	}
+}
+
+static void take_target(struct strand *strand, const struct element *element)
+{
+	if (UNLIKELY(!strand->awaits_target))
+		return;
+	if (LIKELY(element->target.known && element->target.place.image))
+		reach_target(strand, &element->target.place);
+	else
+		take_branch(strand, NULL);
+}
+
+static struct extent extent_at(void *self, const struct place *place)
+{
+	const struct strand *strand = self;
+	const struct shadow *shadow = &strand->thread->shadow;
+
+	if (!shadow_holds(shadow, place) || place->addr != shadow->next)
+		return (struct extent){0};
+	return (struct extent){shadow->start, shadow->size};
+}
+
+static struct extent take_leap(void *self, const struct leap *leap)
+{
+	struct strand *strand = self;
+	struct shadow *shadow = &strand->thread->shadow;
+
+	shadow->insns += leap->insns;
+	shadow->last = leap->from;
+	shadow->branch = leap->branch;
+	shadow->next = leap->from.addr + A64_INSTRUCTION_SIZE;
+	shadow->next_offset = leap->from.offset + A64_INSTRUCTION_SIZE;
+	reach_target(strand, &leap->to);
+	return extent_at(strand, &leap->to);
 }
 
 static void take_context(struct strand *strand, const struct context *context)
@@ -371,5 +402,8 @@ static void close_strand(void *strand)
 
 struct sink stacks_sink(struct stacks *stacks)
 {
-	return (struct sink){stacks, open_strand, take_element, close_strand};
+	static const struct shortcut shortcut = {extent_at, take_leap};
+
+	return (struct sink){stacks, open_strand, take_element, close_strand,
+			     stacks->output.records == STACK_RANGES ? NULL : &shortcut};
 }

@@ -84,6 +84,26 @@ struct element {
 	};
 };
 
+/* File offsets in one image. */
+struct extent {
+	uint64_t start, size;
+};
+
+/* A64 instructions that ran within an extent, of which the last is a taken branch. */
+struct leap {
+	uint64_t insns;
+	struct place from, to;
+	enum branch_kind branch;
+};
+
+/* For a sink that cares only about calls, indirect branches and leaving some stretch of code, an
+ * engine may report leaps in place of ranges and targets. Both functions give that stretch, around
+ * the place that comes next, or an empty one if the sink needs elements. */
+struct shortcut {
+	struct extent (*extent)(void *strand, const struct place *place);
+	struct extent (*leap)(void *strand, const struct leap *leap);
+};
+
 /* Gets one unit's bytes in one chunk, a "strand", between `open` and `close`. Strands may be open
  * together (the units of a shared sink), so `open` returns the state of the one that it opens. */
 struct sink {
@@ -91,6 +111,7 @@ struct sink {
 	void *(*open)(void *self, const struct unit *unit, const struct chunk *chunk);
 	void (*element)(void *strand, const struct element *element);
 	void (*close)(void *strand);
+	const struct shortcut *shortcut; /* or NULL */
 };
 
 #endif
