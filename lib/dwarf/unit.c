@@ -149,8 +149,7 @@ void debug_unit_decode(struct debug_unit *unit, struct debug_file *file,
 
 	if (!run_program(&program, &unit->die, file->dwarf))
 		remark("%s: the line table of the unit at offset %#llx of .debug_info is missing "
-		       "or "
-		       "damaged",
+		       "or damaged",
 		       file->path, (unsigned long long)dwarf_dieoffset(&unit->die));
 	scopes_read(&decoding.scopes, &full_unit, &file->sections, &decoding.paths);
 	add_program(&decoding, &program, &file->sections);

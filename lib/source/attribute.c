@@ -270,7 +270,7 @@ void attribution_add(struct attribution *attribution, const struct counts *count
 
 int attribution_finish(struct attribution *attribution, struct error *error)
 {
-	samples_finish(&attribution->samples);
+	samples_finish(&attribution->samples, attribution->dialect.rule);
 	uint64_t bytes = samples_node(&attribution->samples, SAMPLES_ROOT)->total;
 
 	if (!bytes)

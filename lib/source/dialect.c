@@ -101,8 +101,5 @@ const char *dialect_name(const struct dialect *dialect, const struct lines_funct
 
 		return length ? names_text(names, names_intern_span(names, name, length)) : NULL;
 	}
-	/* Every unit has its own function of such a name, so their sum describes none. */
-	if (text_starts_with(name, "__cxx_global_var_init") || text_starts_with(name, "__tls_init"))
-		return NULL;
 	return share_for_llvm(name, names);
 }

@@ -7,7 +7,7 @@
 
 struct dialect {
 	enum { FOR_LLVM, FOR_GCC } consumer;
-	enum line_count rule; /* never LINE_COUNT_AUTO */
+	enum line_count rule;
 	bool discriminators;
 	bool flow_sensitive; /* as in the `debug` record */
 };

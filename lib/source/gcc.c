@@ -108,10 +108,9 @@ static void write_afdo(FILE *file, const struct sample_node *root)
 
 static int write_gcc(const struct format_job *job, struct error *error)
 {
-	enum line_count rule = job->source->line_count;
 	struct dialect dialect = {
 		.consumer = FOR_GCC,
-		.rule = rule == LINE_COUNT_AUTO ? LINE_COUNT_STATEMENT : rule,
+		.rule = job->source->line_count,
 		.discriminators = job->source->gcc_discriminators,
 	};
 	struct attribution attribution;

@@ -108,8 +108,8 @@ static void warn_of_missing_units(const struct profile_image *image)
 		table_add(&described, &functions[i].unit, NULL);
 	if (described.count < units)
 		complain("%s: coverage is overstated, as %zu of %" PRIu32
-			 " compilation units never "
-			 "ran and are left out: give va-resolve --all-lines",
+			 " compilation units never ran and are left out: give va-resolve "
+			 "--all-lines",
 			 image->path, units - described.count, units);
 	table_free(&described);
 }

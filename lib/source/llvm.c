@@ -1,10 +1,18 @@
 /* LLVM's text sample profile, nested by inlining or flat by calling context. */
 #include "source/formats.h"
 
+#include "base/text.h"
 #include "lines/lines.h"
 #include "source/contexts.h"
 
 #include <inttypes.h>
+
+/* Every unit has its own function of such a name, so their sum describes none. */
+static bool is_ambiguous(const struct sample_node *node)
+{
+	return text_starts_with(node->key.name, "__cxx_global_var_init") ||
+	       text_starts_with(node->key.name, "__tls_init");
+}
 
 static void write_location(FILE *file, struct location location)
 {
@@ -42,6 +50,8 @@ static void write_nested(FILE *file, const struct sample_node *node, int depth)
 {
 	write_lines(file, node, depth);
 	VEC_EACH (child, &node->children) {
+		if (is_ambiguous(*child))
+			continue;
 		write_label(file, depth, (*child)->key.site.location);
 		fprintf(file, "%s:%" PRIu64 "\n", (*child)->key.name, (*child)->total);
 		write_nested(file, *child, depth + 1);
@@ -63,7 +73,7 @@ static void write_context_name(FILE *file, const struct samples *samples,
 static void write_contexts(FILE *file, const struct samples *samples,
 			   const struct sample_node *node)
 {
-	if (node->bytes || node->head) {
+	if ((node->bytes || node->head) && !is_ambiguous(node)) {
 		fputc('[', file);
 		write_context_name(file, samples, node);
 		fprintf(file, "]:%" PRIu64 ":%" PRIu64 "\n", node->bytes, node->head);
@@ -75,11 +85,9 @@ static void write_contexts(FILE *file, const struct samples *samples,
 
 static struct dialect llvm_dialect(const struct format_job *job)
 {
-	enum line_count rule = job->source->line_count;
-
 	return (struct dialect){
 		.consumer = FOR_LLVM,
-		.rule = rule == LINE_COUNT_AUTO ? LINE_COUNT_MAX : rule,
+		.rule = job->source->line_count,
 		.discriminators = true,
 	};
 }
@@ -94,8 +102,7 @@ static void advise(const struct profile_image *image)
 		       image->path);
 	if (debug->pseudo_probes)
 		remark("%s has pseudo-probes, which this format ignores: to use them, give "
-		       "--format "
-		       "profgen to llvm-profgen",
+		       "--format profgen to llvm-profgen",
 		       image->path);
 }
 
@@ -111,6 +118,8 @@ static int write_llvm(const struct format_job *job, struct error *error)
 	VEC_EACH (each, &samples_node(&attribution.samples, SAMPLES_ROOT)->children) {
 		const struct sample_node *node = *each;
 
+		if (is_ambiguous(node))
+			continue;
 		fprintf(job->file, "%s:%" PRIu64 ":%" PRIu64 "\n", node->key.name, node->total,
 			node->head);
 		write_nested(job->file, node, 1);

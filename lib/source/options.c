@@ -11,8 +11,7 @@ static int parse_source_map(void *value, const char *text, struct error *error)
 }
 
 static const struct cli_option table[] = {
-	CLI_OPTION(struct source_options, line_count, CLI_CHOICE, "line-count",
-		   "auto|max|statement",
+	CLI_OPTION(struct source_options, line_count, CLI_CHOICE, "line-count", "statement|max",
 		   "how a source line is counted; max is llvm-profgen's rule"),
 	CLI_OPTION(struct source_options, gcc_discriminators, CLI_FLAG, "gcc-discriminators", NULL,
 		   "gcc: keep discriminators, for a GCC later than 12"),

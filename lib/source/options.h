@@ -5,7 +5,7 @@
 #include "base/cli.h"
 
 /* How the counts of a line's instructions become the line's count. */
-enum line_count { LINE_COUNT_AUTO, LINE_COUNT_MAX, LINE_COUNT_STATEMENT };
+enum line_count { LINE_COUNT_STATEMENT, LINE_COUNT_MAX };
 
 struct source_options {
 	enum line_count line_count;

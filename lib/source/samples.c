@@ -71,8 +71,9 @@ static int compare_children(const void *a, const void *b)
 	return order ? order : strcmp(one->key.name, other->key.name);
 }
 
-/* A line ran at least as often as it made calls; it may show less in a loop unrolled away. */
-static void raise_to_calls(struct samples *samples)
+/* A line ran at least as often as it made calls; it may show less in a loop unrolled away.
+ * llvm-profgen mends that only outside inlined code. */
+static void raise_to_calls(struct samples *samples, enum line_count rule)
 {
 	struct sample_line *line = NULL;
 	uint64_t calls = 0;
@@ -82,14 +83,15 @@ static void raise_to_calls(struct samples *samples)
 
 		calls = add_saturating(next == line ? calls : 0, target->count);
 		line = next;
-		line->count = max_u64(line->count, calls);
+		if (rule != LINE_COUNT_MAX || !samples_node(samples, line->key.node)->inlined)
+			line->count = max_u64(line->count, calls);
 	}
 }
 
-void samples_finish(struct samples *samples)
+void samples_finish(struct samples *samples, enum line_count rule)
 {
 	table_sort(&samples->targets, compare_targets);
-	raise_to_calls(samples);
+	raise_to_calls(samples, rule);
 	table_sort(&samples->lines, compare_sites);
 	TABLE_EACH (struct sample_line, line, &samples->lines) {
 		struct sample_node *node = samples_node(samples, line->key.node);

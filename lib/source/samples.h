@@ -66,6 +66,6 @@ void samples_add_target(struct samples *samples, struct site site, const char *n
 			uint64_t count);
 
 /* Nothing may be added afterwards. The outermost functions come heaviest first. */
-void samples_finish(struct samples *samples);
+void samples_finish(struct samples *samples, enum line_count rule);
 
 #endif
