@@ -85,14 +85,14 @@ int attribution_begin(struct attribution *attribution, const struct profile_imag
 		.tallies = TABLE_OF(struct copy_tally),
 	};
 	attribution->dialect.flow_sensitive = lines_debug(image->lines)->flow_sensitive;
-	samples_init(&attribution->samples);
+	sample_tree_init(&attribution->samples);
 	name_functions(attribution);
 	return 0;
 }
 
 void attribution_free(struct attribution *attribution)
 {
-	samples_free(&attribution->samples);
+	sample_tree_free(&attribution->samples);
 	VEC_FREE(&attribution->functions);
 	table_free(&attribution->names);
 	table_free(&attribution->tallies);
@@ -105,7 +105,7 @@ static bool is_own_part(const struct lines_function *function, const struct line
 	       (scope->call_line == scope->line || !scope->call_line);
 }
 
-/* SAMPLES_ROOT for a scope that is left out. */
+/* SAMPLE_ROOT for a scope that is left out. */
 static uint64_t scope_node(struct attribution *attribution, struct site caller,
 			   const struct lines_function *function, uint32_t index)
 {
@@ -113,9 +113,9 @@ static uint64_t scope_node(struct attribution *attribution, struct site caller,
 	const char *name = scope_name(attribution, function, scope);
 
 	if (!name)
-		return SAMPLES_ROOT;
+		return SAMPLE_ROOT;
 	if (!index)
-		return samples_child(&attribution->samples, caller, name);
+		return sample_tree_child(&attribution->samples, caller, name);
 	struct site site = {
 		scope_node(attribution, caller, function, scope->parent),
 		dialect_location(&attribution->dialect, function,
@@ -123,11 +123,11 @@ static uint64_t scope_node(struct attribution *attribution, struct site caller,
 				 scope->call_discriminator),
 	};
 
-	if (site.node == SAMPLES_ROOT || is_own_part(function, scope))
+	if (site.node == SAMPLE_ROOT || is_own_part(function, scope))
 		return site.node;
-	uint64_t node = samples_child(&attribution->samples, site, name);
+	uint64_t node = sample_tree_child(&attribution->samples, site, name);
 
-	samples_node(&attribution->samples, node)->inlined = true;
+	sample_tree_node(&attribution->samples, node)->inlined = true;
 	return node;
 }
 
@@ -152,9 +152,9 @@ struct site attribution_site(struct attribution *attribution, struct site caller
 	const struct lines_function *function =
 		lines_function_at(attribution->image->lines, offset);
 	const struct lines_row *row = function ? lines_function_row(function, offset) : NULL;
-	uint64_t node = row ? scope_node(attribution, caller, function, row->scope) : SAMPLES_ROOT;
+	uint64_t node = row ? scope_node(attribution, caller, function, row->scope) : SAMPLE_ROOT;
 
-	return node == SAMPLES_ROOT ? (struct site){0} : row_site(attribution, node, function, row);
+	return node == SAMPLE_ROOT ? (struct site){0} : row_site(attribution, node, function, row);
 }
 
 /* Every row counts, so that a line that never ran gets an explicit 0. */
@@ -162,7 +162,7 @@ static void add_rows(struct attribution *attribution, const struct counts *count
 		     struct site caller, const struct lines_function *function)
 {
 	bool by_max = attribution->dialect.rule == LINE_COUNT_MAX;
-	uint64_t node = SAMPLES_ROOT;
+	uint64_t node = SAMPLE_ROOT;
 	uint32_t scope = UINT32_MAX;
 
 	VEC_EACH (row, &function->rows) {
@@ -170,11 +170,11 @@ static void add_rows(struct attribution *attribution, const struct counts *count
 			continue;
 		if (row->scope != scope)
 			node = scope_node(attribution, caller, function, scope = row->scope);
-		if (node == SAMPLES_ROOT)
+		if (node == SAMPLE_ROOT)
 			continue;
 		struct stretch_counts ran =
 			counts_over(counts, function->start + row->at, row->size);
-		uint64_t *bytes = &samples_node(&attribution->samples, node)->bytes;
+		uint64_t *bytes = &sample_tree_node(&attribution->samples, node)->bytes;
 		struct copy_site copy = {row_site(attribution, node, function, row),
 					 function->entry, function->scopes.items[scope].id};
 
@@ -193,7 +193,7 @@ static void add_lines(struct attribution *attribution)
 	enum line_count rule = attribution->dialect.rule;
 
 	TABLE_EACH (struct copy_tally, copy, &attribution->tallies) {
-		struct sample_line *line = samples_line(&attribution->samples, copy->key.site);
+		struct sample_line *line = sample_tree_line(&attribution->samples, copy->key.site);
 		uint64_t count = line_tally_count(&copy->tally, rule);
 
 		line->count = rule == LINE_COUNT_MAX ? max_u64(line->count, count)
@@ -225,8 +225,8 @@ static void add_target(struct attribution *attribution, struct site caller,
 		return;
 	struct site site = attribution_site(attribution, caller, branch->from);
 
-	if (site.node != SAMPLES_ROOT)
-		samples_add_target(&attribution->samples, site, name, branch->count);
+	if (site.node != SAMPLE_ROOT)
+		sample_tree_add_target(&attribution->samples, site, name, branch->count);
 }
 
 /* The rows of all the parts and clones that have this name, whichever of them ran. */
@@ -254,8 +254,9 @@ void attribution_add(struct attribution *attribution, const struct counts *count
 
 		if (!name)
 			continue;
-		struct sample_node *node = samples_node(
-			&attribution->samples, samples_child(&attribution->samples, caller, name));
+		struct sample_node *node =
+			sample_tree_node(&attribution->samples,
+					 sample_tree_child(&attribution->samples, caller, name));
 
 		node->head = add_saturating(node->head, calls->count);
 		table_add(&done, &name, &added);
@@ -270,8 +271,8 @@ void attribution_add(struct attribution *attribution, const struct counts *count
 
 int attribution_finish(struct attribution *attribution, struct error *error)
 {
-	samples_finish(&attribution->samples, attribution->dialect.rule);
-	uint64_t bytes = samples_node(&attribution->samples, SAMPLES_ROOT)->total;
+	sample_tree_finish(&attribution->samples, attribution->dialect.rule);
+	uint64_t bytes = sample_tree_node(&attribution->samples, SAMPLE_ROOT)->total;
 
 	if (!bytes)
 		return error_set(error,

@@ -3,7 +3,7 @@
 #define SOURCE_ATTRIBUTE_H
 
 #include "source/counts.h"
-#include "source/samples.h"
+#include "source/sample_tree.h"
 
 /* A `function` record that a compiler can make use of. */
 struct named_function {
@@ -14,7 +14,7 @@ struct named_function {
 struct attribution {
 	const struct profile_image *image;
 	struct dialect dialect;
-	struct samples samples;
+	struct sample_tree samples;
 	VEC(struct named_function) functions; /* by name */
 	struct table names;		      /* of scopes, once worked out */
 	struct table tallies;

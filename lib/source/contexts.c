@@ -12,16 +12,17 @@ struct context {
 
 /* Recursion would give a context for every depth. A call from a place that the context has already
  * called this function from goes back to that earlier context. */
-static struct site fold_recursion(const struct samples *samples, struct site site, const char *name)
+static struct site fold_recursion(const struct sample_tree *samples, struct site site,
+				  const char *name)
 {
-	const char *caller = samples_node(samples, site.node)->key.name;
+	const char *caller = sample_tree_node(samples, site.node)->key.name;
 	size_t depth = 0;
 
-	for (uint64_t index = site.node; index != SAMPLES_ROOT; depth++) {
-		const struct named_site *earlier = &samples_node(samples, index)->key;
+	for (uint64_t index = site.node; index != SAMPLE_ROOT; depth++) {
+		const struct named_site *earlier = &sample_tree_node(samples, index)->key;
 
 		index = earlier->site.node;
-		if (earlier->name == name && samples_node(samples, index)->key.name == caller &&
+		if (earlier->name == name && sample_tree_node(samples, index)->key.name == caller &&
 		    !location_compare(earlier->site.location, site.location))
 			return earlier->site;
 	}
@@ -87,7 +88,7 @@ static void add_contexts(struct attribution *attribution, const struct profile *
 
 /* Nothing calls an inlined function, so its first line that ran stands for its head. The compiler
  * looks for it among the targets of the call site, as for any other callee. */
-static void add_inlined_calls(struct samples *samples)
+static void add_inlined_calls(struct sample_tree *samples)
 {
 	struct first_line {
 		uint64_t count;
@@ -102,13 +103,13 @@ static void add_inlined_calls(struct samples *samples)
 			*first = (struct first_line){line->count, line->key.location};
 	}
 	for (size_t i = samples->nodes.count; i--;) {
-		struct sample_node *node = samples_node(samples, i);
+		struct sample_node *node = sample_tree_node(samples, i);
 		struct first_line *parent = &firsts[node->key.site.node];
 
 		if (!node->inlined || node->head || !firsts[i].count)
 			continue;
 		node->head = firsts[i].count;
-		samples_add_target(samples, node->key.site, node->key.name, node->head);
+		sample_tree_add_target(samples, node->key.site, node->key.name, node->head);
 		if (!parent->count ||
 		    location_compare(node->key.site.location, parent->location) < 0)
 			*parent = (struct first_line){node->head, node->key.site.location};

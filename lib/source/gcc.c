@@ -121,7 +121,7 @@ static int write_gcc(const struct format_job *job, struct error *error)
 	}
 	if (attribution_of_image(&attribution, job->images[0], dialect, error))
 		return -1;
-	write_afdo(job->file, samples_node(&attribution.samples, SAMPLES_ROOT));
+	write_afdo(job->file, sample_tree_node(&attribution.samples, SAMPLE_ROOT));
 	attribution_free(&attribution);
 	return 0;
 }

@@ -58,11 +58,11 @@ static void write_nested(FILE *file, const struct sample_node *node, int depth)
 	}
 }
 
-static void write_context_name(FILE *file, const struct samples *samples,
+static void write_context_name(FILE *file, const struct sample_tree *samples,
 			       const struct sample_node *node)
 {
-	if (node->key.site.node != SAMPLES_ROOT) {
-		write_context_name(file, samples, samples_node(samples, node->key.site.node));
+	if (node->key.site.node != SAMPLE_ROOT) {
+		write_context_name(file, samples, sample_tree_node(samples, node->key.site.node));
 		fputc(':', file);
 		write_location(file, node->key.site.location);
 		fputs(" @ ", file);
@@ -70,7 +70,7 @@ static void write_context_name(FILE *file, const struct samples *samples,
 	fputs(node->key.name, file);
 }
 
-static void write_contexts(FILE *file, const struct samples *samples,
+static void write_contexts(FILE *file, const struct sample_tree *samples,
 			   const struct sample_node *node)
 {
 	if ((node->bytes || node->head) && !is_ambiguous(node)) {
@@ -115,7 +115,7 @@ static int write_llvm(const struct format_job *job, struct error *error)
 	if (attribution_of_image(&attribution, job->images[0], llvm_dialect(job), error))
 		return -1;
 	advise(job->images[0]);
-	VEC_EACH (each, &samples_node(&attribution.samples, SAMPLES_ROOT)->children) {
+	VEC_EACH (each, &sample_tree_node(&attribution.samples, SAMPLE_ROOT)->children) {
 		const struct sample_node *node = *each;
 
 		if (is_ambiguous(node))
@@ -139,7 +139,7 @@ static int write_llvm_cs(const struct format_job *job, struct error *error)
 		return -1;
 	advise(job->images[0]);
 	write_contexts(job->file, &attribution.samples,
-		       samples_node(&attribution.samples, SAMPLES_ROOT));
+		       sample_tree_node(&attribution.samples, SAMPLE_ROOT));
 	attribution_free(&attribution);
 	return 0;
 }

@@ -1,11 +1,11 @@
 /* A sample profile as compilers see it: a tree of functions, each with counts for its locations.
  * A node's children are what was inlined into it or, with contexts, also what it called. */
-#ifndef SOURCE_SAMPLES_H
-#define SOURCE_SAMPLES_H
+#ifndef SOURCE_SAMPLE_TREE_H
+#define SOURCE_SAMPLE_TREE_H
 
 #include "source/dialect.h"
 
-enum { SAMPLES_ROOT = 0 }; /* the node whose children are the outermost functions */
+enum { SAMPLE_ROOT = 0 }; /* the node whose children are the outermost functions */
 
 /* A location in a node. */
 struct site {
@@ -33,7 +33,7 @@ struct sample_node {
 	uint64_t bytes;	       /* of code that ran in it, children apart */
 	uint64_t head;
 	bool inlined;
-	/* From samples_finish(). */
+	/* From sample_tree_finish(). */
 	uint64_t total; /* bytes, children included */
 	struct {
 		const struct sample_line *items;
@@ -46,26 +46,26 @@ struct sample_node {
 	VEC(const struct sample_node *) children; /* by location, then name */
 };
 
-struct samples {
+struct sample_tree {
 	struct names names;
 	struct table nodes, lines, targets;
 };
 
-void samples_init(struct samples *samples);
-void samples_free(struct samples *samples);
+void sample_tree_init(struct sample_tree *samples);
+void sample_tree_free(struct sample_tree *samples);
 
-static inline struct sample_node *samples_node(const struct samples *samples, uint64_t node)
+static inline struct sample_node *sample_tree_node(const struct sample_tree *samples, uint64_t node)
 {
 	return table_at(&samples->nodes, node);
 }
 
 /* These find or add. Names are shared through `names`. */
-uint64_t samples_child(struct samples *samples, struct site site, const char *name);
-struct sample_line *samples_line(struct samples *samples, struct site site);
-void samples_add_target(struct samples *samples, struct site site, const char *name,
-			uint64_t count);
+uint64_t sample_tree_child(struct sample_tree *samples, struct site site, const char *name);
+struct sample_line *sample_tree_line(struct sample_tree *samples, struct site site);
+void sample_tree_add_target(struct sample_tree *samples, struct site site, const char *name,
+			    uint64_t count);
 
 /* Nothing may be added afterwards. The outermost functions come heaviest first. */
-void samples_finish(struct samples *samples, enum line_count rule);
+void sample_tree_finish(struct sample_tree *samples, enum line_count rule);
 
 #endif
