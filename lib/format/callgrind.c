@@ -190,6 +190,6 @@ const struct format callgrind_format = {
 	.name = "callgrind",
 	.extension = "callgrind",
 	.summary = "inclusive costs and calls, for KCachegrind and callgrind_annotate",
-	.keeps = KEEP_STACKS | KEEP_SAMPLES | KEEP_PLACES | KEEP_LINES,
+	.keeps = KEEP_STACKS | KEEP_SITES | KEEP_SAMPLES | KEEP_PLACES | KEEP_LINES,
 	.write = write_callgrind,
 };

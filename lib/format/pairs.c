@@ -4,7 +4,7 @@
 #include "format/explain.h"
 #include "format/print.h"
 
-enum { A64_INSTRUCTION_SIZE = 4 };
+enum { A64_INSTRUCTION_SIZE = 4, LINE_ROOM = 4 * TEXT_NUMBER_MAX };
 
 struct collector {
 	const struct profile_image *image;
@@ -108,15 +108,16 @@ void pairs_free(struct pairs *pairs)
 
 void pairs_print(struct writer *out, const pair_list *list, const char *joint)
 {
-	size_t joint_length = strlen(joint);
-
 	print_decimal(out, "", list->count);
 	print_newline(out);
 	VEC_EACH (pair, list) {
-		print_hex(out, "", pair->from);
-		writer_raw(out, joint, joint_length);
-		print_hex(out, "", pair->to);
-		print_decimal(out, ":", pair->count);
+		char *at = text_put_hex(writer_room(out, LINE_ROOM), pair->from);
+
+		for (const char *mark = joint; *mark;)
+			*at++ = *mark++;
+		at = text_put_hex(at, pair->to);
+		*at++ = ':';
+		out->at = text_put_decimal(at, pair->count);
 		print_newline(out);
 	}
 }

@@ -8,7 +8,7 @@ enum { RANGE_LIMIT = 1 << 28 };
 
 /* Leaves of the owner what the profile keeps apart, in our own numbers. False, with the owner as it
  * was, if its stack is undefined. */
-static bool adopt_owner(const struct loader *loader, struct owner *owner)
+static inline bool adopt_owner(const struct loader *loader, struct owner *owner)
 {
 	uint32_t stack = NO_ID;
 
@@ -88,8 +88,8 @@ static struct profile_image *defined_image(const struct loader *loader, uint32_t
 }
 
 /* False if the address is not one. Doing it again, as the slow way then does, is harmless. */
-static bool add_place(struct profile *profile, struct profile_image *image, uint64_t offset,
-		      const struct scanned_place *scanned)
+static inline bool add_place(struct profile *profile, struct profile_image *image, uint64_t offset,
+			     const struct scanned_place *scanned)
 {
 	struct profile_place place = {.key = offset, .vaddr = NO_VADDR};
 	struct value symbol = scanned->symbol;

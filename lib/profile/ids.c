@@ -20,13 +20,10 @@ void ids_set(struct ids *ids, uint32_t id, uint32_t index)
 	((struct sparse_id *)table_add(&ids->sparse, &id, NULL))->index = index;
 }
 
-uint32_t ids_get(const struct ids *ids, uint32_t id)
+uint32_t ids_get_sparse(const struct ids *ids, uint32_t id)
 {
-	const struct sparse_id *sparse;
+	const struct sparse_id *sparse = table_find(&ids->sparse, &id);
 
-	if (id < ids->dense.count && ids->dense.items[id] != NO_ID)
-		return ids->dense.items[id];
-	sparse = table_find(&ids->sparse, &id);
 	return sparse ? sparse->index : NO_ID;
 }
 

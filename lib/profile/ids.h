@@ -11,7 +11,15 @@ struct ids {
 };
 
 void ids_set(struct ids *ids, uint32_t id, uint32_t index);
-uint32_t ids_get(const struct ids *ids, uint32_t id); /* NO_ID if it was not set */
-void ids_free(struct ids *ids);			      /* leaves it empty */
+uint32_t ids_get_sparse(const struct ids *ids, uint32_t id);
+void ids_free(struct ids *ids); /* leaves it empty */
+
+/* NO_ID if it was not set. */
+static inline uint32_t ids_get(const struct ids *ids, uint32_t id)
+{
+	if (id < ids->dense.count && ids->dense.items[id] != NO_ID)
+		return ids->dense.items[id];
+	return ids_get_sparse(ids, id);
+}
 
 #endif

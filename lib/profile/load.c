@@ -40,14 +40,16 @@ static int read_caller(struct loader *loader, const struct record *record, struc
 {
 	struct profile *profile = loader->profile;
 	uint32_t parent = field_id_or_none(record, "parent");
-	const struct value *site = field_find(record, "site");
+	const struct value *site;
 
 	key->parent = parent == NO_ID ? NO_ID : ids_get(&loader->stacks, parent);
-	key->flags = (field_flag(record, "interrupt") ? NODE_INTERRUPT : 0) |
-		     (field_flag(record, "tail") ? NODE_TAIL : 0);
 	if (parent != NO_ID && key->parent == NO_ID)
 		return load_fail_undefined(record, "parent", "stack", parent, error);
-	if (site && parent != NO_ID) {
+	if (!(profile->keeps & (KEEP_SITES | KEEP_CONTEXTS)))
+		return 0;
+	key->flags = (field_flag(record, "interrupt") ? NODE_INTERRUPT : 0) |
+		     (field_flag(record, "tail") ? NODE_TAIL : 0);
+	if ((site = field_find(record, "site")) && parent != NO_ID) {
 		uint32_t caller = tree_at(&profile->stacks, key->parent)->key.frame;
 
 		key->site = value_address(record, "site", site);

@@ -24,6 +24,7 @@ enum profile_keeps {
 	KEEP_THREADS = 1 << 5,	/* counts stay apart by owner.pid and owner.tid */
 	KEEP_SAMPLES = 1 << 6,
 	KEEP_ATOMS = 1 << 7,
+	KEEP_SITES = 1 << 8, /* calls stay apart by where they were made, as with KEEP_CONTEXTS */
 };
 
 struct profile_range {

@@ -2,14 +2,15 @@
 
 #include "base/memory.h"
 
-enum { LEAST_BACKLOG = 64 };
+enum { LEAST_BACKLOG = 64, NEARLY_LAST = 64 };
 
 static char *item_at(const struct tally *tally, const struct tally_kind *kind, size_t index)
 {
 	return (char *)tally->items + index * kind->size;
 }
 
-/* Another sorted stream of the same program finds nearly every item at the finger. */
+/* Another sorted stream of the same program finds nearly every item at the finger.
+ * An item that is not found belongs where the finger is left. */
 static void *find_sorted(struct tally *tally, const struct tally_kind *kind, const void *item)
 {
 	size_t low = 0;
@@ -32,37 +33,33 @@ static void *find_sorted(struct tally *tally, const struct tally_kind *kind, con
 	return NULL;
 }
 
-static void append(struct tally *tally, const struct tally_kind *kind, const void *item)
+static void insert_at(struct tally *tally, const struct tally_kind *kind, size_t index,
+		      const void *item)
 {
+	char *place;
+
 	if (tally->count == tally->capacity)
 		tally->items =
 			vec_grow(tally->items, &tally->capacity, tally->count + 1, kind->size);
-	memcpy(item_at(tally, kind, tally->count++), item, kind->size);
+	place = item_at(tally, kind, index);
+	memmove(place + kind->size, place, (tally->count++ - index) * kind->size);
+	memcpy(place, item, kind->size);
 }
 
-void tally_add(struct tally *tally, const struct tally_kind *kind, const void *item,
-	       bool *saturated)
+void tally_insert(struct tally *tally, const struct tally_kind *kind, const void *item,
+		  bool *saturated)
 {
-	bool beyond =
-		!tally->sorted || kind->compare(item, item_at(tally, kind, tally->sorted - 1)) > 0;
-	void *sum = beyond ? NULL : find_sorted(tally, kind, item);
+	void *sum = find_sorted(tally, kind, item);
 
 	if (sum) {
 		kind->add(sum, item, saturated);
-		return;
-	}
-	append(tally, kind, item);
-	if (beyond) {
-		/* One stray item must not keep the sorted ones that follow it waiting. */
-		if (tally->sorted + 1 < tally->count) {
-			char *first_waiting = item_at(tally, kind, tally->sorted);
-
-			memcpy(item_at(tally, kind, tally->count - 1), first_waiting, kind->size);
-			memcpy(first_waiting, item, kind->size);
-		}
+	} else if (tally->count == tally->sorted && tally->sorted - tally->finger <= NEARLY_LAST) {
+		insert_at(tally, kind, tally->finger, item);
 		tally->sorted++;
-	} else if (tally->count > 2 * tally->sorted + LEAST_BACKLOG) {
-		tally_settle(tally, kind, saturated);
+	} else {
+		insert_at(tally, kind, tally->count, item);
+		if (tally->count > 2 * tally->sorted + LEAST_BACKLOG)
+			tally_settle(tally, kind, saturated);
 	}
 }
 

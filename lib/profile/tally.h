@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct tally {
 	void *items;
@@ -38,8 +39,25 @@ struct tally_kind {
 	void (*add)(void *sum, const void *item, bool *saturated);
 };
 
-void tally_add(struct tally *tally, const struct tally_kind *kind, const void *item,
-	       bool *saturated);
+void tally_insert(struct tally *tally, const struct tally_kind *kind, const void *item,
+		  bool *saturated);
+
+/* The same, but inline for an item that comes in order, so that a constant `kind` costs no call. */
+static inline __attribute__((always_inline)) void
+tally_add(struct tally *tally, const struct tally_kind *kind, const void *item, bool *saturated)
+{
+	if (tally->sorted && tally->sorted == tally->count && tally->count < tally->capacity) {
+		char *end = (char *)tally->items + tally->count * kind->size;
+
+		if (kind->compare(item, end - kind->size) > 0) {
+			memcpy(end, item, kind->size);
+			tally->sorted = ++tally->count;
+			return;
+		}
+	}
+	tally_insert(tally, kind, item, saturated);
+}
+
 void tally_settle(struct tally *tally, const struct tally_kind *kind, bool *saturated);
 
 /* For keys. NULL comes first. */

@@ -6,6 +6,8 @@
 enum { HEX_DIGIT_LIMIT = 16, DECIMAL_DIGIT_LIMIT = 19 };
 
 #define INLINE static inline __attribute__((always_inline))
+/* Or GCC takes what follows so many tests for rare, and calls memcmp() there. */
+#define HOT __attribute__((hot))
 
 /* Each of these moves `*at` past what it took. */
 
@@ -74,7 +76,7 @@ INLINE bool take_owner(const char **at, struct owner *owner)
 	       (!take(at, ",\"stack\":") || take_id(at, &owner->stack));
 }
 
-const char *range_scan(const char *text, struct range *range)
+HOT const char *range_scan(const char *text, struct range *range)
 {
 	const char *at = text;
 
@@ -103,7 +105,7 @@ INLINE bool take_kind(const char **at, enum branch_kind *kind)
 	return *kind != BRANCH_UNKNOWN || take(at, "unknown\"");
 }
 
-const char *branch_scan(const char *text, struct branch *branch)
+HOT const char *branch_scan(const char *text, struct branch *branch)
 {
 	const char *at = text;
 
@@ -132,7 +134,7 @@ INLINE bool take_place(const char **at, const char *path_key, const char *vaddr_
 	       (!take(at, symbol_key) || take_text(at, &place->symbol));
 }
 
-const char *places_scan(const char *text, struct scanned_place *from, struct scanned_place *to)
+HOT const char *places_scan(const char *text, struct scanned_place *from, struct scanned_place *to)
 {
 	const char *at = text;
 
