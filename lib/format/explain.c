@@ -72,10 +72,13 @@ static const char *nothing_came(const struct profile *profile)
 	if (seen[RECORD_SELECT])
 		return "nothing ran in the chosen processes, threads, CPUs or times; loosen the "
 		       "filters given to perf-split.";
+	if (profile_total(profile, "unlisted_instructions"))
+		return "a branch list cannot hold this trace; record without the return stack, or "
+		       "use another format.";
 	if (profile_total(profile, "instructions"))
 		return "etm-decode counted instructions, but no record of them arrived; check the "
 		       "filters after it.";
-	if (profile_total(profile, "chunks"))
+	if (profile_total(profile, "trace_bytes"))
 		return "the trace holds no instructions; check the recording's address filters and "
 		       "that the program ran.";
 	return "no trace in the recording, and no samples. perf-split --info shows what a "
@@ -91,16 +94,38 @@ static void append_cause(const struct format *format, const struct profile *prof
 		buffer_printf(text, "the input holds %s, but --format %s needs %s.",
 			      other_input(profile, format), format->name, wanted_input(format));
 	else if (profile->census.records[RECORD_SAMPLE] && !(format->keeps & KEEP_SAMPLES))
-		buffer_printf(
-			text,
-			"no trace in the recording: it holds samples, but --format %s needs trace, "
-			"or branch stacks that went through etm-decode. For samples use top, "
-			"folded, flamegraph, pprof, callgrind or timeline.",
-			format->name);
+		buffer_printf(text,
+			      "%s: it holds samples, but --format %s needs trace, or branch stacks "
+			      "that went through etm-decode. For samples use top, folded, "
+			      "flamegraph, pprof, callgrind or timeline.",
+			      losses_total(&profile->losses)
+				      ? "no trace that can be decoded in the recording"
+				      : "no trace in the recording",
+			      format->name);
 	else if (losses_total(&profile->losses))
 		buffer_append_text(text, "no trace could be decoded.");
 	else
 		buffer_append_text(text, nothing_came(profile));
+}
+
+/* Where etm-decode has listed them all, the commonest is enough. */
+static void append_losses(const struct profile *profile, struct buffer *text)
+{
+	struct buffer reasons = {0};
+	const char *list, *second;
+
+	if (!losses_total(&profile->losses))
+		return;
+	losses_explain(&profile->losses, &reasons);
+	list = buffer_text(&reasons);
+	second = strchr(list + 1, '\n');
+	while (second && text_starts_with(second, "\n    "))
+		second = strchr(second + 1, '\n');
+	if (second && profile_total(profile, "trace_bytes"))
+		buffer_printf(text, "\nThe commonest loss:%.*s", (int)(second - list), list);
+	else
+		buffer_printf(text, "\nWhat was lost:%s", list);
+	buffer_free(&reasons);
 }
 
 int explain_empty(const struct format *format, const struct choice *choice, const char *pattern,
@@ -124,9 +149,7 @@ int explain_empty(const struct format *format, const struct choice *choice, cons
 	} else {
 		append_cause(format, profile, &text);
 	}
-	if (losses_total(&profile->losses))
-		buffer_append_text(&text, "\nWhat was lost:");
-	losses_explain(&profile->losses, &text);
+	append_losses(profile, &text);
 	error_set(error,
 		  "the profile is empty: %s\nNothing was written; --allow-empty writes it anyway.",
 		  buffer_text(&text));

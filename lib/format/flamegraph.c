@@ -91,8 +91,7 @@ static void print_weight(const struct page *page, uint64_t weight)
 	print_name(page->file, page->view->measure);
 }
 
-/* The hue tells the kind of code, and the name picks a shade of it that is the same in any graph.
- */
+/* The hue tells the kind of code, and the name picks a shade, the same in any graph. */
 static void print_colour(FILE *file, const struct frame *frame, const char *name)
 {
 	uint64_t hash = hash_bytes(name, strlen(name));
@@ -107,6 +106,8 @@ static void print_colour(FILE *file, const struct frame *frame, const char *name
 		fprintf(file, "hsl(%u,48%%,%u%%)", 100 + shade, lightness);
 	else if (frame->inlining)
 		fprintf(file, "hsl(%u,50%%,%u%%)", 165 + shade / 2, lightness);
+	else if (!frame->symbol)
+		fprintf(file, "hsl(%u,58%%,%u%%)", 18 + shade / 2, lightness + 9);
 	else
 		fprintf(file, "hsl(%u,90%%,%u%%)", 12 + shade, lightness);
 }
@@ -135,37 +136,35 @@ static void print_box(const struct page *page, const struct box *box, const stru
 	fputs("</text></g>\n", file);
 }
 
-static void print_header(const struct page *page, const char *title)
+static void print_opening(const struct page *page)
+{
+	fprintf(page->file,
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%" PRIu32
+		"\" viewBox=\"0 0 %d %" PRIu32 "\">\n<style>\n%s</style>\n"
+		"<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n<g id=\"frames\">\n",
+		PAGE_WIDTH, page->height, PAGE_WIDTH, page->height, flamegraph_style);
+}
+
+/* The bars come last, so that a tall graph scrolls beneath them. */
+static void print_closing(const struct page *page, const char *title)
 {
 	FILE *file = page->file;
 
 	fprintf(file,
-		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%" PRIu32
-		"\" viewBox=\"0 0 %d %" PRIu32 "\">\n<style>\n%s</style>\n"
-		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fcfaf7\"/>\n"
+		"</g>\n<g id=\"header\">\n<rect class=\"paper\" width=\"100%%\" height=\"%d\"/>\n"
 		"<text class=\"heading\" x=\"%d\" y=\"27\">",
-		PAGE_WIDTH, page->height, PAGE_WIDTH, page->height, flamegraph_style, MARGIN);
+		HEADER_HEIGHT, MARGIN);
 	print_name(file, title);
 	fprintf(file, "</text>\n<text class=\"note\" x=\"%d\" y=\"46\">", MARGIN);
 	print_weight(page, page->view->total);
-	fputs("</text>\n<g id=\"frames\">\n", file);
-}
-
-static void print_footer(const struct page *page)
-{
-	fprintf(page->file,
-		"</g>\n<g id=\"controls\" class=\"hidden\">\n"
+	fprintf(file,
+		"</text>\n%s</g>\n<g id=\"footer\">\n"
+		"<rect class=\"paper\" y=\"%" PRIu32 "\" width=\"100%%\" height=\"%d\"/>\n"
 		"<text id=\"details\" x=\"%d\" y=\"%" PRIu32 "\"/>\n"
-		"<g transform=\"translate(-%d)\" text-anchor=\"end\">\n"
-		"<text id=\"matched\" x=\"100%%\" y=\"53\"/>\n"
-		"<text id=\"reset\" x=\"100%%\" dx=\"-236\" y=\"28\">Reset zoom</text>\n"
-		"<foreignObject x=\"100%%\" y=\"11\" width=\"220\" height=\"26\" "
-		"transform=\"translate(-220)\">"
-		"<input xmlns=\"http://www.w3.org/1999/xhtml\" id=\"search\" type=\"search\" "
-		"placeholder=\"Search\" aria-label=\"Search\"/></foreignObject>\n"
-		"</g>\n</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
-		MARGIN, page->height - 13, MARGIN, flamegraph_script);
+		"</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
+		flamegraph_controls, page->height - FOOTER_HEIGHT, FOOTER_HEIGHT, MARGIN,
+		page->height - 13, flamegraph_script);
 }
 
 static bool is_drawn(const struct view *view, const struct box *box)
@@ -194,14 +193,14 @@ static void draw_flamegraph(struct view *view)
 			rows = boxes[i].depth + 1;
 	}
 	page.height = HEADER_HEIGHT + rows * ROW_HEIGHT + FOOTER_HEIGHT;
-	print_header(&page, title ? namer_text(&view->namer, title) : "Flame graph");
+	print_opening(&page);
 	print_box(&page, &all, NULL, "all");
 	for (uint32_t i = 0; i < tree_size(&view->tree); i++)
 		if (is_drawn(view, &boxes[i]))
 			print_box(&page, &boxes[i],
 				  &view->frames[tree_at(&view->tree, i)->key.frame],
 				  view_function(view, view_function_of_node(view, i))->key.name);
-	print_footer(&page);
+	print_closing(&page, title ? namer_text(&view->namer, title) : "Flame graph");
 	free(boxes);
 }
 

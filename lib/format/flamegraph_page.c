@@ -3,6 +3,7 @@
 const char flamegraph_style[] =
 	"svg { font: 12px 'DejaVu Sans Mono', Menlo, Consolas, monospace; background: #fcfaf7 }\n"
 	"text { fill: #26201b; pointer-events: none; white-space: pre }\n"
+	".paper { fill: #fcfaf7 }\n"
 	".heading { font: 600 17px system-ui, 'DejaVu Sans', sans-serif }\n"
 	".note { fill: #75695e }\n"
 	"#frames rect { cursor: pointer; rx: 2px; stroke: #fcfaf7; stroke-width: .5px }\n"
@@ -14,6 +15,16 @@ const char flamegraph_style[] =
 	"#reset { fill: #b4470f; cursor: pointer; pointer-events: all }\n"
 	"#search { box-sizing: border-box; width: 100%; height: 100%; padding: 0 8px;\n"
 	"  font: inherit; border: 1px solid #cfc5ba; border-radius: 4px }\n";
+
+const char flamegraph_controls[] =
+	"<g id=\"controls\" class=\"hidden\" transform=\"translate(-12)\" text-anchor=\"end\">\n"
+	"<text id=\"matched\" x=\"100%\" y=\"53\"/>\n"
+	"<text id=\"reset\" x=\"100%\" dx=\"-236\" y=\"28\">Reset zoom</text>\n"
+	"<foreignObject x=\"100%\" y=\"11\" width=\"220\" height=\"26\" "
+	"transform=\"translate(-220)\">"
+	"<input xmlns=\"http://www.w3.org/1999/xhtml\" id=\"search\" type=\"search\" "
+	"placeholder=\"Search\" aria-label=\"Search\"/></foreignObject>\n"
+	"</g>\n";
 
 /* The picture is whole without this, as it must be in an <img>. Names only ever pass through
  * textContent, so none can become markup. */
@@ -86,6 +97,14 @@ const char flamegraph_script[] =
 	"  const room = svg.getBoundingClientRect().width - 200;\n"
 	"  const details = frame ? `${frame.weight}  ${frame.name}` : hint;\n"
 	"  byId('details').textContent = label(details, room);\n"
+	"  byId('details').classList.toggle('note', !frame);\n"
+	"}\n"
+	"\n"
+	"function pinBars() {\n"
+	"  const box = svg.getBoundingClientRect();\n"
+	"  const move = (id, y) => byId(id).setAttribute('transform', `translate(0 ${y})`);\n"
+	"  move('header', Math.max(0, -box.top));\n"
+	"  move('footer', Math.min(0, innerHeight - box.bottom));\n"
 	"}\n"
 	"\n"
 	"function reset() {\n"
@@ -99,7 +118,8 @@ const char flamegraph_script[] =
 	"byId('frames').onmouseout = () => describe(null);\n"
 	"byId('reset').onclick = () => zoom(all);\n"
 	"byId('search').oninput = event => search(event.target.value);\n"
-	"window.onresize = () => zoom(focus);\n"
+	"window.onscroll = pinBars;\n"
+	"window.onresize = () => { zoom(focus); pinBars(); };\n"
 	"window.onkeydown = event => {\n"
 	"  const find = event.key === 'f' && (event.ctrlKey || event.metaKey);\n"
 	"  if (event.key === 'Escape') reset();\n"
@@ -112,4 +132,6 @@ const char flamegraph_script[] =
 	"svg.setAttribute('width', '100%');\n"
 	"byId('controls').classList.remove('hidden');\n"
 	"describe(null);\n"
-	"zoom(all);\n";
+	"zoom(all);\n"
+	"scrollTo(0, svg.height.baseVal.value);\n"
+	"pinBars();\n";

@@ -2,6 +2,6 @@
 #ifndef FORMAT_FLAMEGRAPH_PAGE_H
 #define FORMAT_FLAMEGRAPH_PAGE_H
 
-extern const char flamegraph_style[], flamegraph_script[];
+extern const char flamegraph_style[], flamegraph_controls[], flamegraph_script[];
 
 #endif

@@ -18,6 +18,7 @@ import tempfile
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--disable-extensions",
+         "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server",
          "--window-size=1240,800", "--remote-debugging-pipe"]
 
 
@@ -71,7 +72,8 @@ class Browser:
             self.receive()
 
     def close(self):
-        self.commands.close()
+        if self.process.poll() is None:
+            self.commands.write(b'{"id": 1, "method": "Browser.close"}\0')
         try:
             self.process.wait(10)
         except subprocess.TimeoutExpired:
@@ -104,7 +106,7 @@ class Browser:
         print(self.evaluate(expression))
 
     def screenshot(self, path):
-        data = self.call("Page.captureScreenshot", captureBeyondViewport=True)["data"]
+        data = self.call("Page.captureScreenshot")["data"]
         pathlib.Path(path).write_bytes(base64.b64decode(data))
 
 
