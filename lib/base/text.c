@@ -143,7 +143,8 @@ struct size_text text_size(uint64_t bytes)
 	for (; amount >= 1000; unit++)
 		amount /= 1000;
 	if (bytes < 1000)
-		snprintf(out.text, sizeof out.text, "%" PRIu64 " bytes", bytes);
+		snprintf(out.text, sizeof out.text, "%" PRIu64 " byte%s", bytes,
+			 bytes == 1 ? "" : "s");
 	else
 		snprintf(out.text, sizeof out.text, "%.1f %cB", amount, units[unit]);
 	return out;

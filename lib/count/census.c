@@ -1,6 +1,7 @@
 #include "count/census.h"
 
 #include "base/number.h"
+#include "base/rank.h"
 
 void census_init(struct census *census, struct census_options options)
 {
@@ -65,21 +66,59 @@ static void add_to(struct count *sum, const struct count *more)
 	sum->not_taken = add_saturating(sum->not_taken, more->not_taken);
 }
 
-static void settle(struct count_set *counts)
+/* In the order of compare_counts(), but it may not tell two counts apart. */
+static uint64_t rough_key(const struct count *count)
 {
-	size_t kept = 0;
+	enum { OFFSET_BITS = 40 };
+	const uint64_t last_image = UINT64_MAX >> OFFSET_BITS;
+	uint64_t image = image_index(count->key.image);
 
-	TABLE_EACH (struct count, count, &counts->recent)
-		VEC_PUSH(&counts->list, *count);
-	table_free(&counts->recent);
-	VEC_SORT(&counts->list, compare_counts);
-	VEC_EACH (count, &counts->list) {
-		if (kept && compare_counts(&counts->list.items[kept - 1], count) == 0)
-			add_to(&counts->list.items[kept - 1], count);
+	if (image >= last_image)
+		return UINT64_MAX;
+	return image << OFFSET_BITS | min_u64(count->key.offset, (UINT64_C(1) << OFFSET_BITS) - 1);
+}
+
+/* Returns how many differ. */
+static size_t sum_alike(struct count *counts, size_t size)
+{
+	size_t last = 0;
+
+	if (size > 1)
+		qsort(counts, size, sizeof *counts, compare_counts);
+	for (size_t i = 1; i < size; i++) {
+		if (compare_counts(&counts[last], &counts[i]) == 0)
+			add_to(&counts[last], &counts[i]);
 		else
-			counts->list.items[kept++] = *count;
+			counts[++last] = counts[i];
 	}
-	counts->list.count = kept;
+	return last + 1;
+}
+
+static void settle(struct count_set *set)
+{
+	__typeof__(set->list) sorted = {0};
+	struct rank *ranks;
+	size_t size;
+
+	TABLE_EACH (struct count, count, &set->recent)
+		VEC_PUSH(&set->list, *count);
+	table_free(&set->recent);
+	size = set->list.count;
+	ranks = must_reallocarray(NULL, size, sizeof *ranks);
+	for (size_t i = 0; i < size; i++)
+		ranks[i] = (struct rank){rough_key(&set->list.items[i]), i};
+	ranks_sort(ranks, size);
+	VEC_RESERVE(&sorted, size);
+	for (size_t first = 0, next = 0; first < size; first = next) {
+		struct count *alike = sorted.items + sorted.count;
+
+		for (; next < size && ranks[next].key == ranks[first].key; next++)
+			alike[next - first] = set->list.items[ranks[next].index];
+		sorted.count += sum_alike(alike, next - first);
+	}
+	free(ranks);
+	VEC_FREE(&set->list);
+	set->list = sorted;
 }
 
 void census_settle(struct census *census)

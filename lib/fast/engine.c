@@ -5,8 +5,7 @@
 #include "fast/sprint.h"
 #include "fast/stride.h"
 
-/* A byte holds up to 24 atoms, and the graph counts them in 32 bits. */
-enum { HARVEST_BYTES = 128 << 20 };
+enum { ATOMS_IN_BYTE_LIMIT = 24 };
 
 /* Left for the next call, so that the next timestamp is in sight wherever the bytes were cut. */
 enum { LOOKAHEAD = 64 << 10 };
@@ -17,8 +16,8 @@ struct fast_state {
 	struct graph graph;
 	struct census *census;
 	struct ledger *ledger;
-	uint64_t unharvested_bytes;
-	struct table aarch32; /* of struct aarch32_walker */
+	uint64_t atoms_since_room; /* at most */
+	struct table aarch32;	   /* of struct aarch32_walker */
 };
 
 struct aarch32_walker {
@@ -56,11 +55,20 @@ struct fast_state *fast_state_new(struct census *census, struct ledger *ledger)
 
 void fast_state_harvest(struct fast_state *state)
 {
-	if (state->census) {
+	if (state->census)
 		state->ledger->instructions += graph_harvest(&state->graph, state->census);
-		census_settle(state->census);
-	}
-	state->unharvested_bytes = 0;
+}
+
+/* The graph counts in 32 bits. */
+static void make_room(struct fast_state *state, size_t bytes)
+{
+	uint64_t atoms = ATOMS_IN_BYTE_LIMIT * (uint64_t)bytes;
+
+	state->atoms_since_room += atoms;
+	if (!state->census || state->atoms_since_room <= GRAPH_ROOM)
+		return;
+	state->ledger->instructions += graph_make_room(&state->graph, state->census);
+	state->atoms_since_room = atoms;
 }
 
 void fast_state_free(struct fast_state *state)
@@ -283,9 +291,7 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 
 	if (decoder->refusal)
 		return strand_refuse(decoder->strand, position, size, decoder->refusal);
-	decoder->state->unharvested_bytes += size;
-	if (decoder->state->unharvested_bytes > HARVEST_BYTES)
-		fast_state_harvest(decoder->state);
+	make_room(decoder->state, size);
 	decoder->peeked = false;
 	decoder->at = bytes;
 	decoder->end = size ? bytes + size : bytes;

@@ -171,18 +171,31 @@ static uint64_t count_passes(const struct graph *graph, uint32_t node, uint64_t 
 	return (not_taken + taken) * block->insns;
 }
 
-uint64_t graph_harvest(struct graph *graph, struct census *census)
+static uint64_t harvest_edges(struct graph *graph, uint32_t least, struct census *census)
 {
 	uint64_t instructions = 0;
 
 	for (uint32_t node = FIRST_NODE; node < graph->edges.count; node += 2) {
 		struct edge *edges = &graph->edges.items[node];
 
-		if (edges[0].count || edges[1].count)
-			instructions += count_passes(graph, node, edges[0].count, edges[1].count,
-						     edges[1].next, census);
+		if (edges[0].count < least && edges[1].count < least)
+			continue;
+		instructions += count_passes(graph, node, edges[0].count, edges[1].count,
+					     edges[1].next, census);
 		edges[0].count = edges[1].count = 0;
 	}
+	return instructions;
+}
+
+uint64_t graph_make_room(struct graph *graph, struct census *census)
+{
+	return harvest_edges(graph, UINT32_MAX - GRAPH_ROOM, census);
+}
+
+uint64_t graph_harvest(struct graph *graph, struct census *census)
+{
+	uint64_t instructions = harvest_edges(graph, 1, census);
+
 	for (size_t i = 0; i < links_capacity(&graph->links); i++) {
 		struct link *link = &graph->links.slots[i];
 

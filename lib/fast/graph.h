@@ -102,4 +102,8 @@ static inline struct link *links_probe(const struct links *links, uint32_t sourc
 /* Moves the counts to the census, and returns the instructions that they stand for. */
 uint64_t graph_harvest(struct graph *graph, struct census *census);
 
+/* The same for the few that are high, so that each edge can count GRAPH_ROOM more atoms. */
+#define GRAPH_ROOM (UINT32_C(7) << 29)
+uint64_t graph_make_room(struct graph *graph, struct census *census);
+
 #endif

@@ -14,19 +14,30 @@ struct lost_binary {
 	uint64_t count;
 };
 
+static void note_detail(struct losses *losses, const struct gap *gap)
+{
+	uint32_t *shown = &losses->detail[gap->reason];
+	const char *text = names_text(&losses->names, *shown);
+
+	if (losses->count[gap->reason] &&
+	    strcmp(text ? text : "", gap->detail ? gap->detail : "") != 0)
+		losses->details_differ[gap->reason] = true;
+	if (!*shown)
+		*shown = names_intern(&losses->names, gap->detail);
+}
+
 void losses_add(struct losses *losses, const struct gap *gap)
 {
 	uint64_t count = max_u64(gap->count, 1);
 	struct lost_binary wanted = {.key.reason = gap->reason};
 	struct lost_binary *binary;
 
+	if (!gap->path)
+		note_detail(losses, gap);
 	losses->count[gap->reason] = add_saturating(losses->count[gap->reason], count);
 	losses->bytes[gap->reason] = add_saturating(losses->bytes[gap->reason], gap->bytes);
-	if (!gap->path) {
-		if (!losses->detail[gap->reason])
-			losses->detail[gap->reason] = names_intern(&losses->names, gap->detail);
+	if (!gap->path)
 		return;
-	}
 	if (!losses->binaries.entry_size)
 		losses->binaries = TABLE_OF(struct lost_binary);
 	wanted.key.path = names_intern(&losses->names, gap->path);
@@ -110,7 +121,8 @@ void losses_explain(const struct losses *losses, struct buffer *text)
 		append_times(untold[worst], text);
 		if (losses->bytes[worst])
 			buffer_printf(text, ", %s", text_size(losses->bytes[worst]).text);
-		append_name(losses, "; ", losses->detail[worst], text);
+		append_name(losses, losses->details_differ[worst] ? "; among them: " : "; ",
+			    losses->detail[worst], text);
 		buffer_printf(text, "): %s", gap_advice(worst));
 		explain_binaries(losses, worst, text);
 		untold[worst] = 0;

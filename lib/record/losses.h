@@ -8,6 +8,7 @@
 struct losses {
 	uint64_t count[GAP_REASONS], bytes[GAP_REASONS];
 	uint32_t detail[GAP_REASONS]; /* of the first gap without a binary */
+	bool details_differ[GAP_REASONS];
 	struct table binaries;
 	struct names names;
 };
