@@ -9,7 +9,8 @@ from image import CODE_OFFSET, Image
 from packets import Encoder
 
 DEFAULT_ADDRESS, DEFAULT_PID = 0x400000, 7
-HEX_FIELDS = {"addr", "offset", "time_zero", "time_cycles", "time_mask", "anchor_addr"}
+HEX_FIELDS = {"addr", "offset", "time_zero", "time_cycles", "time_mask", "anchor_addr",
+              "etmcr", "etmccer", "etmidr"}
 TIME_FIELDS = {"time", "start_time", "from", "until"}
 LIST_FIELDS = {"pids", "tids", "cpus", "exclude_pids"}
 REGISTERS = {
@@ -91,13 +92,13 @@ class Case:
             yield self.unit(["etmv4"])
         if "task" not in keywords:
             yield record("task", event="exec", pid=DEFAULT_PID, tid=DEFAULT_PID, comm="app")
-        if "map" not in keywords:
-            yield from (self.map([image.name]) for image in self.images.values())
         for section in self.sections:
             if section.keyword in ("unit", "map"):
                 yield getattr(self, section.keyword)(section.words)
             elif section.keyword not in ("image", "trace", "engines", "expect"):
                 yield record(section.keyword, **self.arguments(section.words)[1])
+        if "map" not in keywords:
+            yield from (self.map([image.name]) for image in self.images.values())
         yield from (self.trace(section, chunk) for chunk, section in enumerate(self.all("trace")))
 
     def unit(self, words):

@@ -53,7 +53,7 @@ def wanted_counts(case, lines):
     for kind, *words in lines:
         if kind not in ("range", "branch", "stack"):
             continue
-        fields = case.arguments(word for word in words if "=" in word)[1]
+        fields = case.arguments(words)[1]
         count, tid = fields.get("count", 1), fields.get("tid")
         if kind == "range":
             key = case.place(words[0]), case.place(words[1]), tid
@@ -85,7 +85,7 @@ def count_differences(output, lines):
 def has_fields(output, record, words):
     """A field's value may be a label; `function` is the one that holds the record's offset."""
     if "offset" in record and "image" in record:
-        record = dict(record, function=output.function(record))
+        record = dict(record, function=output.case.evaluate(output.function(record)))
     for key, value in output.case.arguments(words)[1].items():
         spellings = [value, str(value)] + ([hex(value)] if isinstance(value, int) else [])
         if record.get(key, "absent") not in spellings:
