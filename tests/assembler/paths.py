@@ -65,8 +65,10 @@ class Walk:
         self.lines.append(f"unit {' '.join(features)} id={number} speculation={depth}")
         return features, depth
 
-    def context(self, thread, level=0):
-        return f"{'vmid' if 'vmid' in self.tracer.features else 'id'}={thread.tid} el={level}"
+    def context(self, thread, in_kernel=False):
+        """The VMID names the thread when the kernel runs at EL2."""
+        field, level = ("vmid", 2) if "vmid" in self.tracer.features else ("id", 1)
+        return f"{field}={thread.tid} el={level * in_kernel}"
 
     def count(self, thread, text, not_taken=False):
         key = f"{text} tid={thread.tid}" if self.per_thread else text
@@ -109,7 +111,7 @@ class Walk:
 
     def run_kernel(self, thread):
         handler = Thread(thread.tid, self.kernel, self.random.choice(self.kernel))
-        self.tracer.locate(handler.address, self.context(thread, level=1))
+        self.tracer.locate(handler.address, self.context(thread, in_kernel=True))
         while self.run_block(handler, resumed=thread):
             pass
 
