@@ -13,6 +13,7 @@ struct method {
 struct position {
 	uint32_t above_runtime; /* the nearest node, itself or above, that is not the runtime's */
 	bool after_java;	/* only the runtime's frames lie between it and a Java method */
+	bool is_trampoline;
 };
 
 static enum role role_of(const struct frame *frame)
@@ -67,7 +68,7 @@ void art_hide(const struct profile *profile, struct tree *tree, uint32_t *new_no
 
 	for (uint32_t i = 0; i < tree_size(&profile->sampled); i++) {
 		struct node_key key = tree_at(&profile->sampled, i)->key;
-		struct position caller = {NO_ID, false};
+		struct position caller = {NO_ID, false, false};
 		enum role role = roles[key.frame];
 
 		if (key.parent != NO_ID) {
@@ -81,14 +82,18 @@ void art_hide(const struct profile *profile, struct tree *tree, uint32_t *new_no
 			new_nodes[i] = add_java(
 				frames, role == COMPILED ? table_find(&methods, symbol) : NULL,
 				tree, key);
-			positions[i] = (struct position){new_nodes[i], true};
+			positions[i] = (struct position){new_nodes[i], true, false};
 		} else if (role == NATIVE) {
 			new_nodes[i] = tree_intern(tree, &key);
-			positions[i] = (struct position){new_nodes[i], false};
+			positions[i] = (struct position){new_nodes[i], false, false};
+		} else if (role == RUNTIME && caller.is_trampoline) {
+			/* This is a native method that the runtime implements. */
+			new_nodes[i] = tree_intern(tree, &key);
+			positions[i] = (struct position){new_nodes[i], caller.after_java, false};
 		} else {
 			new_nodes[i] = caller.after_java ? key.parent : tree_intern(tree, &key);
-			positions[i] = (struct position){caller.above_runtime,
-							 caller.after_java && role == RUNTIME};
+			positions[i] = (struct position){caller.above_runtime, caller.after_java,
+							 role == TRAMPOLINE};
 		}
 	}
 	free(positions);
