@@ -73,8 +73,7 @@ static const char *nothing_came(const struct profile *profile)
 		return "nothing ran in the chosen processes, threads, CPUs or times; loosen the "
 		       "filters given to perf-split.";
 	if (profile_total(profile, "unlisted_instructions"))
-		return "a branch list cannot hold this trace; record without the return stack, or "
-		       "use another format.";
+		return "none of the instructions fit a branch list; use another format.";
 	if (profile_total(profile, "instructions"))
 		return "etm-decode counted instructions, but no record of them arrived; check the "
 		       "filters after it.";

@@ -51,7 +51,8 @@ static void collect_own(struct collector *collector, struct pairs *pairs)
 	const struct profile_image *image = collector->image;
 
 	VEC_EACH (branch, &image->branches) {
-		uint64_t to = branch->to_image == image ? address_of(collector, branch->to) : 0;
+		uint64_t to = branch->to_image == image ? address_of(collector, branch->to)
+							: collector->rules.outside;
 
 		add(collector, &pairs->branches,
 		    (struct pair){address_of(collector, branch->from), to, branch->count});
@@ -75,7 +76,8 @@ static void collect_entries(struct collector *collector, const struct profile_im
 		if (branch->to_image == collector->image && branch->kind != BRANCH_RETURN &&
 		    branch->kind != BRANCH_EXCEPTION_RETURN)
 			add(collector, &pairs->branches,
-			    (struct pair){0, address_of(collector, branch->to), branch->count});
+			    (struct pair){collector->rules.outside,
+					  address_of(collector, branch->to), branch->count});
 }
 
 int pairs_collect(struct pairs *pairs, const struct format_job *job,

@@ -5,7 +5,7 @@
 #include "profile/format.h"
 
 struct pair {
-	uint64_t from, to, count; /* 0 is outside the binary */
+	uint64_t from, to, count;
 };
 
 enum pair_addresses {
@@ -16,6 +16,7 @@ enum pair_addresses {
 
 struct pair_rules {
 	enum pair_addresses addresses;
+	uint64_t outside;   /* stands for any address in another binary */
 	bool entries;	    /* add calls and jumps from other binaries */
 	bool fall_throughs; /* add branches that were not taken */
 };

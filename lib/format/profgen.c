@@ -2,9 +2,13 @@
 #include "format/formats.h"
 #include "format/pairs.h"
 
+/* Not 0, where linkers leave the DWARF of the functions that they discard. */
+#define NO_CODE_HERE 0xffffffffffffU
+
 static int write_profgen(const struct format_job *job, struct error *error)
 {
-	struct pair_rules rules = {.addresses = PAIR_VADDRS, .entries = true};
+	struct pair_rules rules = {
+		.addresses = PAIR_VADDRS, .outside = NO_CODE_HERE, .entries = true};
 	struct pairs pairs = {0};
 	int status =
 		job->image_count ? pairs_collect(&pairs, job, job->images[0], rules, error) : 0;
