@@ -60,6 +60,32 @@ INLINE uint64_t address_after(const struct graph *graph, const struct runner *ru
 	return runner->base + block->offset + 4 * (uint64_t)block->insns;
 }
 
+/* Takes the target of the indirect branch that the next atom stands for, from an address packet or
+ * the return stack, and returns its region. NULL, with nothing taken, if it is not at hand. */
+INLINE const struct region *take_target(struct flow *flow, struct runner *runner, bool return_stack,
+					uint32_t *offset)
+{
+	bool last_atom = runner->atoms >> 1 == NO_ATOMS;
+	bool pops = return_stack && (!last_atom || *runner->at >= FIRST_ATOM_HEADER);
+	uint64_t address = return_stack_peek(&flow->returns);
+	size_t size = 0;
+	struct region *region;
+
+	if (!pops && last_atom)
+		size = peek_address(runner, &address);
+	if (pops ? !flow->returns.depth || address & 3 : !size)
+		return NULL;
+	region = strand_region(flow->walker.strand, address);
+	if (UNLIKELY(!region->view) && !walker_view(&flow->walker, region))
+		return NULL;
+	if (pops)
+		return_stack_pop(&flow->returns);
+	else
+		take_address(runner, address, size);
+	*offset = (uint32_t)(address - region->code.start);
+	return region;
+}
+
 /* With branch broadcast, an address follows a direct branch and says what we know. */
 INLINE bool take_known_address(const struct graph *graph, struct runner *runner)
 {

@@ -46,25 +46,12 @@ INLINE bool report(struct strider *strider, struct place from, enum branch_kind 
 INLINE bool find_target(struct strider *strider, bool return_stack)
 {
 	struct runner *runner = &strider->runner;
-	struct flow *flow = strider->flow;
-	bool last_atom = runner->atoms >> 1 == NO_ATOMS;
-	bool pops = return_stack && (!last_atom || *runner->at >= FIRST_ATOM_HEADER);
-	uint64_t address = return_stack_peek(&flow->returns);
-	size_t size = 0;
-	struct region *region;
+	uint32_t offset;
+	const struct region *region = take_target(strider->flow, runner, return_stack, &offset);
 
-	if (pops ? !flow->returns.depth || address & 3
-		 : !last_atom || !(size = peek_address(runner, &address)))
+	if (!region)
 		return false;
-	region = strand_region(flow->walker.strand, address);
-	if (UNLIKELY(!region->view) && !walker_view(&flow->walker, region))
-		return false;
-	if (pops)
-		return_stack_pop(&flow->returns);
-	else
-		take_address(runner, address, size);
-	runner->node =
-		graph_node(strider->graph, region->view, (uint32_t)(address - region->code.start));
+	runner->node = graph_node(strider->graph, region->view, offset);
 	runner->base = region->code.start;
 	strider->image = region->code.image;
 	strider->view_offset = region->code.offset;
