@@ -1,0 +1,51 @@
+/* The graph's 32-bit counters, which a real trace takes gigabytes to fill. */
+#include "fast/graph.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+static void counts_pass_32_bits(void **state)
+{
+	static const uint32_t loop[] = {0xd503201f /* nop */, 0x17ffffff /* b .-4 */};
+	struct image_options options = {0};
+	struct images *images = images_new(&options);
+	struct code code = {.image = images_intern(images, &(struct image_name){.path = "/loop"}),
+			    .size = sizeof loop,
+			    .bytes = (const uint8_t *)loop};
+	const uint64_t passes = 5 + 3 * (uint64_t)GRAPH_ROOM;
+	uint64_t instructions = 0;
+	struct census census;
+	struct graph graph;
+	uint32_t taken;
+
+	(void)state;
+	census_init(&census, (struct census_options){0});
+	graph_init(&graph);
+	taken = graph_node(&graph, graph_view(&graph, &code, (struct graph_style){0}), 0) + 1;
+	graph_follow(&graph, taken);
+	graph.edges.items[taken].count = 5;
+	for (int i = 0; i < 3; i++) {
+		instructions += graph_make_room(&graph, &census);
+		graph.edges.items[taken].count += GRAPH_ROOM;
+	}
+	instructions += graph_harvest(&graph, &census);
+	census_settle(&census);
+
+	assert_int_equal(instructions, 2 * passes);
+	assert_int_equal(census.ranges.list.count, 1);
+	assert_int_equal(census.ranges.list.items[0].count, passes);
+	assert_int_equal(census.branches.list.count, 1);
+	assert_int_equal(census.branches.list.items[0].count, passes);
+	graph_free(&graph);
+	census_free(&census);
+	images_free(images);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {cmocka_unit_test(counts_pass_32_bits)};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
