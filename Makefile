@@ -32,7 +32,6 @@ endif
 
 .PHONY: all test-programs setup demo help clean
 .DELETE_ON_ERROR:
-.SECONDARY:
 
 all: $(LIBRARY) $(COMMANDS) $(BUILD)/bin/etm-profile
 
@@ -65,12 +64,12 @@ $(BUILD)/obj/%.o: %.c | $(BUILD)/packages-found $(GENERATED)
 
 $(BUILD)/obj/tests/%.o: PROJECT_CPPFLAGS += -Itests
 
-# Quick append, because folders may hold files of one name.
-$(LIBRARY): $(LIBRARY_OBJECTS)
+# Quick append, because folders may hold files of one name. A folder is newer when a file left it.
+$(LIBRARY): $(LIBRARY_OBJECTS) $(wildcard lib/*/.)
 	@rm -f $@
-	@$(AR) qcs $@ $^
+	@$(AR) qcs $@ $(LIBRARY_OBJECTS)
 
-$(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(LIBRARY)
+$(COMMANDS): $(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(PROJECT_LIBS) $(LDLIBS)
 
