@@ -1,16 +1,25 @@
 # shellcheck shell=bash
-# Bash completion for the trace tools. Options come from --help, so they are never out of date.
+# Bash completion for the trace tools. Options and their values come from --help.
+
+# etm-profile takes the options of the stages that lie beside it, but for three.
+_etm_tools_help() {
+	local stage
+
+	if [[ $1 != *etm-profile ]]; then
+		"$1" --help
+		return
+	fi
+	for stage in perf-split etm-decode va-resolve fdo-aggregate; do
+		"${1%etm-profile}$stage" --help
+	done | grep -vE '^ +--(info|emit|unframed)\b'
+} 2>/dev/null
 
 _etm_tools_values() {
-	case $1 in
-	--format)
-		echo autofdo bolt branch-list call-graph callgrind flamegraph folded gcc lcov llvm \
-			llvm-cs ndjson pprof profgen symbol-order timeline top
-		;;
-	--engine) echo auto fast opencsd ;;
-	--emit) echo atoms calls counts elements packets ;;
-	--compat) echo simpleperf ;;
-	esac
+	if [[ $2 == --format ]]; then
+		_etm_tools_help "$1" | sed -En '/^Formats:/,/^$/s/^  ([^ ]+).*/\1/p'
+	elif [[ $2 =~ ^--[a-z-]+$ ]]; then
+		_etm_tools_help "$1" | sed -En "s/^ +$2 ([^ ]+\|[^ ]+).*/\1/p" | tr '|' ' '
+	fi
 }
 
 _etm_tools() {
@@ -20,9 +29,9 @@ _etm_tools() {
 	[[ $option != = ]] || option=${COMP_WORDS[COMP_CWORD - 2]}
 	[[ $word != = ]] || word=
 
-	words=$(_etm_tools_values "$option")
+	words=$(_etm_tools_values "$command" "$option")
 	if [[ -z $words && $word == -* ]]; then
-		words=$("$command" --help 2>/dev/null | grep -oE -- '^ +(-., )?--[a-z0-9-]+' | grep -o -- '--.*')
+		words=$(_etm_tools_help "$command" | sed -En 's/^ {2,6}(-., )?(--[a-z0-9-]+).*/\2/p' | sort -u)
 	fi
 	if [[ $option == --symfs || $option == --output-dir ]]; then
 		mapfile -t COMPREPLY < <(compgen -d -- "$word")
