@@ -24,11 +24,13 @@ static inline void line_tally_add(struct line_tally *tally, const struct lines_r
 	tally->has_statement = true;
 }
 
-/* An instruction may have been hoisted out of its branch, but the start of a statement stays. */
+/* An instruction may have been hoisted out of its branch, but the start of a statement stays. A
+ * start without code of its own may fall on the hotter block that follows, hence the minimum. */
 static inline uint64_t line_tally_count(const struct line_tally *tally, enum line_count rule)
 {
-	return rule == LINE_COUNT_STATEMENT && tally->has_statement ? tally->statement
-								    : tally->most;
+	if (rule == LINE_COUNT_MAX || !tally->has_statement)
+		return tally->most;
+	return tally->has_instruction ? min_u64(tally->statement, tally->most) : tally->statement;
 }
 
 #endif

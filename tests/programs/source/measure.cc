@@ -1,0 +1,6 @@
+#include "shapes.hh"
+
+int measure(const geometry::Shape &shape, int limit)
+{
+	return clamp(shape.area(), twice(limit));
+}
