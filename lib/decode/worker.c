@@ -74,7 +74,7 @@ static void conclude(struct course *course, enum job_ending ending)
 	if (ending == JOB_IS_CUT)
 		strand_gap(course->strand, course->position, GAP_TRUNCATED, NULL,
 			   "the chunk's last trace record is missing");
-	strand_close(course->strand);
+	strand_close(course->strand, course->position);
 	buffer_free(&course->carried);
 	free(course);
 }

@@ -200,21 +200,21 @@ static bool complete(struct decoder *decoder, const struct packet *packet)
 	return waiting->has_address;
 }
 
-static void await_trace_info(struct decoder *decoder, const struct packet *packet, size_t size)
+static void await_trace_info(struct decoder *decoder, const struct packet *packet)
 {
 	if (packet->kind == PACKET_TRACE_INFO) {
 		decoder->ready = true;
 		decoder->flow.standing = NOWHERE;
 		decoder->speculation.depth = decoder->speculation.unseen =
 			min_u64(packet->value, decoder->speculation.depth_limit);
-	} else if (!tells_no_flow(packet->kind)) {
-		if (!decoder->strand->last_gap)
-			strand_gap(decoder->strand, packet->position, GAP_NO_SYNC, NULL, NULL);
-		strand_lose(decoder->strand, size);
+	} else if (packet->kind == PACKET_SYNC) {
+		strand_end_gap(decoder->strand, packet->position);
+	} else if (!tells_no_flow(packet->kind) && !decoder->strand->open_gap) {
+		strand_gap(decoder->strand, packet->position, GAP_NO_SYNC, NULL, NULL);
 	}
 }
 
-static void take(struct decoder *decoder, const struct packet *packet, size_t size)
+static void take(struct decoder *decoder, const struct packet *packet)
 {
 	enum packet_kind kind = packet->kind;
 
@@ -231,15 +231,13 @@ static void take(struct decoder *decoder, const struct packet *packet, size_t si
 	if (decoder->incomplete && complete(decoder, packet))
 		return;
 	if (!decoder->ready) {
-		await_trace_info(decoder, packet, size);
+		await_trace_info(decoder, packet);
 	} else if ((kind == PACKET_EXCEPTION && !packet->ends_here) ||
 		   (kind == PACKET_Q && !packet->has_address)) {
 		decoder->waiting = *packet;
 		decoder->incomplete = true;
 	} else {
 		pass_on(decoder, packet);
-		if (decoder->flow.standing == LOST && !tells_no_flow(kind))
-			strand_lose(decoder->strand, size);
 	}
 }
 
@@ -266,7 +264,8 @@ static void take_plain_atoms(struct decoder *decoder, uint64_t position)
 	uint32_t atoms;
 	size_t used = 0;
 
-	if (flow->standing == PLACED && flow->has_context && !decoder->strand->muted) {
+	if (flow->standing == PLACED && flow->has_context && !decoder->strand->muted &&
+	    !decoder->strand->open_gap) {
 		size_t size = (size_t)(decoder->stop - decoder->at);
 
 		if (decoder->state->census)
@@ -280,8 +279,6 @@ static void take_plain_atoms(struct decoder *decoder, uint64_t position)
 	}
 	decoder->at += used;
 	flow_take_atoms(flow, atoms, position + used - 1);
-	if (flow->standing == LOST)
-		strand_lose(decoder->strand, 1);
 }
 
 static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t position, bool last)
@@ -311,7 +308,7 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 			break;
 		decoder->at += used;
 		packet.position = here;
-		take(decoder, &packet, used);
+		take(decoder, &packet);
 	}
 	if (last)
 		finish(decoder, position + size);

@@ -246,12 +246,11 @@ static void take_packet(const void *self, ocsd_datapath_op_t operation, ocsd_trc
 	if (role == ROLE_ADDRESS) {
 		decoder->adrift = false;
 	} else if (role == ROLE_SYNC) {
+		if (decoder->loss_reported)
+			strand_end_gap(decoder->path.strand, decoder->path.position);
 		decoder->loss_reported = false;
-	} else if (role != ROLE_OTHER && !is_padding(bytes, size)) {
-		if (!decoder->loss_reported)
-			lose_sync(decoder, role == ROLE_UNSYNCED ? GAP_NO_SYNC : GAP_TRUNCATED,
-				  NULL);
-		strand_lose(decoder->path.strand, size);
+	} else if (role != ROLE_OTHER && !is_padding(bytes, size) && !decoder->loss_reported) {
+		lose_sync(decoder, role == ROLE_UNSYNCED ? GAP_NO_SYNC : GAP_TRUNCATED, NULL);
 	}
 }
 
@@ -286,10 +285,8 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 {
 	struct decoder *decoder = self;
 
-	if (!decoder->tree) {
-		strand_lose(decoder->path.strand, size);
+	if (!decoder->tree)
 		return size;
-	}
 	opencsd_lock();
 	decode(decoder, bytes, size, position);
 	if (last) {

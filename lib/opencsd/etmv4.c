@@ -112,20 +112,20 @@ static bool continues_partial(struct decoder *decoder, const struct packet *pack
 	return whole.has_address;
 }
 
-static void take_uninformed(struct decoder *decoder, const struct packet *packet, size_t size)
+static void take_uninformed(struct decoder *decoder, const struct packet *packet)
 {
 	if (packet->kind == PACKET_TRACE_INFO) {
 		decoder->informed = true;
 		decoder->follower.lost = false;
 		decoder->pending.unseen = min_u64(packet->value, decoder->strand->unit.idr8);
-	} else if (steers(packet->kind)) {
-		if (!decoder->strand->last_gap)
-			strand_gap(decoder->strand, packet->position, GAP_NO_SYNC, NULL, NULL);
-		strand_lose(decoder->strand, size);
+	} else if (packet->kind == PACKET_SYNC) {
+		strand_end_gap(decoder->strand, packet->position);
+	} else if (steers(packet->kind) && !decoder->strand->open_gap) {
+		strand_gap(decoder->strand, packet->position, GAP_NO_SYNC, NULL, NULL);
 	}
 }
 
-static void take(struct decoder *decoder, const struct packet *packet, size_t size)
+static void take(struct decoder *decoder, const struct packet *packet)
 {
 	enum packet_kind kind = packet->kind;
 
@@ -140,14 +140,12 @@ static void take(struct decoder *decoder, const struct packet *packet, size_t si
 	if (continues_partial(decoder, packet))
 		return;
 	if (!decoder->informed) {
-		take_uninformed(decoder, packet, size);
+		take_uninformed(decoder, packet);
 	} else if (kind == PACKET_EXCEPTION ? !packet->ends_here
 					    : kind == PACKET_Q && !packet->has_address) {
 		decoder->partial = *packet;
 	} else {
 		pass_on(decoder, packet);
-		if (decoder->follower.lost && steers(kind))
-			strand_lose(decoder->strand, size);
 	}
 }
 
@@ -177,7 +175,7 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 			break;
 		packet.position = position + done;
 		done += used;
-		take(decoder, &packet, used);
+		take(decoder, &packet);
 	}
 	if (last)
 		finish(decoder, position + size);

@@ -99,8 +99,9 @@ struct strand *strand_open(struct world *world, struct ledger *ledger, const str
 	return strand;
 }
 
-void strand_close(struct strand *strand)
+void strand_close(struct strand *strand, uint64_t position)
 {
+	strand_end_gap(strand, position);
 	strand->ledger->guessed_threads += strand->guessed;
 	strand->sink->close(strand->sink_state);
 	free(strand);
@@ -239,6 +240,8 @@ void strand_emit_slowly(struct strand *strand, const struct element *element)
 {
 	bool is_range = element->kind == ELEMENT_RANGE;
 
+	if (is_range)
+		strand_end_gap(strand, element->position);
 	if (element->kind == ELEMENT_TARGET ? !strand->target_due : strand->muted) {
 		strand->skipped |= is_range;
 		return;
@@ -285,10 +288,11 @@ void strand_gap(struct strand *strand, uint64_t position, enum gap_reason reason
 			.detail = detail},
 	};
 
-	strand->last_gap = 0;
+	strand_end_gap(strand, position);
 	if (strand->muted && !hides_threads(reason) && (place || reason != GAP_UNSUPPORTED))
 		return;
-	strand->last_gap = ledger_add(strand->ledger, &element.gap, place ? place->image : NULL);
+	strand->open_gap = ledger_add(strand->ledger, &element.gap, place ? place->image : NULL);
+	strand->open_gap_position = position;
 	strand->sink->element(strand->sink_state, &element);
 }
 
@@ -300,16 +304,18 @@ void strand_gap_no_code(struct strand *strand, uint64_t position, uint64_t addre
 	strand_gap(strand, position, region->reason, &place, region->detail);
 }
 
-void strand_lose(struct strand *strand, uint64_t bytes)
+void strand_end_gap(struct strand *strand, uint64_t position)
 {
-	if (strand->last_gap)
-		ledger_add_bytes(strand->ledger, strand->last_gap, bytes);
+	/* What was held for a commit may come from before the gap. */
+	if (strand->open_gap && position > strand->open_gap_position)
+		ledger_add_bytes(strand->ledger, strand->open_gap,
+				 position - strand->open_gap_position);
+	strand->open_gap = 0;
 }
 
 size_t strand_refuse(struct strand *strand, uint64_t position, size_t size, const char *detail)
 {
-	if (size && !strand->last_gap)
+	if (size && !strand->open_gap)
 		strand_gap(strand, position, GAP_UNSUPPORTED, NULL, detail);
-	strand_lose(strand, size);
 	return size;
 }

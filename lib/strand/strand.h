@@ -48,7 +48,8 @@ struct strand {
 	bool target_due; /* the sink got a taken branch and waits for its target */
 	bool skipped;	 /* ranges were muted since the last that the sink got */
 	bool guessed;
-	size_t last_gap;
+	size_t open_gap; /* the ledger's handle while bytes are being lost, or 0 */
+	uint64_t open_gap_position;
 
 	struct region regions[STRAND_REGIONS]; /* the first is empty */
 	size_t region_count;
@@ -59,7 +60,8 @@ struct strand {
 /* Opens the sink. The unit and the chunk are copied. */
 struct strand *strand_open(struct world *world, struct ledger *ledger, const struct sink *sink,
 			   const struct unit *unit, const struct chunk *chunk);
-void strand_close(struct strand *strand);
+/* `position` is the end of its bytes. */
+void strand_close(struct strand *strand, uint64_t position);
 
 struct region *strand_find_region(struct strand *strand, uint64_t address);
 
@@ -93,7 +95,8 @@ void strand_emit_slowly(struct strand *strand, const struct element *element);
 
 static inline void strand_emit(struct strand *strand, const struct element *element)
 {
-	if (strand->muted || strand->skipped || element->kind == ELEMENT_EXCEPTION) {
+	if (strand->muted || strand->skipped || strand->open_gap ||
+	    element->kind == ELEMENT_EXCEPTION) {
 		strand_emit_slowly(strand, element);
 		return;
 	}
@@ -107,13 +110,14 @@ static inline void strand_emit(struct strand *strand, const struct element *elem
 }
 
 /* `place` (with the suspect image) and `detail` may be NULL. Gaps are summed by detail, so it must
- * not hold an address or a count. */
+ * not hold an address or a count. The bytes from `position` on are lost, up to the next range, the
+ * next gap, strand_end_gap() or the end of the strand. */
 void strand_gap(struct strand *strand, uint64_t position, enum gap_reason reason,
 		const struct place *place, const char *detail);
 /* For an address whose region has no bytes. */
 void strand_gap_no_code(struct strand *strand, uint64_t position, uint64_t address);
-/* Charges bytes that could not be followed to the last gap. */
-void strand_lose(struct strand *strand, uint64_t bytes);
+/* For the synchronisation point that an engine was waiting for. */
+void strand_end_gap(struct strand *strand, uint64_t position);
 /* Loses bytes of a kind that an engine cannot read, and returns their number. */
 size_t strand_refuse(struct strand *strand, uint64_t position, size_t size, const char *detail);
 
