@@ -6,12 +6,21 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void perf_gap(struct input *input, struct gap gap)
+/* True if a remark is due. --info lists the gaps itself. */
+static bool write_gap(struct input *input, struct gap gap)
 {
 	gap.bytes = min_u64(gap.bytes, PERF_EXACT_LIMIT);
 	gap.count = min_u64(gap.count, PERF_EXACT_LIMIT);
 	if (gap.count)
 		input_gap(input, &gap);
+	return gap.count && !input->info;
+}
+
+void perf_gap(struct input *input, struct gap gap)
+{
+	if (write_gap(input, gap) && !input->chunks)
+		remark("%s: %s%s%s", input->name, gap_cause(gap.reason), gap.detail ? ": " : "",
+		       gap.detail ? gap.detail : "");
 }
 
 void perf_gap_with_remark(struct input *input, struct gap gap, const char *format, ...)
@@ -19,8 +28,7 @@ void perf_gap_with_remark(struct input *input, struct gap gap, const char *forma
 	char text[256];
 	va_list args;
 
-	perf_gap(input, gap);
-	if (!gap.count || input->info)
+	if (!write_gap(input, gap))
 		return;
 	va_start(args, format);
 	vsnprintf(text, sizeof text, format, args);

@@ -4,7 +4,7 @@
 
 #include "input/input.h"
 
-/* For routine loss, which is left to the summary of the last stage. */
+/* For routine loss, which is left to etm-decode's summary if chunks were written. */
 void perf_gap(struct input *input, struct gap gap);
 /* For a fault of the recording as a whole, which gets a remark at once as well. */
 void perf_gap_with_remark(struct input *input, struct gap gap, const char *format, ...)
