@@ -84,8 +84,10 @@ static void report_ending(const struct perf_index *index, struct input *input)
 	}
 	perf_gap(input, (struct gap){GAP_LOST_RECORDS, .count = index->lost_records,
 				     .detail = "maps, tasks or trace may be missing"});
-	perf_gap(input,
-		 (struct gap){GAP_LOST_RECORDS, .count = index->lost_samples, .detail = "samples"});
+	perf_gap_with_remark(
+		input,
+		(struct gap){GAP_LOST_RECORDS, .count = index->lost_samples, .detail = "samples"},
+		"the kernel lost %" PRIu64 " of the samples", index->lost_samples);
 }
 
 static bool holds_nothing(const struct perf_index *index)
@@ -131,9 +133,7 @@ static int write_records(struct perf_index *index, struct input *input, struct e
 		return -1;
 	report_ending(index, input);
 	if (holds_nothing(index))
-		remark("%s: no trace in the recording, and no samples: "
-		       "see etm-recording(7) for how to record",
-		       input->name);
+		remark("%s: no trace in the recording, and no samples", input->name);
 	return 0;
 }
 

@@ -73,7 +73,9 @@ int perf_samples_write(const struct perf_index *index, struct input *input, stru
 	}
 	input_total(input, "samples", sampler.written);
 	remark_on_events(&sampler);
-	perf_gap(input, (struct gap){GAP_UNSUPPORTED, .count = sampler.of_guests,
-				     .detail = "samples of virtual machines"});
+	perf_gap_with_remark(input,
+			     (struct gap){GAP_UNSUPPORTED, .count = sampler.of_guests,
+					  .detail = "samples of virtual machines"},
+			     "samples of virtual machines are left out");
 	return 0;
 }

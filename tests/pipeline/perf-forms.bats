@@ -74,6 +74,16 @@ is_exact_but() {
 	is_exact_but killed-simpleperf "unfinished"
 }
 
+@test "a branch list in simpleperf's feature gives what the list gives as a file" {
+	perf-split "$DEMO/perf.data" | etm-frames | etm-decode --symfs "$DEMO/root" --emit atoms |
+		fdo-aggregate --format branch-list -o list
+	PYTHONPATH=$ROOT/tests/tools python3 -c 'from perfdata import *
+r = Recording(); r.features[ETM_BRANCH_LIST] = open("list", "rb").read(); r.write("decoded")'
+	profile list >listed
+	profile decoded | cmp - listed
+	contains "$(<listed)" "// /bin/demo"
+}
+
 @test "per CPU without times" {
 	are_exact timeless
 }

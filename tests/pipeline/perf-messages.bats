@@ -75,7 +75,7 @@ instructions() {
 	tells 0 perf.data
 	[[ $(grep -c truncated <<<"$stderr") == 1 ]]
 	"$ROOT/tests/truth/check" "$DEMO/perf.truth" - <<<"$output"
-	tells 1 perf.data --strict
+	run -1 pipeline perf.data --strict
 }
 
 @test "no synchronisation point" {

@@ -70,7 +70,9 @@ unpunctuated() {
 	need_corpus
 	need perf jq
 	for file in "$CORPUS"/linux-perf/quipper/*{armv7,remmap,lost_samples,ctx_switch,no_attr_ids}*; do
+		# perf gives up on a sample in user mode whose address has slid into the kernel.
 		perf script -i "$file" -F tid,ip,dso 2>/dev/null | tr -d '()' |
+			sed -E '/ f{8}/s/\[unknown\]/[kernel.kallsyms]/' |
 			awk '{ print $1, "0x" $2, $3 }' | sort >theirs
 		[[ -s theirs ]]
 		perf-split "$file" | va-resolve -q | jq -r 'select(.type == "sample") |

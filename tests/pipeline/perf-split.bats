@@ -79,6 +79,8 @@ setup() {
 	says "AUX bytes missing"
 	details "a CPU without a trace unit" "trace without an AUX record" \
 		"maps, tasks or trace may be missing" samples
+	says "the kernel lost 5 of the samples"
+	[[ $remarks != *truncated* ]] # etm-decode's summary has that
 	gives "--quiet losses" 'of("end").gaps' 21
 	[[ -z $remarks ]]
 	run -1 perf-split --strict losses
@@ -114,7 +116,7 @@ setup() {
 		'"/bin/app"' '["unsupported",64]'
 	says "Arm SPE"
 	gives undescribed 'of("aux"), of("gap").reason' '"damaged"'
-	details "no AUXTRACE_INFO record describes the trace"
+	says "no AUXTRACE_INFO record describes the trace"
 }
 
 @test "a recording without trace says so" {
