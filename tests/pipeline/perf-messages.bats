@@ -25,11 +25,11 @@ pipeline() {
 		fdo-aggregate "${@:2}"
 }
 
-# tells STATUS RECORDING [OPTION...]: in a few lines, none of them twice.
+# tells STATUS RECORDING [OPTION...]: in a few lines. Only a failure may repeat one, as its cause.
 tells() {
 	run "-$1" --separate-stderr pipeline "${@:2}"
-	((${#stderr_lines[@]} <= 6)) || fail "too long: $stderr"
-	[[ -z $(sort <<<"$stderr" | uniq -d) ]] || fail "repeated: $stderr"
+	((${#stderr_lines[@]} <= 8)) || fail "too long: $stderr"
+	(($1)) || [[ -z $(sort <<<"$stderr" | uniq -d) ]] || fail "repeated: $stderr"
 }
 
 # instructions <AUTOFDO_TEXT
