@@ -8,7 +8,7 @@ setup() {
 }
 
 make_here() {
-	make -s -C "$ROOT" BUILD="$BUILD" "$@"
+	make -s -C "$ROOT" BUILD="${BUILD#"$ROOT/"}" "$@"
 }
 
 need_checkout() {

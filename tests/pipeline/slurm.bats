@@ -9,16 +9,18 @@ setup() {
 	need_plain_build
 	enter_demo
 	mkdir traces bin
+	# Each is cut at another length, so that no part can stand in for another.
+	python3 "$ROOT/tests/tools/perfforms.py" perf.data . small-buffers+pipe
 	for number in {01..20}; do
-		cp perf.data "traces/$number.data"
+		head -c $((10#$number * 5000 + 15000)) small-buffers+pipe >"traces/$number.data"
 	done
 	cat >Makefile <<END
 ETM_RECORDINGS = \$(wildcard traces/*.data)
 ETM_SYMFS = root
 include $ROOT/scripts/etm.mk
 END
-	make -s ETM_DIR=local local/merged.ndjson
-	[ "$(instructions_in local/merged.ndjson)" -eq $((20 * $(true_instructions))) ]
+	make -s ETM_DIR=local local/merged.ndjson 2>local.log
+	(($(instructions_in local/merged.ndjson) > 5 * $(true_instructions)))
 
 	# Notes each job. The first for recording 07 is given half of it, and waits for the rest.
 	cat >bin/etm-profile <<END
