@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "opencsd/packets.h"
 #include "opencsd/pending.h"
+#include "strand/lookahead.h"
 
 enum { CONFIG_DATA_TRACE = 3 << 1, CONFIG_CONDITIONALS = 7 << 8, IDR0_CONDITIONALS = 1 << 6 };
 
@@ -14,6 +15,10 @@ struct decoder {
 	const char *refusal;   /* why none of the strand can be decoded */
 	bool informed;	       /* a Trace Info has come since the last loss */
 	struct packet partial; /* an exception or a Q whose address comes next, or PACKET_IGNORE */
+
+	const uint8_t *at, *end; /* what is not parsed yet */
+	bool peeked;
+	uint64_t next_ticks;
 };
 
 static const char *refusal_for(const struct unit *unit)
@@ -25,6 +30,17 @@ static const char *refusal_for(const struct unit *unit)
 	if (unit->configr & CONFIG_CONDITIONALS && unit->idr0 & IDR0_CONDITIONALS)
 		return "conditional instructions are traced";
 	return NULL;
+}
+
+static uint64_t peek_timestamp(void *self)
+{
+	struct decoder *decoder = self;
+
+	if (!decoder->peeked)
+		decoder->next_ticks =
+			lookahead_ticks(decoder->packets.framing, decoder->at, decoder->end);
+	decoder->peeked = true;
+	return decoder->next_ticks;
 }
 
 static void *open_decoder(void *shared, struct strand *strand)
@@ -39,6 +55,8 @@ static void *open_decoder(void *shared, struct strand *strand)
 	decoder->refusal = refusal_for(&strand->unit);
 	if (!decoder->refusal && !opencsd_packets_open(&decoder->packets, &strand->unit))
 		decoder->refusal = "OpenCSD refuses the unit's registers";
+	strand->peek_timestamp = peek_timestamp;
+	strand->decoder = decoder;
 	return decoder;
 }
 
@@ -46,6 +64,7 @@ static void close_decoder(void *self)
 {
 	struct decoder *decoder = self;
 
+	decoder->strand->peek_timestamp = NULL;
 	opencsd_packets_close(&decoder->packets);
 	path_free(&decoder->follower.path);
 	VEC_FREE(&decoder->pending.queue);
@@ -166,7 +185,10 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 
 	if (decoder->refusal)
 		return strand_refuse(decoder->strand, position, size, decoder->refusal);
-	while (done < size) {
+	decoder->peeked = false;
+	decoder->at = bytes;
+	decoder->end = bytes + size;
+	while (done < lookahead_usable(decoder->strand, size, last)) {
 		struct packet packet;
 		size_t used = opencsd_packets_next(&decoder->packets, bytes + done, size - done,
 						   last, &packet);
@@ -175,6 +197,8 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 			break;
 		packet.position = position + done;
 		done += used;
+		decoder->at = bytes + done;
+		decoder->peeked &= packet.kind != PACKET_TIMESTAMP;
 		take(decoder, &packet);
 	}
 	if (last)

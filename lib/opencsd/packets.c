@@ -4,7 +4,7 @@
 
 enum { HEADER_EXTENSION = 0x00, HEADER_INSTRUMENTATION = 0x09, HEADER_IGNORE = 0x70 };
 enum { PACKET_SIZE_LIMIT = 40 }; /* OpenCSD would wait for ever for the end of a count */
-enum { ADDRESS_IS_ALSO_TARGET = 2 };
+enum { ADDRESS_IS_ALSO_TARGET = 2, INFO_HAS_DEPTH = 1 << 2, INFO_HAS_THRESHOLD = 1 << 3 };
 
 /* The kinds that follow from OpenCSD's type alone. */
 static const struct {
@@ -86,10 +86,30 @@ static void copy_timestamp(struct opencsd_packets *packets, const ocsd_etmv4_i_p
 		size++;
 	uint64_t kept = size < 9 ? UINT64_MAX << 7 * size : 0;
 
-	packets->ticks = (packets->ticks & kept) | (from->ts.timestamp & ~kept);
-	copy_value(packets->out, packets->ticks);
+	packets->framing.ticks = (packets->framing.ticks & kept) | (from->ts.timestamp & ~kept);
+	copy_value(packets->out, packets->framing.ticks);
 	packets->out->has_cycles = bytes[0] & 1;
 	packets->out->cycles = bytes[0] & 1 ? from->cycle_count : 0;
+}
+
+/* For format 2, OpenCSD looks in the wrong byte for whether commits count from 1 or from full. */
+static void copy_cycle_count(struct opencsd_packets *packets, const ocsd_etmv4_i_pkt *from,
+			     const uint8_t *bytes)
+{
+	enum { FROM_ONE = 0x0c, FROM_FULL = 0x0d, UNKNOWN_COUNT = 0x0f };
+	struct packet *packet = packets->out;
+
+	packet->has_cycles = bytes[0] != UNKNOWN_COUNT;
+	packet->cycles = from->cycle_count;
+	if (!packets->framing.commits_in_cycle_counts)
+		return;
+	if (bytes[0] == FROM_ONE)
+		packet->commit = (bytes[1] >> 4) + 1;
+	else if (bytes[0] == FROM_FULL)
+		packet->commit =
+			max_u64(packets->framing.speculation_depth + (bytes[1] >> 4), 15) - 15;
+	else
+		packet->commit = from->commit_elements;
 }
 
 static void copy_fields(struct opencsd_packets *packets, const ocsd_etmv4_i_pkt *from,
@@ -112,9 +132,14 @@ static void copy_fields(struct opencsd_packets *packets, const ocsd_etmv4_i_pkt 
 		copy_context(packet, &from->context);
 		break;
 	case PACKET_EXCEPTION:
-		copy_value(packet, from->exception_info.exceptionType);
+		copy_value(packet, from->type == ETE_PKT_I_PE_RESET
+					   ? 0
+					   : from->exception_info.exceptionType);
 		packet->shares_target = from->exception_info.addr_interp == ADDRESS_IS_ALSO_TARGET;
 		packet->ends_here = from->type == ETE_PKT_I_PE_RESET;
+		break;
+	case PACKET_TRANSACTION_FAIL:
+		copy_value(packet, bytes[1] >> 1 & 0x1f);
 		break;
 	case PACKET_Q:
 		if (from->Q_pkt.addr_present)
@@ -123,18 +148,17 @@ static void copy_fields(struct opencsd_packets *packets, const ocsd_etmv4_i_pkt 
 			copy_value(packet, from->Q_pkt.q_count);
 		break;
 	case PACKET_TRACE_INFO:
-		if (from->pkt_valid.bits.spec_depth_valid)
+		if (bytes[1] & INFO_HAS_DEPTH)
 			copy_value(packet, from->curr_spec_depth);
-		packets->ticks = 0;
+		packet->has_cycles = bytes[1] & INFO_HAS_THRESHOLD;
+		packet->cycles = packet->has_cycles ? from->cc_threshold : 0;
+		packets->framing.ticks = 0;
 		break;
 	case PACKET_TIMESTAMP:
 		copy_timestamp(packets, from, bytes);
 		break;
 	case PACKET_CYCLE_COUNT:
-		packet->has_cycles = bytes[0] != 0x0f;
-		packet->cycles = from->cycle_count;
-		if (packets->framing.commits_in_cycle_counts)
-			packet->commit = from->commit_elements;
+		copy_cycle_count(packets, from, bytes);
 		break;
 	case PACKET_COMMIT:
 		packet->commit = from->commit_elements;

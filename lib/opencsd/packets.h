@@ -12,7 +12,6 @@ struct opencsd_packets {
 	size_t fed; /* the bytes of an unfinished packet that OpenCSD already has */
 	struct packet *out;
 	bool complete;
-	uint64_t ticks;
 };
 
 /* The structure must not move afterwards. False if OpenCSD refuses the unit. */

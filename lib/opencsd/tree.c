@@ -43,7 +43,8 @@ static ocsd_err_t add_etmv4(dcd_tree_handle_t tree, const struct unit *unit, int
 			    unsigned char *id)
 {
 	struct parser parser = parser_for(unit);
-	uint32_t version = parser.ete ? 0x50 | (parser.version & 0xf) : 0x40 | (parser.version & 0xf);
+	uint32_t version =
+		parser.ete ? 0x50 | (parser.version & 0xf) : 0x40 | (parser.version & 0xf);
 	/* ARCH_V8 would walk through the branches that authenticate pointers. */
 	ocsd_etmv4_cfg etmv4 = {
 		.reg_idr0 = unit->idr0,

@@ -32,6 +32,8 @@ struct shadow shadow_new(struct shadow_world *world)
 void shadow_free(struct shadow *shadow)
 {
 	VEC_FREE(&shadow->frames);
+	VEC_FREE(&shadow->doubt.frames);
+	VEC_FREE(&shadow->doubt.cases);
 }
 
 void shadow_settle(struct shadow *shadow)
@@ -48,6 +50,8 @@ void shadow_replant(struct shadow *shadow, const struct call_tree *old, uint32_t
 
 	shadow->node = call_tree_copy(tree, old, shadow->node, copies);
 	VEC_EACH (frame, &shadow->frames)
+		frame->node = call_tree_copy(tree, old, frame->node, copies);
+	VEC_EACH (frame, &shadow->doubt.frames)
 		frame->node = call_tree_copy(tree, old, frame->node, copies);
 }
 

@@ -3,9 +3,8 @@
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "base/table.h"
+#include "image/binary.h"
 #include "stack/eh_frame.h"
-
-#include <gelf.h>
 
 struct unwind_tables {
 	struct image *key;
@@ -27,6 +26,23 @@ static const struct eh_frame *eh_frame_of(struct binaries *binaries, struct imag
 	return tables->eh_frame;
 }
 
+/* These hold one function each, which has no unwind table, and no symbol once stripped. */
+static bool startup_section(Elf *elf, uint64_t vaddr, uint64_t *start, uint64_t *size)
+{
+	static const char *const names[] = {".init", ".fini"};
+	GElf_Shdr header;
+
+	for (size_t i = 0; elf && i < COUNT_OF(names); i++) {
+		if (binary_section(elf, names[i], &header) &&
+		    vaddr - header.sh_addr < header.sh_size) {
+			*start = header.sh_addr;
+			*size = header.sh_size;
+			return true;
+		}
+	}
+	return false;
+}
+
 static bool find_function(void *self, struct image *image, uint64_t offset,
 			  struct function_bounds *bounds)
 {
@@ -39,9 +55,12 @@ static bool find_function(void *self, struct image *image, uint64_t offset,
 		*bounds = (struct function_bounds){symbol->start, symbol->size, symbol->stub};
 		return true;
 	}
-	if (!image_vaddr(image, offset, &vaddr) ||
-	    !eh_frame_function(eh_frame_of(binaries, image), vaddr, &start, &size) ||
-	    vaddr - start > offset)
+	if (!image_vaddr(image, offset, &vaddr))
+		return false;
+	if (!eh_frame_function(eh_frame_of(binaries, image), vaddr, &start, &size) &&
+	    !startup_section(image_elf(image), vaddr, &start, &size))
+		return false;
+	if (vaddr - start > offset)
 		return false;
 	*bounds = (struct function_bounds){offset - (vaddr - start), size, false};
 	return true;

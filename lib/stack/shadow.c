@@ -44,6 +44,15 @@ static void start_again(struct shadow *shadow, const struct place *place, bool h
 	frames_run(shadow);
 }
 
+/* Control went to no frame that we can name. */
+static void land_somewhere(struct shadow *shadow, const struct place *place)
+{
+	bool doubted = unwind_into_doubt(shadow, place);
+
+	start_again(shadow, place, true);
+	frames_top(shadow)->doubted = doubted;
+}
+
 static bool waits_for(const struct frame *frame, uint64_t address)
 {
 	if (frame->kind == FRAME_INTERRUPT)
@@ -141,6 +150,24 @@ static bool returns_to(const struct shadow *shadow, const struct place *target)
 	return top->return_address == target->addr && top->kind != FRAME_BASE;
 }
 
+static void return_from_base(struct shadow *shadow, const struct place *target)
+{
+	size_t cases = frames_top(shadow)->doubted ? unwind_settle_doubt(shadow, target->addr) : 0;
+
+	if (cases == 1) {
+		run_at(shadow, target);
+		return;
+	}
+	shadow->frames.count--;
+	/* Code that was not seen may have jumped to this function, in place of a call. */
+	if (frames_top(shadow) && frames_top(shadow)->kind == FRAME_CALL &&
+	    come_back(shadow, target))
+		return;
+	frames_push_base(shadow, target, true);
+	frames_top(shadow)->doubted = cases;
+	frames_run(shadow);
+}
+
 static void stray_return(struct shadow *shadow, const struct place *target)
 {
 	size_t frames = unwind_to_landing_pad(shadow, target);
@@ -151,19 +178,12 @@ static void stray_return(struct shadow *shadow, const struct place *target)
 		return;
 	}
 	shadow->stray_return = shadow->insns;
-	if (kind == FRAME_INTERRUPT) {
+	if (kind == FRAME_INTERRUPT)
 		run_at(shadow, target);
-	} else if (kind == FRAME_CALL) {
-		start_again(shadow, target, true);
-	} else {
-		shadow->frames.count--;
-		/* Code that was not seen may have jumped to this function, in place of a call. */
-		if (frames_top(shadow) && frames_top(shadow)->kind == FRAME_CALL &&
-		    come_back(shadow, target))
-			return;
-		frames_push_base(shadow, target, true);
-		frames_run(shadow);
-	}
+	else if (kind == FRAME_CALL)
+		land_somewhere(shadow, target);
+	else
+		return_from_base(shadow, target);
 }
 
 /* A tail call, a jump through a table, or the end of a longjmp or of a C++ throw. */
@@ -185,7 +205,7 @@ static void indirect_jump(struct shadow *shadow, const struct place *target)
 	} else if ((frames = unwind_to_earlier_call(shadow, target))) {
 		unwind_to(shadow, frames, target);
 	} else {
-		start_again(shadow, target, true);
+		land_somewhere(shadow, target);
 	}
 }
 

@@ -21,6 +21,16 @@ struct frame {
 	uint8_t kind;
 	uint8_t level; /* the caller's exception level */
 	bool finished; /* a handler that returned, into the stub that ends a signal */
+	bool doubted;  /* a base that is one of the frames in the shadow's `doubt` */
+};
+
+typedef VEC(struct frame) frame_list;
+
+/* After a longjmp that several frames could have taken: the frames as they were, and how many would
+ * remain in each case. Later returns rule cases out. */
+struct doubt {
+	frame_list frames;
+	VEC(size_t) cases;
 };
 
 enum shadow_state {
@@ -58,7 +68,8 @@ struct shadow {
 	uint64_t stray_return; /* `insns` at the last return that matched no call */
 	enum shadow_state state;
 	uint8_t level;
-	VEC(struct frame) frames;
+	frame_list frames;
+	struct doubt doubt;
 	struct shadow_world *world;
 };
 
