@@ -1,6 +1,7 @@
 #include "dwarf/scopes.h"
 
 #include "base/number.h"
+#include "base/text.h"
 #include "dwarf/file.h"
 
 #include <dwarf.h>
@@ -15,6 +16,7 @@ enum {
 struct walk {
 	struct scopes *scopes;
 	const struct sections *sections;
+	const struct symbol_table *symbols;
 	struct paths *paths;
 	const char *latest; /* entries only move forward, whatever their sibling links say */
 };
@@ -40,9 +42,8 @@ static const char *linkage_name(Dwarf_Die *die)
 	return NULL;
 }
 
-/* Returns whether there were any. The first is a function's entry: GCC lists the cold part second.
- */
-static bool add_spans(struct walk *walk, Dwarf_Die *die, uint64_t *entry)
+/* Returns whether there were any. */
+static bool add_spans(struct walk *walk, Dwarf_Die *die)
 {
 	struct scopes *scopes = walk->scopes;
 	size_t before = scopes->spans.count;
@@ -51,10 +52,31 @@ static bool add_spans(struct walk *walk, Dwarf_Die *die, uint64_t *entry)
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		if (sections_to_offsets(walk->sections, &start, &end))
 			VEC_PUSH(&scopes->spans, (struct span){start, end, scopes->all.count});
-	if (scopes->spans.count == before)
-		return false;
-	*entry = scopes->spans.items[before].start;
-	return true;
+	return scopes->spans.count > before;
+}
+
+static bool names_part(const char *symbol)
+{
+	return strstr(symbol, ".cold") || strstr(symbol, ".__part.") ||
+	       text_ends_with(symbol, ".eh");
+}
+
+/* DWARF does not say which span a split function begins with: GCC lists the cold part last, and
+ * clang may list it first. GCC also leaves out the NOPs of a patchable entry, as in Linux. */
+static uint64_t find_entry(const struct walk *walk, size_t first_span)
+{
+	const struct span *spans = walk->scopes->spans.items;
+
+	for (size_t i = first_span; i < walk->scopes->spans.count; i++) {
+		const struct symbol *symbol = symbol_table_find(walk->symbols, spans[i].start);
+
+		if (!symbol || names_part(symbol->name))
+			continue;
+		if (symbol->start == spans[i].start ||
+		    (!symbol->open && symbol->start + symbol->size == spans[i].end))
+			return symbol->start;
+	}
+	return spans[first_span].start;
 }
 
 static void describe_call(struct walk *walk, Dwarf_Die *die, uint32_t parent, struct scope *scope)
@@ -75,16 +97,19 @@ static uint32_t add_scope(struct walk *walk, Dwarf_Die *die, uint32_t parent)
 {
 	struct scopes *scopes = walk->scopes;
 	struct scope scope = {.function = scopes->all.count};
+	size_t first_span = scopes->spans.count;
 
-	if (!add_spans(walk, die, &scope.entry) && parent == NO_SCOPE)
+	if (!add_spans(walk, die) && parent == NO_SCOPE)
 		return NO_SCOPE;
 	scope.source.name = names_share(walk->paths->names, linkage_name(die));
 	scope.source.file = paths_attribute(walk->paths, die, DW_AT_decl_file);
 	scope.source.line = die_number(die, DW_AT_decl_line);
-	if (parent == NO_SCOPE)
+	if (parent == NO_SCOPE) {
+		scope.entry = find_entry(walk, first_span);
 		scope.returns = dwarf_hasattr_integrate(die, DW_AT_type);
-	else
+	} else {
 		describe_call(walk, die, parent, &scope);
+	}
 	VEC_PUSH(&scopes->all, scope);
 	return scopes->all.count - 1;
 }
@@ -126,9 +151,9 @@ static int compare_spans(const void *a, const void *b)
 }
 
 void scopes_read(struct scopes *scopes, Dwarf_Die *unit, const struct sections *sections,
-		 struct paths *paths)
+		 const struct symbol_table *symbols, struct paths *paths)
 {
-	struct walk walk = {scopes, sections, paths, unit->addr};
+	struct walk walk = {scopes, sections, symbols, paths, unit->addr};
 
 	walk_children(&walk, unit, NO_SCOPE, 0);
 	VEC_SORT(&scopes->spans, compare_spans);
@@ -174,6 +199,15 @@ uint32_t scopes_seek(struct scopes *scopes, uint64_t offset, uint64_t *end)
 			innermost = span->scope;
 	}
 	return innermost;
+}
+
+bool scopes_entered(const struct scopes *scopes, uint64_t offset)
+{
+	if (scopes->next == scopes->spans.count)
+		return false;
+	uint32_t function = scopes->all.items[scopes->spans.items[scopes->next].scope].function;
+
+	return scopes->all.items[function].entry == offset;
 }
 
 struct candidate {

@@ -5,6 +5,7 @@
 #include "dwarf/paths.h"
 #include "dwarf/sections.h"
 #include "lines/function.h"
+#include "symbol/table.h"
 
 #define NO_SCOPE UINT32_MAX
 
@@ -31,12 +32,15 @@ struct scopes {
 };
 
 void scopes_read(struct scopes *scopes, Dwarf_Die *unit, const struct sections *sections,
-		 struct paths *paths);
+		 const struct symbol_table *symbols, struct paths *paths);
 void scopes_free(struct scopes *scopes);
 
 /* The innermost scope at an offset, or NO_SCOPE. Lowers `end` to where that may change. Offsets
  * must not decrease from one call to the next. */
 uint32_t scopes_seek(struct scopes *scopes, uint64_t offset, uint64_t *end);
+
+/* Whether the next function after the offset last sought has its entry at this one. */
+bool scopes_entered(const struct scopes *scopes, uint64_t offset);
 
 /* The scope of a statement that has no code, at the offset last sought; or NO_SCOPE. `innermost`
  * is that of the instruction there, which may well belong to another statement. */

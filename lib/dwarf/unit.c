@@ -29,11 +29,15 @@ static bool seek_code(struct decoding *decoding, uint64_t offset, uint64_t *end)
 	return false;
 }
 
-/* Outside the scopes lies padding, but also assembly code and functions that DWARF leaves out. */
+/* Outside the scopes lie padding and patchable entries, which only inherit the line before them,
+ * but also assembly code and functions that DWARF leaves out. */
 static bool is_wanted(const struct decoding *decoding, uint64_t offset, uint32_t scope)
 {
-	return scope != NO_SCOPE || !decoding->scopes.all.count ||
-	       symbol_table_find(decoding->pieces.symbols, offset);
+	if (scope != NO_SCOPE || !decoding->scopes.all.count)
+		return true;
+	const struct symbol *symbol = symbol_table_find(decoding->pieces.symbols, offset);
+
+	return symbol && !scopes_entered(&decoding->scopes, symbol->start);
 }
 
 static void add_row(struct decoding *decoding, const struct line_row *from, uint64_t offset,
@@ -151,7 +155,7 @@ void debug_unit_decode(struct debug_unit *unit, struct debug_file *file,
 		remark("%s: the line table of the unit at offset %#llx of .debug_info is missing "
 		       "or damaged",
 		       file->path, (unsigned long long)dwarf_dieoffset(&unit->die));
-	scopes_read(&decoding.scopes, &full_unit, &file->sections, &decoding.paths);
+	scopes_read(&decoding.scopes, &full_unit, &file->sections, symbols, &decoding.paths);
 	add_program(&decoding, &program, &file->sections);
 	pieces_finish(&decoding.pieces);
 	lines_functions(unit->lines, &count);

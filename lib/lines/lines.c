@@ -179,10 +179,19 @@ static size_t function_after(struct lines *lines, uint64_t offset)
 
 const struct lines_function *lines_function_at(struct lines *lines, uint64_t offset)
 {
-	size_t after = lines ? function_after(lines, offset) : 0;
-	const struct lines_function *function = after ? &lines->functions.items[after - 1] : NULL;
+	if (!lines)
+		return NULL;
+	size_t after = function_after(lines, offset);
+	const struct lines_function *functions = lines->functions.items;
+	uint64_t end = after ? functions[after - 1].start + functions[after - 1].size : 0;
 
-	return function && offset - function->start < function->size ? function : NULL;
+	if (offset < end)
+		return &functions[after - 1];
+	/* A function's first instructions may have no line. */
+	if (after < lines->functions.count && functions[after].scopes.items[0].name &&
+	    functions[after].entry >= end && functions[after].entry <= offset)
+		return &functions[after];
+	return NULL;
 }
 
 size_t lines_frames(struct lines *lines, uint64_t offset, struct lines_frame *frames, size_t max)

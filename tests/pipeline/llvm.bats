@@ -72,6 +72,24 @@ remarks() {
 	contains "$stderr" "-mllvm -profile-isfs"
 }
 
+@test "a second round, with functions that the first profile split, equals llvm-profgen" {
+	profile work llvm -o first.prof
+	with_clang split "${PROFILING[@]}" -w -fprofile-sample-use=first.prof -fprofile-sample-accurate \
+		-fsplit-machine-functions -Wno-backend-plugin "$SOURCES/work.c"
+	llvm-nm-19 root/bin/split | grep -F work.cold
+	count split
+	equals_profgen split
+}
+
+@test "calls reach a function whose patchable entry GCC left out of its DWARF" {
+	with_gcc patchable -O2 -g -fpatchable-function-entry=2 "$SOURCES/work.c"
+	count patchable
+	profile patchable llvm >patchable.prof
+	grep -F 'hot:950 rare:50' patchable.prof
+	grep -E '^rare:[0-9]+:50$' patchable.prof
+	[[ $(profile patchable lcov | grep "^DA:$(($(line_of work.c 'x * 3 + 1') + 1)),") == *,1200 ]]
+}
+
 @test "clang applies the counts, replays the inlining and promotes the hot target" {
 	profile work llvm -o work.prof
 	run -0 remarks work.prof work.c
