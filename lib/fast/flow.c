@@ -243,26 +243,33 @@ static void take_source(struct flow *flow, const struct packet *packet)
 	finish_run(flow, &run, true, packet->position);
 }
 
+static void run_to(struct flow *flow, struct goal goal, uint64_t next)
+{
+	struct walker *walker = &flow->walker;
+	struct run run;
+	bool falls;
+
+	if (!travel(flow, goal, &run))
+		return;
+	falls = run.block.conditional && next == walker->address + run.block.size;
+	if (!opencsd_block_leads_to(&run.block, walker->address, next))
+		lose_here(flow, goal.position, GAP_UNKNOWN_PATH, NULL);
+	else if (run.block.has_atom)
+		finish_run(flow, &run, !falls, goal.position);
+	else
+		walker_emit(walker, &run, ENDS_CUT, goal.position);
+}
+
 /* A Q element gives only a count and where it ended: enough if no branch lies before its last. */
 static void take_q(struct flow *flow, const struct packet *packet)
 {
-	struct walker *walker = &flow->walker;
 	struct goal goal = {TO_COUNT, packet->value, packet->position};
-	uint64_t next = plain_address(flow, packet->address);
-	struct run run;
 
 	if (find_footing(flow, packet->position) && (goal.value || !packet->has_value)) {
-		if (!packet->has_value || !packet->has_address) {
+		if (packet->has_value && packet->has_address)
+			run_to(flow, goal, plain_address(flow, packet->address));
+		else
 			lose_here(flow, packet->position, GAP_UNKNOWN_PATH, NULL);
-		} else if (travel(flow, goal, &run)) {
-			bool falls =
-				run.block.conditional && next == walker->address + run.block.size;
-
-			if (run.block.has_atom)
-				finish_run(flow, &run, !falls, packet->position);
-			else
-				walker_emit(walker, &run, ENDS_CUT, packet->position);
-		}
 	}
 	flow->followed = false;
 	if (packet->has_address)

@@ -198,17 +198,26 @@ static void take_source(struct follower *follower, uint64_t address)
 	run(follower, &block, true);
 }
 
-static void take_q(struct follower *follower, const struct packet *packet)
+static void run_to(struct follower *follower, uint64_t count, uint64_t next)
 {
-	uint64_t next = aligned(follower, packet->address);
 	struct opencsd_block block;
 
+	if (!approach(follower, (struct aim){AIM_COUNT, count}, &block))
+		return;
+	if (opencsd_block_leads_to(&block, follower->path.address, next))
+		run(follower, &block,
+		    !block.conditional || next != follower->path.address + block.size);
+	else
+		fail(follower, GAP_UNKNOWN_PATH, NULL);
+}
+
+static void take_q(struct follower *follower, const struct packet *packet)
+{
 	if (has_position(follower) && (packet->value || !packet->has_value)) {
-		if (!packet->has_value || !packet->has_address)
+		if (packet->has_value && packet->has_address)
+			run_to(follower, packet->value, aligned(follower, packet->address));
+		else
 			fail(follower, GAP_UNKNOWN_PATH, NULL);
-		else if (approach(follower, (struct aim){AIM_COUNT, packet->value}, &block))
-			run(follower, &block,
-			    !block.conditional || next != follower->path.address + block.size);
 	}
 	follower->derived = false;
 	if (packet->has_address)

@@ -21,6 +21,15 @@ struct opencsd_block {
 	enum isa target_isa;
 };
 
+/* Whether the instruction at `next` can be the one after a block that begins at `address`. */
+static inline bool opencsd_block_leads_to(const struct opencsd_block *block, uint64_t address,
+					  uint64_t next)
+{
+	if (next == address + block->size && (!block->is_branch || block->conditional))
+		return true;
+	return block->is_branch && (block->indirect || next == block->target);
+}
+
 struct opencsd_walker;
 
 /* Cheap: OpenCSD is set up by the first walk. */
