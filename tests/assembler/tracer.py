@@ -136,9 +136,9 @@ class Tracer:
         self.ticks += self.random.getrandbits(self.random.choice([3, 12, 40]))
         choices = [f"timestamp {self.ticks}", "event 3", "ignore", "timestamp_marker", ""]
         if "cycle_counts" in self.features:
-            choices.append(f"timestamp {self.ticks} cycles=5000")
+            choices.append(f"timestamp {self.ticks} cycles=4000")
         if "cycle_counts" in self.features and "commit_in_cycle_counts" not in self.features:
-            choices += ["cycles1 20000", "cycles1", "cycles2 7", "cycles3 1"]
+            choices += ["cycles1 2000", "cycles1", "cycles2 7", "cycles3 1"]
         if "ete" in self.features and not self.for_opencsd:
             choices.append(f"instrumentation {self.random.getrandbits(64)}")
         self.put(self.random.choice(choices))

@@ -48,6 +48,12 @@ cut_points() {
 	jq -cS . stacks.ndjson | va-resolve | jq -cS . | fdo-aggregate --format folded | cmp - plain.txt
 }
 
+@test "damage inside one chunk is reported there, and costs no other" {
+	need python3
+	"$TRUTH/check-damage" root perf.data 9
+	"$TRUTH/check-damage" root perf.data 3 --engine opencsd
+}
+
 @test "a stream cut anywhere gives status 1 and no profile" {
 	local stage size status
 	perf-split perf.data >0.ndjson
