@@ -33,6 +33,17 @@ static int32_t recorder_pid(const struct perf_index *index)
 	return perf_sideband_find_perf(&index->sideband);
 }
 
+/* `perf inject` writes its own machine into a pipe, but only Arm's can have had trace units. */
+static const char *traced_arch(const struct perf_index *index)
+{
+	const char *arch = perf_feature_text(&index->features, PERF_FEATURE_ARCH);
+
+	if (!arch || !index->aux.units.count || text_starts_with(arch, "arm") ||
+	    text_starts_with(arch, "aarch"))
+		return arch;
+	return index->aux.units.items[0].arch_version == 7 ? "armv7l" : "aarch64";
+}
+
 /* Without times a later map would hide an earlier one from all the trace. Where that matters, a
  * record's number in the file stands in for its time. That orders chunks against maps only if they
  * went through one ring; otherwise the chunks keep no time, and such code is ambiguous. */
@@ -98,7 +109,7 @@ static bool holds_nothing(const struct perf_index *index)
 
 static void write_sideband(struct perf_index *index, struct input *input)
 {
-	const char *arch = perf_feature_text(&index->features, PERF_FEATURE_ARCH);
+	const char *arch = traced_arch(index);
 	const struct perf_machine machine = {.kcore = index->kcore,
 					     .narrow = arch && !strstr(arch, "64") &&
 						       strcmp(arch, "armv8l") != 0,
@@ -116,8 +127,8 @@ static void write_sideband(struct perf_index *index, struct input *input)
 
 static int write_records(struct perf_index *index, struct input *input, struct error *error)
 {
-	input_begin(input, index->simpleperf ? "simpleperf" : "perf",
-		    perf_feature_text(&index->features, PERF_FEATURE_ARCH), recorder_pid(index));
+	input_begin(input, index->simpleperf ? "simpleperf" : "perf", traced_arch(index),
+		    recorder_pid(index));
 	if (input->selection.time.given && !perf_events_have_times(&index->events))
 		return error_set(error,
 				 "%s: --time cannot apply, as the recording has no times: "

@@ -52,6 +52,11 @@ is_exact_but() {
 	profile < <(cat pipe) | cmp - reference
 }
 
+@test "pipe mode as perf inject writes it, on a machine of any kind" {
+	need perf
+	HOME=$PWD perf inject --force -i "$DEMO/perf.data" -o - | profile | matches_truth "$DEMO/perf"
+}
+
 @test "the directories of --kcore and --threads" {
 	are_exact kcore-directory threads-directory
 }

@@ -120,12 +120,11 @@ r.trace(1000, frames(0x10, bytes(e.data)))'
 
 @test "the manual explains every reason for a gap in the summary's words" {
 	local reason words
-	for reason in $(sed -n '/^\.Ss gap/,/^\.It Op/s/^\.Ql \([a-z_]*\).*/\1/p' \
-		"$ROOT/man/etm-records.5"); do
+	while read -r reason; do
 		run -1 etm-frames --strict --unframed <<<"{\"type\":\"gap\",\"reason\":\"$reason\"}"
 		words=${lines[-1]#*"$reason: "}
 		grep -qxF ".It Cm $reason No \\(em ${words%% (once*}" "$ROOT/man/etm-recording.7" ||
 			fail "$reason: $words"
-	done
+	done < <(sed -n '/^\.Ss gap/,/^\.It Op/s/^\.Ql \([a-z_]*\).*/\1/p' "$ROOT/man/etm-records.5")
 	[[ -n $words ]]
 }
