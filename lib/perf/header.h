@@ -4,12 +4,6 @@
 
 #include "perf/features.h"
 
-enum perf_layout {
-	PERF_LAYOUT_FILE,
-	PERF_LAYOUT_PIPE,
-	PERF_LAYOUT_UNFINISHED, /* the recorder died before it wrote sizes and features */
-};
-
 struct perf_header {
 	enum perf_layout layout;
 	bool rebuilt; /* there was none, which only simpleperf leaves */

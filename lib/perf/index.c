@@ -110,12 +110,11 @@ static int visit(void *context, struct perf_record *record, struct error *error)
 	return 0;
 }
 
-static int read_run(struct perf_index *index, struct extent bytes, bool open_ended,
+static int read_run(struct perf_index *index, struct extent bytes, enum perf_layout layout,
 		    struct error *error)
 {
-	VEC_PUSH(&index->runs, (struct perf_run){.bytes = bytes,
-						 .progress = index->progress,
-						 .open_ended = open_ended});
+	VEC_PUSH(&index->runs,
+		 (struct perf_run){.bytes = bytes, .progress = index->progress, .layout = layout});
 	return perf_scan(&index->runs.items[index->runs.count - 1], visit, index, error);
 }
 
@@ -157,7 +156,7 @@ static int read_thread_files(struct perf_index *index, const struct input *input
 							      input->name, name)
 						  : 0;
 		if (open_member(index, path, &file, error) ||
-		    read_run(index, file, index->header.layout != PERF_LAYOUT_FILE, error))
+		    read_run(index, file, index->header.layout, error))
 			return -1;
 	}
 }
@@ -166,10 +165,10 @@ static int read_records(struct perf_index *index, const struct input *input, str
 {
 	const struct perf_section *first_maps = &index->features.sections[PERF_FEATURE_INIT_MAP];
 
-	if (first_maps->present && read_run(index, first_maps->place, false, error))
+	if (first_maps->present && read_run(index, first_maps->place, PERF_LAYOUT_FILE, error))
 		return -1;
 	index->counting = input->info;
-	if (read_run(index, index->header.records, index->header.layout != PERF_LAYOUT_FILE, error))
+	if (read_run(index, index->header.records, index->header.layout, error))
 		return -1;
 	return read_thread_files(index, input, error);
 }

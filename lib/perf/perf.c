@@ -73,26 +73,30 @@ static int write_branch_list(const struct perf_index *index, struct input *input
 	return 0;
 }
 
-static void report_ending(const struct perf_index *index, struct input *input)
+static void report_ending(const struct perf_run *run, struct input *input)
 {
-	bool killed = index->header.layout == PERF_LAYOUT_UNFINISHED;
+	struct gap gap = {GAP_DAMAGED, .count = 1,
+			  .bytes = run->bytes.offset + run->bytes.size - run->end};
 
-	perf_gap_with_remark(
-		input,
-		(struct gap){GAP_DAMAGED, .count = killed, .detail = "the recorder was killed"},
-		"unfinished: reading what is there, which lacks the list of build ids");
-	VEC_EACH (run, &index->runs) {
-		uint64_t left = run->bytes.offset + run->bytes.size - run->end;
-
+	if (run->layout == PERF_LAYOUT_UNFINISHED)
 		perf_gap_with_remark(
-			input,
-			(struct gap){GAP_DAMAGED, .count = run->cut && !killed, .bytes = left},
-			"byte %" PRIu64 ": the records are cut short: reading what is there",
+			input, gap,
+			"unfinished, as when the recorder is killed: read up to byte %" PRIu64
+			", with no list of build ids",
 			run->end);
-		if (run->text_follows)
-			remark("%s: byte %" PRIu64 ": ignoring the text after the last record",
-			       input->name, run->end);
-	}
+	else if (run->cut)
+		perf_gap_with_remark(input, gap,
+				     "the records are cut short: read up to byte %" PRIu64,
+				     run->end);
+	else if (run->text_follows)
+		remark("%s: byte %" PRIu64 ": ignoring the text after the last record", input->name,
+		       run->end);
+}
+
+static void report_losses(const struct perf_index *index, struct input *input)
+{
+	VEC_EACH (run, &index->runs)
+		report_ending(run, input);
 	perf_gap(input, (struct gap){GAP_LOST_RECORDS, .count = index->lost_records,
 				     .detail = "maps, tasks or trace may be missing"});
 	perf_gap_with_remark(
@@ -142,7 +146,7 @@ static int write_records(struct perf_index *index, struct input *input, struct e
 	    write_branch_list(index, input, error) ||
 	    (index->samples && !input->info && perf_samples_write(index, input, error)))
 		return -1;
-	report_ending(index, input);
+	report_losses(index, input);
 	if (holds_nothing(index))
 		remark("%s: no trace in the recording, and no samples", input->name);
 	return 0;

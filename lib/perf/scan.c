@@ -209,7 +209,7 @@ static int step(struct scan *scan, struct error *error)
 	announced = payload_size(&record);
 	record.payload.offset = run->end + size;
 	record.payload.size = min_u64(announced, left - size);
-	if (announced > record.payload.size && !run->open_ended)
+	if (announced > record.payload.size && run->layout == PERF_LAYOUT_FILE)
 		return cut_short(error, "a record's payload");
 	if (deliver(scan, &record, error) ||
 	    ((record.type == PERF_COMPRESSED || record.type == PERF_COMPRESSED2) &&
@@ -250,8 +250,11 @@ static int finish(struct scan *scan, int result, struct error *error)
 		result = cut_short(error, "a compressed or split record");
 	if (result != CUT && result != GARBLED)
 		return result;
-	run->text_follows = run->open_ended && only_text_is_left(scan);
-	if (!run->open_ended || (result == GARBLED && !run->text_follows))
+	if (run->layout == PERF_LAYOUT_FILE)
+		return perf_fail_at(&place, error);
+	run->text_follows = only_text_is_left(scan);
+	/* An unfinished file may go on with features that its header does not yet know of. */
+	if (result == GARBLED && run->layout == PERF_LAYOUT_PIPE && !run->text_follows)
 		return perf_fail_at(&place, error);
 	run->cut = incomplete || !run->text_follows;
 	return 0;

@@ -15,12 +15,19 @@ struct perf_record {
 	struct extent payload; /* the bytes that follow an AUXTRACE record */
 };
 
+/* Only a finished file says where its records end. */
+enum perf_layout {
+	PERF_LAYOUT_FILE,
+	PERF_LAYOUT_PIPE,
+	PERF_LAYOUT_UNFINISHED, /* the recorder died before it wrote sizes and features */
+};
+
 struct perf_run {
 	struct extent bytes;
 	struct progress *progress;
-	bool open_ended; /* nothing says where it ends, so a recorder may have died in it */
+	enum perf_layout layout;
 
-	/* Results, for an open-ended run. */
+	/* Results. In a finished file either flag is an error instead. */
 	bool cut;	   /* it ends in the middle of something */
 	bool text_follows; /* the recorder's messages follow the last record */
 	uint64_t end;	   /* of the last whole record */

@@ -76,6 +76,7 @@ is_exact_but() {
 @test "a file whose recorder was killed" {
 	is_exact_but killed "unfinished"
 	is_exact_but compressed+killed "unfinished"
+	is_exact_but killed-late "unfinished"
 	is_exact_but killed-simpleperf "unfinished"
 }
 

@@ -78,6 +78,15 @@ instructions() {
 	run -1 pipeline perf.data --strict
 }
 
+@test "a recorder killed in the middle of a buffer leaves the chunks before it" {
+	change 'r.write("whole", finished=False)'
+	head -c 50000 whole >perf.data
+	tells 0 perf.data
+	contains "$stderr" "unfinished"
+	contains "$stderr" "AUX bytes missing"
+	(($(instructions <<<"$output") > $(instructions <"$DEMO/perf.truth") / 4))
+}
+
 @test "no synchronisation point" {
 	change 'take_chunks(r); r.records = [x for x in r.records if x.kind != AUX]
 r.trace(1000, frames(0x10, b"\xf7" * 500))'

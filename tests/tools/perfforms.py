@@ -294,6 +294,14 @@ def write_killed(recording, path):
         file.write(struct.pack("<IHH", pd.COMM, 0, 64))
 
 
+def write_killed_late(recording, path):
+    """The recorder wrote the features, but not yet the size of the records."""
+    recording.write(path)
+    with open(path, "r+b") as file:
+        file.seek(48)
+        file.write(bytes(8))
+
+
 def write_killed_simpleperf(recording, path):
     """simpleperf writes its header last."""
     write_killed(recording, path)
@@ -308,7 +316,8 @@ CHANGES = {change.__name__.replace("_", "-"): change for change in (
 WRITERS = {"file": pd.Recording.write, "pipe": pd.Recording.write_pipe,
            "kcore-directory": write_kcore_directory, "threads-directory": write_threads_directory,
            "gzip": packed_with(gzip.compress), "zstd": packed_with(zstd),
-           "killed": write_killed, "killed-simpleperf": write_killed_simpleperf}
+           "killed": write_killed, "killed-late": write_killed_late,
+           "killed-simpleperf": write_killed_simpleperf}
 
 
 def write_form(recording, form, path):
