@@ -1,6 +1,6 @@
 /* BOLT's pre-aggregated profile. BOLT learns a not-taken edge only from a range that runs past the
  * branch. Ours end at every branch, so each such edge is written as a branch to the next address.
- */
+ * It learns that a call went on into the next block only from an "f" range that starts there. */
 #include "format/formats.h"
 #include "format/pairs.h"
 #include "format/print.h"
@@ -26,6 +26,7 @@ static int write_bolt(const struct format_job *job, struct error *error)
 
 	if (!status) {
 		print_pairs(job->out, &pairs.ranges, "F ", "");
+		print_pairs(job->out, &pairs.returns, "f ", "");
 		print_pairs(job->out, &pairs.branches, "B ", " 0"); /* no mispredictions */
 	}
 	pairs_free(&pairs);

@@ -68,16 +68,24 @@ static void collect_own(struct collector *collector, struct pairs *pairs)
 	}
 }
 
-/* A return is left out: with no instruction to look at, a consumer would take it for a call. */
-static void collect_entries(struct collector *collector, const struct profile_image *caller,
-			    struct pairs *pairs)
+/* A return is no entry: with no instruction to look at, a consumer would take it for a call. */
+static void collect_arrivals(struct collector *collector, const struct profile_image *source,
+			     struct pairs *pairs)
 {
-	VEC_EACH (branch, &caller->branches)
-		if (branch->to_image == collector->image && branch->kind != BRANCH_RETURN &&
-		    branch->kind != BRANCH_EXCEPTION_RETURN)
+	VEC_EACH (branch, &source->branches) {
+		uint64_t to;
+
+		if (branch->to_image != collector->image || branch->kind == BRANCH_EXCEPTION_RETURN)
+			continue;
+		if (branch->kind == BRANCH_RETURN && collector->rules.fall_throughs) {
+			to = address_of(collector, branch->to);
+			add(collector, &pairs->returns, (struct pair){to, to, branch->count});
+		} else if (branch->kind != BRANCH_RETURN && source != collector->image) {
+			to = address_of(collector, branch->to);
 			add(collector, &pairs->branches,
-			    (struct pair){collector->rules.outside,
-					  address_of(collector, branch->to), branch->count});
+			    (struct pair){collector->rules.outside, to, branch->count});
+		}
+	}
 }
 
 int pairs_collect(struct pairs *pairs, const struct format_job *job,
@@ -92,11 +100,11 @@ int pairs_collect(struct pairs *pairs, const struct format_job *job,
 		collector.base = image->segments.items[0].vaddr;
 	}
 	for (size_t i = 0; rules.entries && i < job->profile->images.count; i++)
-		if (i != image->index)
-			collect_entries(&collector, job->profile->images.items[i], pairs);
+		collect_arrivals(&collector, job->profile->images.items[i], pairs);
 	collect_own(&collector, pairs);
 	tally_settle(&pairs->ranges.tally, &pair_kind, &collector.saturated);
 	tally_settle(&pairs->branches.tally, &pair_kind, &collector.saturated);
+	tally_settle(&pairs->returns.tally, &pair_kind, &collector.saturated);
 	if (collector.saturated)
 		explain_saturation();
 	return collector.unresolved ? explain_unresolved(job, image, error) : 0;
@@ -106,6 +114,7 @@ void pairs_free(struct pairs *pairs)
 {
 	free(pairs->ranges.items);
 	free(pairs->branches.items);
+	free(pairs->returns.items);
 }
 
 void pairs_print(struct writer *out, const pair_list *list, const char *joint)

@@ -18,13 +18,14 @@ struct pair_rules {
 	enum pair_addresses addresses;
 	uint64_t outside;   /* stands for any address in another binary */
 	bool entries;	    /* add calls and jumps from other binaries */
-	bool fall_throughs; /* add branches that were not taken */
+	bool fall_throughs; /* with `entries`: add branches not taken, and fill `returns` */
 };
 
 typedef TALLY(struct pair) pair_list;
 
 struct pairs {
 	pair_list ranges, branches; /* sorted */
+	pair_list returns;	    /* the addresses returned to, each as a range of its own */
 };
 
 /* Call pairs_free() whatever the result. */
