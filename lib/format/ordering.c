@@ -25,7 +25,7 @@ static int heaviest_first(const void *left, const void *right)
 	return tally_compare_text(a->key.callee, b->key.callee);
 }
 
-/* The files have no quoting, and the linker knows no symbol for a PLT entry. */
+/* The files have no quoting, and the linker knows no symbol for the PLT or its entries. */
 static bool linker_can_take(const char *symbol)
 {
 	size_t length = symbol ? strlen(symbol) : 0;
@@ -33,7 +33,8 @@ static bool linker_can_take(const char *symbol)
 	for (size_t at = 0, size; at < length; at += size)
 		if (!(size = text_printable(symbol + at, length - at)) || symbol[at] == ' ')
 			return false;
-	return length && symbol[0] != '#' && !text_ends_with(symbol, STUB_SUFFIX);
+	return length && symbol[0] != '#' && !text_ends_with(symbol, STUB_SUFFIX) &&
+	       !text_starts_with(symbol, ".plt");
 }
 
 static struct entry *add_entry(struct table *entries, const char *symbol, const char *callee,

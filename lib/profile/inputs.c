@@ -1,5 +1,7 @@
 #include "profile/inputs.h"
 
+#include "base/file.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
@@ -97,13 +99,33 @@ static int load_list(struct loader *loader, const char *path, struct error *erro
 	return status;
 }
 
+static bool begins_with_file_name(const char *path)
+{
+	struct error ignored;
+	struct buffer line = {0};
+	int fd = file_open(path, NULL, &ignored);
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+	bool found = file && read_line(file, &line, &ignored) > 0 &&
+		     access(listed_name(buffer_text(&line)), F_OK) == 0;
+
+	if (file)
+		fclose(file);
+	buffer_free(&line);
+	return found;
+}
+
 static int load_operand(struct loader *loader, const char *operand, struct error *error)
 {
-	if (operand[0] == '@')
+	if (operand[0] == '@' && operand[1])
 		return load_list(loader, operand + 1, error);
 	if (strcmp(operand, "-") == 0)
 		return load_records(loader, STDIN_FILENO, "standard input", error);
-	return load_file(loader, operand, error);
+	if (load_file(loader, operand, error) == 0)
+		return 0;
+	if (begins_with_file_name(operand))
+		error_set(error, "%s holds file names, not records: put @ before its name",
+			  operand);
+	return -1;
 }
 
 int inputs_load(struct loader *loader, const struct cli_list *operands, struct error *error)
