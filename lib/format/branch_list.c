@@ -26,5 +26,6 @@ const struct format branch_list_format = {
 	.extension = "branchlist",
 	.summary = "simpleperf's branch list, for Android's tools",
 	.keeps = KEEP_ATOMS,
+	.not_text = true,
 	.write = write_branch_list,
 };

@@ -8,8 +8,7 @@
 extern const struct format *const formats[];
 
 extern const struct format autofdo_format, autofdo_019_format, profgen_format, bolt_format,
-	ndjson_format, symbol_order_format, call_graph_format, branch_list_format, top_format,
-	branch_list_format, folded_format, flamegraph_format, pprof_format, callgrind_format,
-	timeline_format;
+	symbol_order_format, call_graph_format, branch_list_format, top_format, folded_format,
+	flamegraph_format, pprof_format, callgrind_format, timeline_format, ndjson_format;
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "format/formats.h"
 
+#include <unistd.h>
+
 enum { DEFAULT_ROWS = 20 };
 
 static int parse_format(void *value, const char *text, struct error *error)
@@ -124,6 +126,11 @@ struct cli_list aggregate_parse(struct aggregate_options *options, int argc, cha
 	if (options->output_dir && options->format->streamer)
 		cli_usage_error("--format %s is one file: use -o, with --binary if you like",
 				options->format->name);
+	if (options->format->not_text && !options->output && !options->output_dir &&
+	    isatty(STDOUT_FILENO))
+		cli_usage_error(
+			"--format %s is not text, and standard output is a terminal: give -o FILE",
+			options->format->name);
 	return inputs;
 }
 

@@ -239,5 +239,6 @@ const struct format pprof_format = {
 	.extension = "pb.gz",
 	.summary = "for pprof and the viewers that read its format",
 	.keeps = KEEP_STACKS | KEEP_SAMPLES | KEEP_PLACES | KEEP_LINES,
+	.not_text = true,
 	.write = write_pprof,
 };

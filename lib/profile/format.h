@@ -58,6 +58,7 @@ struct format {
 	const char *summary;   /* for --help */
 	unsigned keeps;	       /* enum profile_keeps */
 	enum format_binaries binaries;
+	bool not_text; /* so it is not written to a terminal */
 	/* Should fail, if it must, before it writes anything. */
 	int (*write)(const struct format_job *job, struct error *error);
 	const struct format_streamer *streamer; /* in place of `write` */

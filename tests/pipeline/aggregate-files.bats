@@ -8,11 +8,11 @@ load aggregate
 	mkdir out
 	echo old >out/profile
 	ran /a 1 >good
-	sed '$d' good >cut
+	sed '$d' good >short
 	stream </dev/null >empty
 	{ cat good && echo '{"type":"gap","reason":"overflow"}' | stream; } >lossy
-	for arguments in cut empty absent 'good cut' '--strict lossy' '--format bolt good' \
-		'--binary b good' '--format timeline cut'; do
+	for arguments in short empty absent 'good short' '--strict lossy' '--format bolt good' \
+		'--binary b good' '--format timeline short'; do
 		# shellcheck disable=SC2086 # several words
 		run -1 fdo-aggregate -o out/profile $arguments
 		same "$(ls -A out) $(<out/profile)" "profile old"
@@ -32,6 +32,20 @@ load aggregate
 	refuses "cannot write absent/profile" -o absent/profile in
 	refuses "No space left" -o /dev/full in
 	refuses "cannot make the directory in/d" --output-dir in/d in
+}
+
+@test "a format that is not text is not written to a terminal" {
+	{ image 0 /a && frame 0 - 10 f 1 1; } | stream >in
+	on_terminal() {
+		python3 -c 'import os, pty, sys; sys.exit(os.WEXITSTATUS(pty.spawn(sys.argv[1:])))' \
+			fdo-aggregate "$@" in
+	}
+	for format in pprof branch-list; do
+		run -2 on_terminal --format $format
+		contains "$output" "give -o FILE"
+	done
+	run -0 on_terminal --format pprof -o profile
+	run -0 on_terminal --format folded
 }
 
 @test "--output-dir writes each binary as --binary would, with no warning" {

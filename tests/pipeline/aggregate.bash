@@ -6,6 +6,7 @@ setup() {
 }
 
 # stream [MORE of the end record]: frames the records on standard input.
+# shellcheck disable=SC2120 # the tests pass it
 stream() {
 	echo '{"type":"begin","version":1}'
 	cat

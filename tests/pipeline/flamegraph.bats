@@ -42,6 +42,7 @@ graph() {
 }
 
 @test "in Chromium it answers to hover, click and search, and names stay text" {
+	need_plain_build
 	need chromium
 	graph -o graph.svg
 	box() { echo "frames.find(f => f.name.startsWith('$1')).rect"; }

@@ -15,7 +15,7 @@ setup_file() {
 	perf-split calls.data | etm-frames >trace
 	etm-decode --quiet --symfs root <trace | va-resolve --quiet --lines >counts
 	etm-decode --quiet --symfs root --stacks <trace | va-resolve --quiet --lines >stacks
-	etm-decode --quiet --symfs root --emit calls <trace | va-resolve --quiet >calls
+	etm-decode --quiet --symfs root --emit calls <trace | va-resolve --quiet >ordered
 	export MADE=$PWD
 }
 
@@ -71,12 +71,12 @@ ran_in() {
 }
 
 @test "folded weights sum to the instructions that ran, one line to a stack" {
-	fdo-aggregate --format folded "$MADE/stacks" >folded
-	same "$(awk '{ sum += $NF } END { print sum }' folded)" "$(ran_in)"
-	same "$(awk '/;fibonacci [0-9]/ { sum += $NF } END { print sum }' folded)" "$(ran_in fibonacci)"
-	same "$(cut -d' ' -f1 folded | sort | uniq -d)" ""
-	grep -qE ';main;recursion(;descend){501} [0-9]+$' folded
-	fdo-aggregate --format ndjson "$MADE/stacks" | fdo-aggregate --format folded | cmp - folded
+	fdo-aggregate --format folded "$MADE/stacks" >lines
+	same "$(awk '{ sum += $NF } END { print sum }' lines)" "$(ran_in)"
+	same "$(awk '/;fibonacci [0-9]/ { sum += $NF } END { print sum }' lines)" "$(ran_in fibonacci)"
+	same "$(cut -d' ' -f1 lines | sort | uniq -d)" ""
+	grep -qE ';main;recursion(;descend){501} [0-9]+$' lines
+	fdo-aggregate --format ndjson "$MADE/stacks" | fdo-aggregate --format folded | cmp - lines
 }
 
 @test "--binary keeps the stacks that end in it, with all their callers" {
@@ -179,7 +179,7 @@ inlined_sample() {
 }
 
 @test "timeline has a nested slice for each call, as long as its instructions" {
-	fdo-aggregate --format timeline -o timeline "$MADE/calls"
+	fdo-aggregate --format timeline -o timeline "$MADE/ordered"
 	jq -r 'reduce (.traceEvents[] | select(.ph != "M")) as $event ({open: [], now: 0};
 		if $event.ts < .now then error("backwards") else .now = $event.ts end |
 		if $event.ph == "B" then .open += [$event] | .calls[$event.name] += 1
@@ -220,10 +220,10 @@ slices() {
 	grep traceEvents start
 	for calls in 1000 200000; do
 		{ image 0 /a && yes "$call" | head -$calls; } | stream |
-			/usr/bin/time -f %M -o $calls fdo-aggregate --format timeline | grep -c '"B"' >slices
+			/usr/bin/time -f %M -o peak$calls fdo-aggregate --format timeline | grep -c '"B"' >slices
 		same "$(<slices)" $calls
 	done
-	[[ -n ${SANITIZE-} ]] || (($(<200000) < $(<1000) + 1024))
+	[[ -n ${SANITIZE-} ]] || (($(<peak200000) < $(<peak1000) + 1024))
 }
 
 @test "hostile names stay text in folded lines, tables, messages, JSON and callgrind" {
