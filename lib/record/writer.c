@@ -3,35 +3,62 @@
 #include "base/base64.h"
 #include "base/file.h"
 #include "base/number.h"
+#include "base/splice.h"
 #include "record/spelling.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 
-enum { FLUSH_SIZE = 64 << 10, PIPE_SIZE = 1 << 20 };
+enum {
+	FLUSH_SIZE = 64 << 10,
+	PIPE_SIZE = 1 << 20,
+	BLOCK_MARGIN = 160 << 10, /* with less left, the next record of trace may not fit */
+};
+
+static void take_room(struct writer *writer)
+{
+	size_t size = writer->fd < 0 ? 256 : 2 * FLUSH_SIZE;
+
+	writer->block = writer->splices ? splice_block_new() : NULL;
+	writer->splices = writer->block != NULL;
+	writer->start = writer->at = writer->block ? writer->block : must_malloc(size);
+	writer->end = writer->start + (writer->block ? SPLICE_BLOCK_SIZE : size);
+}
+
+static void free_room(struct writer *writer)
+{
+	if (writer->block)
+		splice_block_free(writer->block);
+	else
+		free(writer->start);
+	writer->block = NULL;
+}
 
 struct writer *writer_new(int fd)
 {
 	struct writer *writer = must_calloc(1, sizeof *writer);
-	size_t size = fd < 0 ? 256 : 2 * FLUSH_SIZE;
 
 	writer->fd = fd;
-	writer->start = writer->at = must_malloc(size);
-	writer->end = writer->start + size;
 	/* With the usual 64 KiB the stages spend their time waking each other. */
-	if (fd >= 0)
-		fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
+	writer->splices = fd >= 0 && fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE) > 0;
+	take_room(writer);
 	return writer;
 }
 
 void writer_flush(struct writer *writer)
 {
+	size_t size = (size_t)(writer->at - writer->start);
+
 	if (writer->fd < 0)
 		return;
-	if (file_write_all(writer->fd, writer->start, (size_t)(writer->at - writer->start)))
+	if (writer->block ? splice_write_all(writer->fd, writer->start, size)
+			  : file_write_all(writer->fd, writer->start, size))
 		fatal("cannot write the output: %s", strerror(errno));
-	writer->at = writer->start;
+	if (writer->block)
+		writer->start = writer->at;
+	else
+		writer->at = writer->start;
 }
 
 void writer_free(struct writer *writer)
@@ -39,7 +66,7 @@ void writer_free(struct writer *writer)
 	if (!writer)
 		return;
 	writer_flush(writer);
-	free(writer->start);
+	free_room(writer);
 	free(writer);
 }
 
@@ -49,6 +76,13 @@ void writer_make_room(struct writer *writer, size_t size)
 	size_t used = (size_t)(writer->at - writer->start);
 	size_t capacity = (size_t)(writer->end - writer->start);
 
+	if (writer->block) {
+		char *copy = must_memdup(writer->start, used);
+
+		capacity = used;
+		free_room(writer);
+		writer->start = copy;
+	}
 	writer->start = vec_grow(writer->start, &capacity, used + size, 1);
 	writer->at = writer->start + used;
 	writer->end = writer->start + capacity;
@@ -57,8 +91,13 @@ void writer_make_room(struct writer *writer, size_t size)
 static void end_line(struct writer *writer)
 {
 	writer_raw(writer, "\n", 1);
-	if (writer->at - writer->start >= FLUSH_SIZE)
-		writer_flush(writer);
+	if (writer->at - writer->start < FLUSH_SIZE)
+		return;
+	writer_flush(writer);
+	if (writer->splices && (!writer->block || writer->end - writer->at < BLOCK_MARGIN)) {
+		free_room(writer);
+		take_room(writer);
+	}
 }
 
 void writer_end(struct writer *writer)

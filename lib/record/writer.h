@@ -8,7 +8,9 @@
 struct writer {
 	char *start, *at, *end;
 	int fd;
-	bool first; /* nothing yet in the open object or array */
+	bool first;   /* nothing yet in the open object or array */
+	bool splices; /* fd is a pipe, and blocks are to be had: see base/splice.h */
+	char *block;  /* that `start` lies in; NULL if it is on the heap */
 };
 
 /* With fd -1 everything is kept, from `start` to `at`. */
