@@ -3,6 +3,7 @@
 #include "snapshot/buffer.h"
 #include "snapshot/ini_file.h"
 #include "snapshot/memory_map.h"
+#include "snapshot/snapshot.h"
 #include "snapshot/source.h"
 
 #include <stdio.h>
@@ -120,23 +121,44 @@ struct cli_group bare_cli(void)
 
 static bool recognise(const struct input *input)
 {
-	return !input->directory &&
-	       (options.units.list.count || options.images.count || options.format);
+	(void)input;
+	return options.units.list.count || options.images.count || options.format;
 }
 
-static int write_buffer(struct input *input, struct trace_buffer *buffer, struct memory_map *memory,
-			struct error *error)
+static int check_options(const struct input *input, struct error *error)
 {
-	if (memcmp(input->head, "PERFILE2", 8) == 0)
-		return error_set(error,
-				 "%s: a perf.data names its own registers and maps: drop --unit, "
-				 "--image and --buffer-format, and give etm-decode --symfs",
-				 input->name);
+	if (input->directory || snapshot_container.recognise(input) ||
+	    memcmp(input->head, "PERFILE2", 8) == 0)
+		return error_set(
+			error,
+			"%s: a perf.data or a snapshot names its own registers and maps: "
+			"drop --unit, --image and --buffer-format, and give etm-decode --symfs",
+			input->name);
 	if (!options.units.list.count)
 		return error_set(error,
 				 "%s: --image and --buffer-format are for a bare buffer, which "
 				 "needs its registers: add --unit",
 				 input->name);
+	return 0;
+}
+
+/* Nothing marks a buffer that has wrapped as raw or as frames, so that guess is owned up to. */
+static int guess_format(const struct input *input, struct trace_buffer *buffer, struct error *error)
+{
+	if (trace_buffer_detect(buffer, error))
+		return -1;
+	if (buffer->format == BUFFER_FRAMED && buffer->units.count == 1 &&
+	    input->head[0] != (buffer->units.items->trace_id << 1 | 1))
+		remark("%s: taken for frames; give --buffer-format raw or framed to be sure",
+		       input->name);
+	return 0;
+}
+
+static int write_buffer(struct input *input, struct trace_buffer *buffer, struct memory_map *memory,
+			struct error *error)
+{
+	if (check_options(input, error))
+		return -1;
 	VEC_EACH (image, &options.images)
 		if (memory_map_add_image(memory, image->path, image->addr, error))
 			return error_prefix(error, "--image");
@@ -147,7 +169,7 @@ static int write_buffer(struct input *input, struct trace_buffer *buffer, struct
 		unit->pid = memory_map_pid(memory, -1);
 		VEC_PUSH(&buffer->units, *unit);
 	}
-	if (!options.format && trace_buffer_detect(buffer, error))
+	if (!options.format && guess_format(input, buffer, error))
 		return -1;
 	VEC_EACH (unit, &buffer->units)
 		if (buffer->format != BUFFER_RAW && unit->trace_id < 0)

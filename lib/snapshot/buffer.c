@@ -8,6 +8,7 @@
 
 enum {
 	SAMPLE_SIZE = 64 << 10, /* of the start, to tell the format by */
+	ETE_IGNORE = 0x70,
 	DSTREAM_BLOCK = 512,
 	DSTREAM_PAYLOAD = 504,
 	DSTREAM_COUNTER = 510, /* this byte of the trailer counts the blocks down */
@@ -25,14 +26,24 @@ static bool looks_like_dstream(const uint8_t *bytes, size_t size)
 	return blocks > 2 && size % DSTREAM_BLOCK == 0;
 }
 
+/* Every protocol's alignment packet is at least five zeros and 0x80. TRBE may pad before it. */
+static bool begins_aligned(const uint8_t *bytes, size_t size)
+{
+	size_t at = 0;
+	size_t zeros = 0;
+
+	while (at < size && bytes[at] == ETE_IGNORE)
+		at++;
+	for (; at < size && !bytes[at]; at++)
+		zeros++;
+	return zeros >= 5 && at < size && bytes[at] == 0x80;
+}
+
 /* Frames begin with an id, and raw trace that has not wrapped with an alignment packet. */
 static bool looks_raw(const struct trace_buffer *buffer, const uint8_t *bytes, size_t size)
 {
-	static const uint8_t alignment[] = {[11] = 0x80};
-
 	return buffer->units.count == 1 &&
-	       (buffer->units.items->trace_id < 0 ||
-		(size >= sizeof alignment && memcmp(bytes, alignment, sizeof alignment) == 0));
+	       (buffer->units.items->trace_id < 0 || begins_aligned(bytes, size));
 }
 
 int trace_buffer_detect(struct trace_buffer *buffer, struct error *error)

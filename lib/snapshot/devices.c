@@ -134,7 +134,7 @@ struct device *devices_find(const struct devices *devices, const char *reference
 	for (size_t i = 0; i < devices->list.count; i++) {
 		struct device *device = &devices->list.items[i];
 
-		if (strncmp(device->name, reference, length) == 0 && !device->name[length])
+		if (strncasecmp(device->name, reference, length) == 0 && !device->name[length])
 			return device;
 		if (*reference == '@' && device->location &&
 		    strcasecmp(device->location, reference + 1) == 0)

@@ -170,10 +170,14 @@ int ini_require(struct ini_span span, const char *section, const char *key,
 {
 	if (ini_find(span, section, key, found, error))
 		return -1;
-	if (*found)
+	if (!*found) {
+		error_set(error, "%s: section [%s] has no '%s'", span.file->path, section, key);
+		return -1;
+	}
+	if (*(*found)->value)
 		return 0;
-	error_set(error, "%s: section [%s] has no '%s'", span.file->path, section, key);
-	return -1;
+	error_set(error, "the value is empty");
+	return ini_blame(span.file, *found, error);
 }
 
 int ini_parse_number(const char *text, uint64_t *value, struct error *error)

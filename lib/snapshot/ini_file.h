@@ -39,9 +39,10 @@ struct ini_span ini_all(const struct ini_file *file);
 /* Moves to the next section, from the empty span at the start. False after the last. */
 bool ini_next_section(struct ini_span *section);
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declared name cannot have them */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot have them */
 #define INI_EACH(entry, span)                                                                      \
 	for (const struct ini_entry *entry = (span).begin; (entry) != (span).end; (entry)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 bool ini_in_section(const struct ini_entry *entry, const char *section);
 

@@ -57,7 +57,7 @@ static int read_index(struct snapshot *snapshot, struct error *error)
 static struct listed_buffer *find_buffer(struct snapshot *snapshot, const char *name)
 {
 	VEC_EACH (buffer, &snapshot->buffers)
-		if (strcmp(buffer->name->value, name) == 0)
+		if (strcasecmp(buffer->name->value, name) == 0)
 			return buffer;
 	return NULL;
 }
@@ -166,6 +166,9 @@ static int add_unit(struct snapshot *snapshot, struct trace_buffer *buffer,
 		unit.cpu = core->core;
 		source_set_core(&unit, core->type);
 	}
+	if (unit.cpu < 0 && unit.protocol != PROTOCOL_OTHER)
+		remark("%s: section [core_trace_sources] gives '%s' no device of class core",
+		       snapshot->metadata.path, source->name);
 	unit.pid = memory_map_pid(&snapshot->devices.memory, unit.cpu);
 	VEC_PUSH(&buffer->units, unit);
 	return 0;
@@ -209,6 +212,7 @@ static int skip_buffer(struct snapshot *snapshot, const struct trace_buffer *buf
 		return -1;
 	for (size_t i = 0; i < buffer->extents.count; i++)
 		gap.bytes += buffer->extents.items[i].size;
+	remark("%s; the buffer is left out", error->message);
 	input_gap(snapshot->input, &gap);
 	return 0;
 }
