@@ -191,8 +191,8 @@ static int write_message(struct list *list, uint64_t offset, uint64_t size, bool
 		bytes = list->plain.bytes;
 		size = list->plain.size;
 	}
-	message =
-		protobuf_unpack(&branchlist__list__descriptor, bytes, size, &list->message, error);
+	message = protobuf_unpack(&branchlist__list__descriptor, bytes, size,
+				  BRANCHLIST_UNPACKED_LIMIT, &list->message, error);
 	if (!message)
 		return -1;
 	for (size_t i = 0; i < message->n_binaries; i++)

@@ -6,6 +6,7 @@
 
 enum {
 	BRANCHLIST_MESSAGE_LIMIT = 256 << 20, /* bytes in one message, once decompressed */
+	BRANCHLIST_UNPACKED_LIMIT = 1 << 30,  /* bytes that it takes in memory */
 	BRANCHLIST_PATH_LIMIT = 4096,	      /* bytes in a binary's path */
 	BRANCHLIST_BUILD_ID_LIMIT = 128,      /* hex digits in its build id */
 	BRANCHLIST_STACK_LIMIT = 256,	      /* branches in one sample */

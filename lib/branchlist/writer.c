@@ -1,5 +1,4 @@
-/* Protobuf messages laid end to end read as one, so each binary is packed as soon as it is whole.
- */
+/* Protobuf messages laid end to end read as one, so each binary is packed once it is whole. */
 #include "branchlist/writer.h"
 
 #include "branchlist/format.h"

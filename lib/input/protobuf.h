@@ -7,10 +7,8 @@
 
 #include <protobuf-c/protobuf-c.h>
 
-enum { PROTOBUF_MEMORY_LIMIT = 1 << 30 }; /* bytes that one message may take once unpacked */
-
-/* Resets the arena, where the message then lives. NULL on failure. */
+/* Resets the arena, where the message then takes up to `limit` bytes. NULL on failure. */
 void *protobuf_unpack(const ProtobufCMessageDescriptor *type, const uint8_t *bytes, size_t size,
-		      struct arena *arena, struct error *error);
+		      size_t limit, struct arena *arena, struct error *error);
 
 #endif

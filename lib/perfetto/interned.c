@@ -288,26 +288,35 @@ static bool is_kernel(const struct mapping_entry *mapping)
 	       !mapping->end && !mapping->exact_offset && !mapping->build_id;
 }
 
-/* rel_pc is a link-time address. In an archive it leads to an offset in the ELF file, which
- * begins at start_offset; "app.apk!lib.so" names that file, and "app.apk" the archive. */
+static bool maps_offset(const struct mapping_entry *mapping, uint64_t offset)
+{
+	return offset - mapping->exact_offset < mapping->end - mapping->start;
+}
+
+/* rel_pc is a link-time address, and less the load bias an offset in the ELF file. In an archive
+ * that file begins at start_offset; "app.apk!lib.so" names the file, and "app.apk" the archive. */
 static void place_frame(struct frame_facts *facts, const struct mapping_entry *mapping,
 			const struct frame_entry *frame)
 {
 	const char *path = mapping->path ? mapping->path : "";
 	bool archive = text_ends_with(path, ".apk") || text_ends_with(path, ".jar") ||
 		       text_ends_with(path, ".zip");
-	uint64_t in_elf =
-		frame->rel_pc - (frame->rel_pc < mapping->load_bias ? 0 : mapping->load_bias);
-	uint64_t in_file = in_elf + (archive || strchr(path, '!') ? mapping->start_offset : 0);
+	uint64_t elf_start = archive || strchr(path, '!') ? mapping->start_offset : 0;
+	uint64_t bias = frame->rel_pc < mapping->load_bias ? 0 : mapping->load_bias;
+	uint64_t in_elf = frame->rel_pc - bias;
 
+	/* Android's unwinder counts from the ELF file, but Perfetto itself from the archive. */
+	if (in_elf >= elf_start && maps_offset(mapping, in_elf) &&
+	    !maps_offset(mapping, elf_start + in_elf))
+		in_elf -= elf_start;
 	facts->path = mapping->path;
 	facts->build_id = mapping->build_id;
 	facts->kernel |= is_kernel(mapping);
-	facts->offset = archive ? in_file : in_elf;
-	facts->vaddr = frame->rel_pc;
+	facts->offset = archive ? elf_start + in_elf : in_elf;
+	facts->vaddr = in_elf + bias;
 	facts->has_vaddr = mapping->path && frame->has_rel_pc && !facts->kernel;
 	facts->addr = mapping->start < mapping->end
-			      ? mapping->start + in_file - mapping->exact_offset
+			      ? mapping->start + elf_start + in_elf - mapping->exact_offset
 			      : frame->rel_pc;
 }
 

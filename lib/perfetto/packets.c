@@ -92,6 +92,13 @@ static int lose(struct walk *walk, enum gap_reason reason, uint64_t bytes, struc
 	return 0;
 }
 
+static const Perfetto__Packet *unpack(const uint8_t *bytes, size_t size, struct arena *arena,
+				      struct error *error)
+{
+	return protobuf_unpack(&perfetto__packet__descriptor, bytes, size, PERFETTO_UNPACKED_LIMIT,
+			       arena, error);
+}
+
 static const ProtobufCBinaryData *compressed_part(const Perfetto__Packet *packet)
 {
 	if (packet->has_zlib_packets)
@@ -101,8 +108,7 @@ static const ProtobufCBinaryData *compressed_part(const Perfetto__Packet *packet
 
 static int visit_inner(struct walk *walk, const uint8_t *bytes, size_t size, struct error *error)
 {
-	const Perfetto__Packet *packet =
-		protobuf_unpack(&perfetto__packet__descriptor, bytes, size, &walk->inner, error);
+	const Perfetto__Packet *packet = unpack(bytes, size, &walk->inner, error);
 
 	if (!packet)
 		return lose(walk, GAP_DAMAGED, size, error);
@@ -138,8 +144,7 @@ static int visit_compressed(struct walk *walk, const ProtobufCBinaryData *packed
 
 static int visit_outer(struct walk *walk, const uint8_t *bytes, size_t size, struct error *error)
 {
-	const Perfetto__Packet *packet =
-		protobuf_unpack(&perfetto__packet__descriptor, bytes, size, &walk->outer, error);
+	const Perfetto__Packet *packet = unpack(bytes, size, &walk->outer, error);
 
 	if (!packet)
 		return lose(walk, GAP_DAMAGED, size, error);

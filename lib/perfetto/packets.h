@@ -5,7 +5,10 @@
 #include "input/input.h"
 #include "perfetto/trace.pb-c.h"
 
-enum { PERFETTO_PACKET_LIMIT = 64 << 20 }; /* bytes in a packet, before or after decompression */
+enum {
+	PERFETTO_PACKET_LIMIT = 64 << 20,    /* bytes in a packet, before or after decompression */
+	PERFETTO_UNPACKED_LIMIT = 128 << 20, /* bytes that it takes in memory */
+};
 
 struct packet_visitor {
 	/* The packet is valid during the call. An error is given the packet's place. */

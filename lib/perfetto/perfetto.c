@@ -68,9 +68,8 @@ static int read_trace(struct trace *trace, struct input *input, struct error *er
 	}
 	samples_finish(&trace->samples);
 	if (!has_samples)
-		remark("%s: no call stacks in this Perfetto trace: record it with the linux.perf "
-		       "or "
-		       "android.heapprofd data source",
+		remark("%s: no call stacks in this Perfetto trace: record it with the "
+		       "linux.perf or android.heapprofd data source",
 		       input->name);
 	return 0;
 }

@@ -3,7 +3,10 @@
 #include "base/text.h"
 #include "record/record.h"
 
-enum { BUILD_ID_SIZE_LIMIT = 64 }; /* bytes in a Perfetto build id */
+enum {
+	BUILD_ID_SIZE_LIMIT = 64, /* bytes in a Perfetto build id */
+	BREAKPAD_ID_SIZE = 33,	  /* Chrome gives these, as text, and no ELF file matches one */
+};
 
 struct task_name {
 	struct task_key {
@@ -43,7 +46,7 @@ const char *survey_build_id(struct survey *survey, const uint8_t *bytes, size_t 
 {
 	char hex[2 * BUILD_ID_SIZE_LIMIT + 1];
 
-	if (size > BUILD_ID_SIZE_LIMIT)
+	if (size > BUILD_ID_SIZE_LIMIT || size == BREAKPAD_ID_SIZE)
 		return NULL;
 	text_from_bytes(hex, bytes, size);
 	return build_id_length(hex) ? survey_share(survey, hex) : NULL;
@@ -146,9 +149,10 @@ const char *survey_comm(const struct survey *survey, int32_t pid, int32_t tid)
 
 uint64_t survey_time(const struct survey *survey, uint32_t clock, uint64_t time)
 {
-	if (time == UNKNOWN_TIME)
-		return time;
-	time += clock < CLOCK_IDS ? survey->to_boot[clock] : 0;
+	/* A sequence's own clock may count from the packet before, and in any unit. */
+	if (time == UNKNOWN_TIME || clock >= CLOCK_IDS)
+		return UNKNOWN_TIME;
+	time += survey->to_boot[clock];
 	return time > INT64_MAX ? UNKNOWN_TIME : time;
 }
 

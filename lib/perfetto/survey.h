@@ -43,11 +43,12 @@ void survey_second_pass(struct survey *survey, const Perfetto__Packet *packet);
 /* The thread's name, else its process's, else NULL. */
 const char *survey_comm(const struct survey *survey, int32_t pid, int32_t tid);
 
-/* On the boot clock if a snapshot tells how, else as it is; UNKNOWN_TIME if before boot. */
+/* On the boot clock if a snapshot tells how, else as it is. UNKNOWN_TIME if before boot, or on a
+ * clock that is not shared. */
 uint64_t survey_time(const struct survey *survey, uint32_t clock, uint64_t time);
 
 /* These two return a shared text, or NULL for an empty one. A build id becomes hex, and is left out
- * if it is all zeros or longer than any real one. */
+ * if it is all zeros or no ELF file's. */
 const char *survey_share(struct survey *survey, const char *text);
 const char *survey_build_id(struct survey *survey, const uint8_t *bytes, size_t size);
 
