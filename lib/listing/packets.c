@@ -1,6 +1,7 @@
 #include "listing/packets.h"
 
 #include "listing/line.h"
+#include "opencsd/etmv3_packets.h"
 #include "opencsd/packets.h"
 
 struct listing {
@@ -14,35 +15,12 @@ struct lister {
 	bool readable, by_opencsd;
 	struct parser parser;
 	struct opencsd_packets opencsd;
+	dcd_tree_handle_t older; /* for ETMv3 and PTM */
+	uint64_t fed;
 	/* Bytes that are no packets come in parts that depend on how they were fed. */
 	struct packet filler;
 	uint64_t filler_size;
 };
-
-static void *open_lister(void *shared, struct strand *strand)
-{
-	const struct listing *listing = shared;
-	struct lister *lister = must_calloc(1, sizeof *lister);
-	const struct unit *unit = &strand->unit;
-
-	lister->out = listing->out;
-	lister->strand = strand;
-	lister->parser = parser_for(unit);
-	lister->readable = unit->protocol == PROTOCOL_ETMV4 || unit->protocol == PROTOCOL_ETE;
-	if (lister->readable && listing->by_opencsd)
-		lister->readable = lister->by_opencsd =
-			opencsd_packets_open(&lister->opencsd, unit);
-	return lister;
-}
-
-static void close_lister(void *self)
-{
-	struct lister *lister = self;
-
-	if (lister->by_opencsd)
-		opencsd_packets_close(&lister->opencsd);
-	free(lister);
-}
 
 static void write_atoms(struct writer *out, uint32_t atoms)
 {
@@ -127,16 +105,38 @@ static void list(struct lister *lister, const struct packet *packet, size_t size
 	lister->filler_size += size;
 }
 
-static size_t feed_lister(void *self, const uint8_t *bytes, size_t size, uint64_t position,
-			  bool last)
+static void list_older(const void *self, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
+		       const void *parsed, uint32_t size, const uint8_t *bytes)
 {
-	struct lister *lister = self;
+	struct lister *lister = (struct lister *)self;
+	struct packet packet;
+
+	if (operation != OCSD_OP_DATA || !size)
+		return;
+	packet = etmv3_packet(&lister->strand->unit, parsed, bytes, size);
+	packet.position = opencsd_position(lister->fed, index);
+	list(lister, &packet, size);
+}
+
+static size_t feed_older(struct lister *lister, const uint8_t *bytes, size_t size,
+			 uint64_t position, bool last)
+{
+	lister->fed = position;
+	opencsd_lock();
+	for (size_t at = 0, used; at < size; at += used)
+		opencsd_tree_feed_or_reset(lister->older, position + at, bytes + at, size - at,
+					   &used);
+	if (last)
+		opencsd_tree_end(lister->older);
+	opencsd_unlock();
+	return size;
+}
+
+static size_t feed_etmv4(struct lister *lister, const uint8_t *bytes, size_t size,
+			 uint64_t position, bool last)
+{
 	size_t at = 0;
 
-	if (!lister->readable)
-		return strand_refuse(
-			lister->strand, position, size,
-			"packets are listed only for ETMv4 and ETE; try --emit elements");
 	while (at < size) {
 		struct packet packet;
 		size_t used = lister->by_opencsd
@@ -151,9 +151,53 @@ static size_t feed_lister(void *self, const uint8_t *bytes, size_t size, uint64_
 		list(lister, &packet, used);
 		at += used;
 	}
+	return at;
+}
+
+static size_t feed_lister(void *self, const uint8_t *bytes, size_t size, uint64_t position,
+			  bool last)
+{
+	struct lister *lister = self;
+	size_t used;
+
+	if (!lister->readable)
+		return strand_refuse(lister->strand, position, size,
+				     "OpenCSD refuses the unit's registers");
+	used = (lister->older ? feed_older : feed_etmv4)(lister, bytes, size, position, last);
 	if (last)
 		flush_filler(lister);
-	return at;
+	return used;
+}
+
+static void *open_lister(void *shared, struct strand *strand)
+{
+	const struct listing *listing = shared;
+	struct lister *lister = must_calloc(1, sizeof *lister);
+	const struct unit *unit = &strand->unit;
+
+	lister->out = listing->out;
+	lister->strand = strand;
+	lister->parser = parser_for(unit);
+	lister->readable = true;
+	if (etmv3_or_ptm(unit)) {
+		lister->older = opencsd_tree_new(
+			unit, &(struct opencsd_listener){lister, .packet = list_older});
+		lister->readable = lister->older;
+	} else if (listing->by_opencsd) {
+		lister->readable = lister->by_opencsd =
+			opencsd_packets_open(&lister->opencsd, unit);
+	}
+	return lister;
+}
+
+static void close_lister(void *self)
+{
+	struct lister *lister = self;
+
+	if (lister->by_opencsd)
+		opencsd_packets_close(&lister->opencsd);
+	opencsd_tree_free(lister->older);
+	free(lister);
 }
 
 const struct engine packet_lister = {open_lister, feed_lister, close_lister};

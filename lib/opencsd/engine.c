@@ -1,6 +1,7 @@
 #include "opencsd/engine.h"
 
 #include "opencsd/etmv3.h"
+#include "opencsd/etmv3_packets.h"
 #include "opencsd/etmv4.h"
 
 struct choice {
@@ -10,12 +11,10 @@ struct choice {
 
 static void *open_decoder(void *shared, struct strand *strand)
 {
-	enum protocol protocol = strand->unit.protocol;
 	struct choice *choice = must_malloc(sizeof *choice);
 
-	choice->engine = protocol == PROTOCOL_ETMV3 || protocol == PROTOCOL_PTM
-				 ? &opencsd_etmv3_engine
-				 : &opencsd_etmv4_engine;
+	choice->engine =
+		etmv3_or_ptm(&strand->unit) ? &opencsd_etmv3_engine : &opencsd_etmv4_engine;
 	choice->decoder = choice->engine->open(shared, strand);
 	return choice;
 }

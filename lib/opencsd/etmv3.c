@@ -1,6 +1,7 @@
 #include "opencsd/etmv3.h"
 
 #include "base/number.h"
+#include "opencsd/etmv3_packets.h"
 #include "opencsd/path.h"
 #include "opencsd/tree.h"
 
@@ -187,70 +188,27 @@ static void lose_sync(struct decoder *decoder, enum gap_reason reason, const cha
 	decoder->loss_reported = true;
 }
 
-static bool is_padding(const uint8_t *bytes, uint32_t size)
-{
-	while (size && !bytes[size - 1])
-		size--;
-	return !size;
-}
-
-enum role { ROLE_OTHER, ROLE_ADDRESS, ROLE_SYNC, ROLE_UNSYNCED, ROLE_INCOMPLETE };
-
-static enum role etmv3_role(const ocsd_etmv3_pkt *packet)
-{
-	switch (packet->type) {
-	case ETM3_PKT_BRANCH_ADDRESS:
-	case ETM3_PKT_I_SYNC:
-	case ETM3_PKT_I_SYNC_CYCLE:
-		return ROLE_ADDRESS;
-	case ETM3_PKT_A_SYNC:
-		return ROLE_SYNC;
-	case ETM3_PKT_NOTSYNC:
-		return ROLE_UNSYNCED;
-	case ETM3_PKT_INCOMPLETE_EOT:
-		return ROLE_INCOMPLETE;
-	default:
-		return ROLE_OTHER;
-	}
-}
-
-static enum role ptm_role(const ocsd_ptm_pkt *packet)
-{
-	switch (packet->type) {
-	case PTM_PKT_BRANCH_ADDRESS:
-	case PTM_PKT_I_SYNC:
-		return ROLE_ADDRESS;
-	case PTM_PKT_A_SYNC:
-		return ROLE_SYNC;
-	case PTM_PKT_NOTSYNC:
-		return ROLE_UNSYNCED;
-	case PTM_PKT_INCOMPLETE_EOT:
-		return ROLE_INCOMPLETE;
-	default:
-		return ROLE_OTHER;
-	}
-}
-
 static void take_packet(const void *self, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
-			const void *packet, uint32_t size, const uint8_t *bytes)
+			const void *parsed, uint32_t size, const uint8_t *bytes)
 {
 	struct decoder *decoder = (struct decoder *)self;
+	struct path *path = &decoder->path;
 
 	if (operation != OCSD_OP_DATA)
 		return;
-	enum role role = decoder->path.strand->unit.protocol == PROTOCOL_PTM ? ptm_role(packet)
-									     : etmv3_role(packet);
+	struct packet packet = etmv3_packet(&path->strand->unit, parsed, bytes, size);
 
 	decoder->walked = 0;
-	decoder->path.position = opencsd_position(decoder->fed, index);
-	if (role == ROLE_ADDRESS) {
+	path->position = opencsd_position(decoder->fed, index);
+	if (packet.has_address && packet.kind != PACKET_SOURCE_ADDRESS)
 		decoder->adrift = false;
-	} else if (role == ROLE_SYNC) {
-		if (decoder->loss_reported)
-			strand_end_gap(decoder->path.strand, decoder->path.position);
+	if (decoder->loss_reported && packet.kind == PACKET_SYNC) {
+		strand_end_gap(path->strand, path->position);
 		decoder->loss_reported = false;
-	} else if (role != ROLE_OTHER && !is_padding(bytes, size) && !decoder->loss_reported) {
-		lose_sync(decoder, role == ROLE_UNSYNCED ? GAP_NO_SYNC : GAP_TRUNCATED, NULL);
+	} else if (!decoder->loss_reported && packet.kind == PACKET_UNSYNCED) {
+		lose_sync(decoder, GAP_NO_SYNC, NULL);
+	} else if (!decoder->loss_reported && packet.kind == PACKET_INCOMPLETE) {
+		lose_sync(decoder, GAP_TRUNCATED, "a chunk ends inside a packet");
 	}
 }
 
@@ -263,22 +221,7 @@ static void *open_decoder(void *shared, struct strand *strand)
 	decoder->listener =
 		(struct opencsd_listener){decoder, take_packet, take_element, read_code};
 	decoder->tree = opencsd_tree_new(&strand->unit, &decoder->listener);
-	if (!decoder->tree)
-		lose_sync(decoder, GAP_UNSUPPORTED, "ETMv3 with data trace");
 	return decoder;
-}
-
-static void decode(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t position)
-{
-	for (size_t done = 0, used; done < size; done += used) {
-		decoder->fed = position + done;
-		if (opencsd_tree_feed(decoder->tree, decoder->fed, bytes + done,
-				      min_u64(size - done, INT32_MAX), &used))
-			continue;
-		lose_sync(decoder, GAP_BAD_PACKET, NULL);
-		opencsd_tree_reset(decoder->tree);
-		used = max_u64(used, 1);
-	}
 }
 
 static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t position, bool last)
@@ -286,9 +229,13 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 	struct decoder *decoder = self;
 
 	if (!decoder->tree)
-		return size;
+		return strand_refuse(decoder->path.strand, position, size, "ETMv3 with data trace");
 	opencsd_lock();
-	decode(decoder, bytes, size, position);
+	decoder->fed = position;
+	for (size_t done = 0, used; done < size; done += used)
+		if (!opencsd_tree_feed_or_reset(decoder->tree, position + done, bytes + done,
+						size - done, &used))
+			lose_sync(decoder, GAP_BAD_PACKET, NULL);
 	if (last) {
 		opencsd_tree_end(decoder->tree);
 		run_gathered(decoder, false, false);

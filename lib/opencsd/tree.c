@@ -1,13 +1,14 @@
 #include "opencsd/tree.h"
 
 #include "base/number.h"
-#include "packet/packet.h"
+#include "opencsd/etmv3_packets.h"
 
 #include <pthread.h>
 
 enum {
 	ANY_TRACE_ID = 0x10, /* a tree with one source ignores it, but it must be valid */
 	IDR1_VERSION = 0xff0,
+	ETMCR_DATA_TRACE = 3 << 2 | 1 << 20,
 	FEED_LIMIT = 1 << 20,
 };
 
@@ -70,6 +71,8 @@ static ocsd_err_t add_etmv3(dcd_tree_handle_t tree, const struct unit *unit, int
 
 	if (unit->protocol == PROTOCOL_PTM)
 		return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_PTM, flags, &ptm, id);
+	if (unit->etmcr & ETMCR_DATA_TRACE)
+		return OCSD_ERR_HW_CFG_UNSUPP;
 	return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV3, flags, &etmv3, id);
 }
 
@@ -86,10 +89,9 @@ static bool equip(dcd_tree_handle_t tree, const struct unit *unit,
 	int flags = listener->element
 			    ? OCSD_CREATE_FLG_FULL_DECODER | OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS
 			    : OCSD_CREATE_FLG_PACKET_PROC;
-	bool older = unit->protocol == PROTOCOL_ETMV3 || unit->protocol == PROTOCOL_PTM;
 	unsigned char id;
 
-	if ((older ? add_etmv3 : add_etmv4)(tree, unit, flags, &id))
+	if ((etmv3_or_ptm(unit) ? add_etmv3 : add_etmv4)(tree, unit, flags, &id))
 		return false;
 	if (listener->packet &&
 	    ocsd_dt_attach_packet_callback(tree, id, OCSD_C_API_CB_PKT_MON,
@@ -139,6 +141,16 @@ bool opencsd_tree_feed(dcd_tree_handle_t tree, uint64_t position, const uint8_t 
 			return false;
 	}
 	return true;
+}
+
+bool opencsd_tree_feed_or_reset(dcd_tree_handle_t tree, uint64_t position, const uint8_t *bytes,
+				size_t size, size_t *used)
+{
+	if (opencsd_tree_feed(tree, position, bytes, size, used))
+		return true;
+	opencsd_tree_reset(tree);
+	*used = max_u64(*used, 1);
+	return false;
 }
 
 void opencsd_tree_end(dcd_tree_handle_t tree)

@@ -28,6 +28,9 @@ void opencsd_tree_free(dcd_tree_handle_t tree); /* accepts NULL */
  * OpenCSD keeps only the low 32 bits of `position`. */
 bool opencsd_tree_feed(dcd_tree_handle_t tree, uint64_t position, const uint8_t *bytes, size_t size,
 		       size_t *used);
+/* The same, but after bad trace it resets the tree, and has used at least one byte. */
+bool opencsd_tree_feed_or_reset(dcd_tree_handle_t tree, uint64_t position, const uint8_t *bytes,
+				size_t size, size_t *used);
 void opencsd_tree_end(dcd_tree_handle_t tree);
 void opencsd_tree_reset(dcd_tree_handle_t tree);
 /* Empties the tree's cache of code, which is keyed by address alone. */

@@ -1,0 +1,113 @@
+#include "opencsd/etmv3_packets.h"
+
+#include <opencsd/c_api/opencsd_c_api.h>
+
+static const enum packet_kind etmv3_kinds[] = {
+	[ETM3_PKT_NOTSYNC] = PACKET_UNSYNCED,
+	[ETM3_PKT_INCOMPLETE_EOT] = PACKET_INCOMPLETE,
+	[ETM3_PKT_BRANCH_ADDRESS] = PACKET_ADDRESS,
+	[ETM3_PKT_A_SYNC] = PACKET_SYNC,
+	[ETM3_PKT_CYCLE_COUNT] = PACKET_CYCLE_COUNT,
+	[ETM3_PKT_I_SYNC] = PACKET_TRACE_INFO,
+	[ETM3_PKT_I_SYNC_CYCLE] = PACKET_TRACE_INFO,
+	[ETM3_PKT_TRIGGER] = PACKET_EVENT,
+	[ETM3_PKT_IGNORE] = PACKET_IGNORE,
+	[ETM3_PKT_CONTEXT_ID] = PACKET_CONTEXT,
+	[ETM3_PKT_VMID] = PACKET_CONTEXT,
+	[ETM3_PKT_EXCEPTION_ENTRY] = PACKET_EXCEPTION,
+	[ETM3_PKT_EXCEPTION_EXIT] = PACKET_EXCEPTION_RETURN,
+	[ETM3_PKT_TIMESTAMP] = PACKET_TIMESTAMP,
+};
+
+static const enum packet_kind ptm_kinds[] = {
+	[PTM_PKT_NOTSYNC] = PACKET_UNSYNCED,
+	[PTM_PKT_INCOMPLETE_EOT] = PACKET_INCOMPLETE,
+	[PTM_PKT_BRANCH_ADDRESS] = PACKET_ADDRESS,
+	[PTM_PKT_A_SYNC] = PACKET_SYNC,
+	[PTM_PKT_I_SYNC] = PACKET_TRACE_INFO,
+	[PTM_PKT_TRIGGER] = PACKET_EVENT,
+	[PTM_PKT_WPOINT_UPDATE] = PACKET_SOURCE_ADDRESS,
+	[PTM_PKT_IGNORE] = PACKET_IGNORE,
+	[PTM_PKT_CONTEXT_ID] = PACKET_CONTEXT,
+	[PTM_PKT_VMID] = PACKET_CONTEXT,
+	[PTM_PKT_TIMESTAMP] = PACKET_TIMESTAMP,
+	[PTM_PKT_EXCEPTION_RET] = PACKET_EXCEPTION_RETURN,
+};
+
+/* What the two protocols' packets have in common. */
+struct fields {
+	enum packet_kind kind;
+	uint64_t address, ticks;
+	ocsd_isa isa;
+	ocsd_pkt_atom atoms;
+	bool has_exception;
+	uint32_t exception;
+	struct packet_context context;
+};
+
+/* A hole in a table reads as PACKET_ATOMS, which only `atoms` is. */
+static enum packet_kind kind_in(const enum packet_kind *kinds, size_t count, size_t type,
+				size_t atoms)
+{
+	if (type == atoms)
+		return PACKET_ATOMS;
+	return type < count && kinds[type] != PACKET_ATOMS ? kinds[type] : PACKET_BAD;
+}
+
+#define FIELDS_OF(from, kinds, atoms_type)                                                         \
+	((struct fields){                                                                          \
+		kind_in(kinds, COUNT_OF(kinds), (from)->type, atoms_type),                         \
+		(from)->addr.val,                                                                  \
+		(from)->timestamp,                                                                 \
+		(from)->curr_isa,                                                                  \
+		(from)->atom,                                                                      \
+		(from)->exception.bits.present,                                                    \
+		(from)->exception.number,                                                          \
+		{.context_id = (from)->context.ctxtID,                                             \
+		 .vmid = (from)->context.VMID,                                                     \
+		 .secure = !(from)->context.curr_NS,                                               \
+		 .has_context_id = (from)->context.updated_c,                                      \
+		 .has_vmid = (from)->context.updated_v},                                           \
+	})
+
+static bool all_zeros(const uint8_t *bytes, size_t size)
+{
+	while (size && !bytes[size - 1])
+		size--;
+	return !size;
+}
+
+struct packet etmv3_packet(const struct unit *unit, const void *parsed, const uint8_t *bytes,
+			   size_t size)
+{
+	const ocsd_etmv3_pkt *etmv3 = parsed;
+	const ocsd_ptm_pkt *ptm = parsed;
+	struct fields from = unit->protocol == PROTOCOL_PTM
+				     ? FIELDS_OF(ptm, ptm_kinds, PTM_PKT_ATOM)
+				     : FIELDS_OF(etmv3, etmv3_kinds, ETM3_PKT_P_HDR);
+	enum packet_kind kind = from.kind;
+	struct packet packet = {
+		.kind = kind,
+		.atoms = NO_ATOMS,
+		.address = (uint32_t)from.address | (from.isa != ocsd_isa_arm),
+		.has_address = kind == PACKET_ADDRESS || kind == PACKET_SOURCE_ADDRESS ||
+			       kind == PACKET_TRACE_INFO,
+		.has_context = kind == PACKET_CONTEXT || kind == PACKET_TRACE_INFO,
+		.context = from.context,
+	};
+
+	if (kind == PACKET_ATOMS) {
+		packet.atoms <<= from.atoms.num;
+		packet.atoms |= from.atoms.En_bits & (packet.atoms - 1);
+	} else if (kind == PACKET_TIMESTAMP) {
+		packet.has_value = true;
+		packet.value = from.ticks;
+	} else if (kind == PACKET_ADDRESS && from.has_exception) {
+		packet.kind = PACKET_EXCEPTION;
+		packet.has_value = true;
+		packet.value = from.exception;
+	} else if (kind >= PACKET_UNSYNCED && all_zeros(bytes, size)) {
+		packet.kind = PACKET_PADDING;
+	}
+	return packet;
+}

@@ -1,0 +1,17 @@
+/* ETMv3 and PTM packets, as the kinds of ETMv4 that are nearest to them. An I-sync is a Trace Info
+ * with an address, and a branch that tells of an exception is an exception with its target. */
+#ifndef OPENCSD_ETMV3_PACKETS_H
+#define OPENCSD_ETMV3_PACKETS_H
+
+#include "packet/packet.h"
+
+static inline bool etmv3_or_ptm(const struct unit *unit)
+{
+	return unit->protocol == PROTOCOL_ETMV3 || unit->protocol == PROTOCOL_PTM;
+}
+
+/* From the arguments of OpenCSD's packet callback. The caller sets `position`. */
+struct packet etmv3_packet(const struct unit *unit, const void *parsed, const uint8_t *bytes,
+			   size_t size);
+
+#endif
