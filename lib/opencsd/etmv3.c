@@ -18,6 +18,7 @@ struct decoder {
 	uint32_t last_size; /* of the last of those instructions */
 	bool adrift; /* OpenCSD follows code that cannot be right, until it gets an address */
 	bool loss_reported;
+	struct packet previous;
 };
 
 static enum isa isa_of(ocsd_isa isa)
@@ -180,6 +181,15 @@ static ocsd_datapath_resp_t take_element(const void *self, ocsd_trc_index_t inde
 	return OCSD_RESP_CONT;
 }
 
+/* OpenCSD tells an indirect branch's target only with the next range, which may never come. */
+static void take_late_target(struct decoder *decoder)
+{
+	uint64_t address = decoder->previous.address;
+
+	if (decoder->path.target_due && decoder->previous.kind == PACKET_ADDRESS)
+		path_go(&decoder->path, address & ~UINT64_C(1), address & 1 ? ISA_T32 : ISA_A32);
+}
+
 static void lose_sync(struct decoder *decoder, enum gap_reason reason, const char *detail)
 {
 	run_gathered(decoder, false, false);
@@ -198,6 +208,8 @@ static void take_packet(const void *self, ocsd_datapath_op_t operation, ocsd_trc
 		return;
 	struct packet packet = etmv3_packet(&path->strand->unit, parsed, bytes, size);
 
+	take_late_target(decoder);
+	decoder->previous = packet;
 	decoder->walked = 0;
 	path->position = opencsd_position(decoder->fed, index);
 	if (packet.has_address && packet.kind != PACKET_SOURCE_ADDRESS)
@@ -238,6 +250,7 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 			lose_sync(decoder, GAP_BAD_PACKET, NULL);
 	if (last) {
 		opencsd_tree_end(decoder->tree);
+		take_late_target(decoder);
 		run_gathered(decoder, false, false);
 		path_lose(&decoder->path);
 	}

@@ -54,9 +54,9 @@ static enum packet_kind kind_in(const enum packet_kind *kinds, size_t count, siz
 	return type < count && kinds[type] != PACKET_ATOMS ? kinds[type] : PACKET_BAD;
 }
 
-#define FIELDS_OF(from, kinds, atoms_type)                                                         \
+#define FIELDS_OF(from, type, kinds, atoms_type)                                                   \
 	((struct fields){                                                                          \
-		kind_in(kinds, COUNT_OF(kinds), (from)->type, atoms_type),                         \
+		kind_in(kinds, COUNT_OF(kinds), type, atoms_type),                                 \
 		(from)->addr.val,                                                                  \
 		(from)->timestamp,                                                                 \
 		(from)->curr_isa,                                                                  \
@@ -70,6 +70,12 @@ static enum packet_kind kind_in(const enum packet_kind *kinds, size_t count, siz
 		 .has_vmid = (from)->context.updated_v},                                           \
 	})
 
+/* A bad ETMv3 packet keeps the type that its header gave it. */
+static size_t etmv3_type(const ocsd_etmv3_pkt *packet)
+{
+	return packet->err_type == ETM3_PKT_NOERROR ? packet->type : packet->err_type;
+}
+
 static bool all_zeros(const uint8_t *bytes, size_t size)
 {
 	while (size && !bytes[size - 1])
@@ -82,9 +88,10 @@ struct packet etmv3_packet(const struct unit *unit, const void *parsed, const ui
 {
 	const ocsd_etmv3_pkt *etmv3 = parsed;
 	const ocsd_ptm_pkt *ptm = parsed;
-	struct fields from = unit->protocol == PROTOCOL_PTM
-				     ? FIELDS_OF(ptm, ptm_kinds, PTM_PKT_ATOM)
-				     : FIELDS_OF(etmv3, etmv3_kinds, ETM3_PKT_P_HDR);
+	struct fields from =
+		unit->protocol == PROTOCOL_PTM
+			? FIELDS_OF(ptm, ptm->type, ptm_kinds, PTM_PKT_ATOM)
+			: FIELDS_OF(etmv3, etmv3_type(etmv3), etmv3_kinds, ETM3_PKT_P_HDR);
 	enum packet_kind kind = from.kind;
 	struct packet packet = {
 		.kind = kind,

@@ -42,3 +42,7 @@ run_cases() {
 @test "both engines find random paths, however the bytes are split and on 1, 2 and 8 threads" {
 	"$ROOT/tests/assembler/run-random" 0 23
 }
+
+@test "ETMv3 and PTM" {
+	run_cases older
+}

@@ -4,7 +4,7 @@
 Compares etm-decode with the trace rows of CORPUS/counts.tsv whose case begins with PREFIX: packets,
 and with each engine instructions and exceptions. Where a later OpenCSD measured a buffer too, its
 totals are the ones that count. Six more words excuse one figure: we must give OURS instead, and a
-gap for the reason GAP unless that is "-"."""
+gap for the reason GAP. Either may be "-", for no demand."""
 import collections
 import csv
 import json
@@ -65,16 +65,16 @@ def strands_of(row, unused):
 
 
 def differences(rows, ends, excuses, columns):
-    newer = {row["stream"] for row in rows if row["measured_by"].endswith("2026")}
+    newer = {row["stream"] for row in rows if "2026" in row["measured_by"]}
     unused = collections.defaultdict(lambda: list(ends))
     for row in rows:
         ours = strands_of(row, unused[row["measured_by"]])
-        outdated = not row["measured_by"].endswith("2026") and {row["stream"], "all buffers"} & newer
+        outdated = "2026" not in row["measured_by"] and {row["stream"], "all buffers"} & newer
         for column in (name for name in columns if not (outdated and name in TOTALS)):
             name = (row["case"], row["stream"], row["trace_id"], column)
             wanted, gap = excuses.get(name, (row[column], "-"))
             got = sum(end.get(column, 0) for end in ours)
-            if got != int(wanted):
+            if wanted not in ("-", str(got)):
                 yield f"{' '.join(name)}: {got}, should be {wanted}"
             if gap != "-" and not any(gap in end.get("gap_reasons", {}) for end in ours):
                 yield f"{' '.join(name)}: no gap for the reason {gap}"
