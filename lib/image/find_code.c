@@ -2,6 +2,7 @@
 #include "image/search.h"
 
 #include "base/text.h"
+#include "image/archive.h"
 
 #include <unistd.h>
 
@@ -48,17 +49,29 @@ bool name_is_anonymous(const struct image_name *name)
 	       !text_starts_with(path, "[vdso");
 }
 
+/* "base.apk!/lib/x.so" for a library in an archive; otherwise NULL. */
+static char *archive_by_base_name(const char *path)
+{
+	const char *start = archive_separator(path);
+
+	while (start && start > path && start[-1] != '/')
+		start--;
+	return must_strdup(start);
+}
+
 /* The likely places come before those that take reading a whole tree. */
 static void try_everywhere(struct search *search)
 {
 	const struct image_name *name = search->name;
 	struct finder *finder = search->finder;
-	char *base = file_name_of(name);
+	char *base = file_name_of(name), *archive = archive_by_base_name(name->path);
 
 	VEC_EACH (tree, &finder->trees)
 		try_in(search, tree, must_strdup(name->path));
 	VEC_EACH (tree, &finder->trees) {
 		try_build_id_links(search, tree, "");
+		if (archive)
+			try_in(search, tree, must_strdup(archive));
 		try_in(search, tree, must_strdup(base));
 	}
 	try_path(search, name->file);
@@ -68,7 +81,7 @@ static void try_everywhere(struct search *search)
 		try_tree_by_name(search, tree, base);
 	try_path(search, name->path);
 	try_perf_cache(search);
-	try_in(search, NULL, must_asprintf("binary_cache/%s", name->path));
+	try_binary_cache(search);
 	try_build_id_links(search, NULL, SYSTEM_DEBUG);
 	try_in(search, NULL, must_asprintf(SYSTEM_DEBUG "%s", name->path));
 	try_servers(search, DEBUGINFOD_EXECUTABLE);
@@ -76,6 +89,7 @@ static void try_everywhere(struct search *search)
 	if (name->kind == IMAGE_KERNEL)
 		try_servers(search, DEBUGINFOD_DEBUGINFO);
 	free(base);
+	free(archive);
 }
 
 static const char *objection_to_code(const struct search *search, const struct binary *binary)
@@ -193,7 +207,7 @@ const struct binary *find_archive(struct finder *finder, const char *path)
 	struct search search = {finder, &name, .objection = no_objection};
 
 	try_as_named(&search);
-	try_in(&search, NULL, must_asprintf("binary_cache/%s", path));
+	try_binary_cache(&search);
 	search_free(&search);
 	return search.found;
 }

@@ -72,6 +72,7 @@ static void try_by_build_id(struct search *search, struct symfs *implied, enum d
 	try_build_id_links(search, NULL, SYSTEM_DEBUG);
 	try_in(search, NULL, must_asprintf(SYSTEM_DEBUG "%s", search->name->path));
 	try_perf_cache(search);
+	try_binary_cache(search);
 	VEC_EACH (tree, &search->finder->trees)
 		try_tree_by_build_id(search, tree);
 	/* Nearly every run meets a stripped library, and should not read a whole tree for it. */

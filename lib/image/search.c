@@ -135,6 +135,17 @@ void try_perf_cache(struct search *search)
 	free(cache);
 }
 
+/* simpleperf's scripts make it in the current directory. */
+void try_binary_cache(struct search *search)
+{
+	const char *path = search->name->path;
+	char id[2 * BUILD_ID_BYTES_LIMIT + 1];
+
+	for (size_t way = 0; search->build_id && spell_build_id(search->build_id, &way, id);)
+		try_in(search, NULL, must_asprintf("binary_cache/%s/%s", id, text_base_name(path)));
+	try_in(search, NULL, must_asprintf("binary_cache/%s", path + strspn(path, "/")));
+}
+
 void try_servers(struct search *search, enum debuginfod_file file)
 {
 	char id[2 * BUILD_ID_BYTES_LIMIT + 1];

@@ -184,14 +184,22 @@ static void open_symbols(struct places *places)
 			must_calloc(symbol_table_count(places->symbols), sizeof *places->names);
 }
 
-static struct spelling symbol_from_stream(struct places *places, uint64_t offset, bool is_target)
+static bool is_linked(const struct places *places)
 {
-	struct space *space = places->sources->space;
-	const struct symbol *symbol = symbol_table_find(
-		symbols_by_offset(space_symbols(space), places->name->path), offset);
+	return places->name->kind == IMAGE_KERNEL || places->name->kind == IMAGE_MODULE;
+}
 
-	if (!symbol && (places->name->kind == IMAGE_KERNEL || places->name->kind == IMAGE_MODULE))
-		symbol = space_kernel_symbol_at(space, places->image, offset);
+static const struct symbol_table *recorded_symbols(const struct places *places)
+{
+	return symbols_by_offset(space_symbols(places->sources->space), places->name->path);
+}
+
+static struct spelling name_from_stream(struct places *places, uint64_t offset, bool is_target)
+{
+	const struct symbol *symbol = symbol_table_find(recorded_symbols(places), offset);
+
+	if (!symbol && is_linked(places))
+		symbol = space_kernel_symbol_at(places->sources->space, places->image, offset);
 	if (symbol)
 		return spell(places, symbol->name);
 	if (!is_target)
@@ -199,26 +207,35 @@ static struct spelling symbol_from_stream(struct places *places, uint64_t offset
 	return (struct spelling){0};
 }
 
+static struct spelling name_of(struct places *places, const struct symbol *symbol)
+{
+	struct spelling *name = &places->names[symbol_table_position(places->symbols, symbol)];
+
+	if (!name->json)
+		*name = spell_to_keep(places, symbol->name);
+	return *name;
+}
+
 struct spelling places_find_symbol(struct places *places, uint64_t offset, bool is_target)
 {
 	const struct symbol *symbol = NULL;
-	uint64_t in_file = offset;
-	struct spelling *name;
+	struct spelling name = {0};
+	struct symbol_run run = {0};
+	uint64_t in_file;
 
-	if (UNLIKELY(!places->has_symbols))
+	if (!places->has_symbols)
 		open_symbols(places);
-	if (LIKELY(!places->anchored) ||
-	    image_offset(places->image, places->anchor_vaddr + offset, &in_file))
+	if (!places->anchored)
+		symbol = symbol_table_find_run(places->symbols, offset, &run);
+	else if (image_offset(places->image, places->anchor_vaddr + offset, &in_file))
 		symbol = symbol_table_find(places->symbols, in_file);
-	if (!symbol)
-		return symbol_from_stream(places, offset, is_target);
-	name = &places->names[symbol_table_position(places->symbols, symbol)];
-	if (UNLIKELY(!name->json))
-		*name = spell_to_keep(places, symbol->name);
-	if (!is_target && !places->anchored) {
-		places->function.start = symbol->start;
-		places->function.size = symbol_table_run(places->symbols, symbol);
-		places->function.name = *name;
+	if (symbol)
+		name = name_of(places, symbol);
+	else if (!places->symbols || is_linked(places) || recorded_symbols(places))
+		return name_from_stream(places, offset, is_target);
+	if (!is_target) {
+		places->run = run;
+		places->run_name = name;
 	}
-	return *name;
+	return name;
 }

@@ -37,10 +37,8 @@ struct places {
 
 	bool has_symbols, has_lines;
 	const struct symbol_table *symbols;
-	struct {
-		uint64_t start, size;
-		struct spelling name;
-	} function; /* the last one: records come in order of offset */
+	struct symbol_run run; /* of the last answer: records come in order of offset */
+	struct spelling run_name;
 	struct spelling *names; /* by a symbol's position, made when first needed */
 	struct arena texts;
 	struct debug_info *dwarf;
@@ -69,8 +67,8 @@ struct spelling places_find_symbol(struct places *places, uint64_t offset, bool 
  * led: it says nothing of where the next record will be, and its name is not missed. */
 static inline struct spelling places_symbol(struct places *places, uint64_t offset, bool is_target)
 {
-	if (offset - places->function.start < places->function.size)
-		return places->function.name;
+	if (offset - places->run.start < places->run.size)
+		return places->run_name;
 	return places_find_symbol(places, offset, is_target);
 }
 

@@ -163,57 +163,48 @@ const struct symbol_table *symbol_table_sort(struct symbol_table *table)
 	return table;
 }
 
-/* Whether exactly `index` symbols start at or before the place. */
-static bool divides(const struct symbol_table *table, size_t index, uint64_t place)
-{
-	const uint64_t *starts = table->starts.items;
-
-	return index <= table->starts.count && (!index || starts[index - 1] <= place) &&
-	       (index == table->starts.count || starts[index] > place);
-}
-
 /* Without a branch that depends on the place, since branch targets are anywhere. */
 static size_t count_starting_by(const struct symbol_table *table, uint64_t place)
 {
 	const uint64_t *base = table->starts.items;
 
 	for (size_t left = table->starts.count; left > 1; left -= left / 2)
-		base += (base[left / 2] <= place) * (left / 2);
+		base += -(size_t)(base[left / 2] <= place) & left / 2;
 	return (size_t)(base - table->starts.items) + (*base <= place);
 }
 
-const struct symbol *symbol_table_find_near(const struct symbol_table *table, uint64_t place,
-					    size_t *hint)
+const struct symbol *symbol_table_find_run(const struct symbol_table *table, uint64_t place,
+					   struct symbol_run *run)
 {
-	size_t index;
+	const struct symbol *found;
+	size_t before, index;
 
+	*run = (struct symbol_run){place, UINT64_MAX - place};
 	if (!table || !table->starts.count)
 		return NULL;
-	if (!divides(table, *hint, place))
-		*hint = count_starting_by(table, place);
-	index = holder(table, *hint, place);
-	return index ? &table->sorted.items[index - 1].symbol : NULL;
+	before = count_starting_by(table, place);
+	if (before < table->starts.count)
+		run->size = table->starts.items[before] - place;
+	index = holder(table, before, place);
+	if (!index)
+		return NULL;
+	found = &table->sorted.items[index - 1].symbol;
+	run->size = min_u64(run->size, found->size - (place - found->start));
+	if (index == before)
+		*run = (struct symbol_run){found->start, run->size + (place - found->start)};
+	return found;
+}
+
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t place)
+{
+	struct symbol_run run;
+
+	return symbol_table_find_run(table, place, &run);
 }
 
 size_t symbol_table_position(const struct symbol_table *table, const struct symbol *found)
 {
 	return (size_t)((const struct placed_symbol *)found - table->sorted.items);
-}
-
-uint64_t symbol_table_run(const struct symbol_table *table, const struct symbol *found)
-{
-	const size_t next = symbol_table_position(table, found) + 1;
-
-	if (next == table->starts.count)
-		return found->size;
-	return min_u64(found->size, table->starts.items[next] - found->start);
-}
-
-const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t place)
-{
-	size_t hint = 0;
-
-	return symbol_table_find_near(table, place, &hint);
 }
 
 size_t symbol_table_count(const struct symbol_table *table)

@@ -19,15 +19,16 @@ struct symbol_table;
 /* The innermost symbol that holds `place`, or NULL. The table may be NULL. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t place);
 
-/* The same, and quicker for places that come in order. Start with `*hint` 0. */
-const struct symbol *symbol_table_find_near(const struct symbol_table *table, uint64_t place,
-					    size_t *hint);
+struct symbol_run {
+	uint64_t start, size;
+};
+
+/* The same, and a run of places that have this answer too. The run may be empty. */
+const struct symbol *symbol_table_find_run(const struct symbol_table *table, uint64_t place,
+					   struct symbol_run *run);
 
 /* A number below symbol_table_count() that no other symbol found in the table has. */
 size_t symbol_table_position(const struct symbol_table *table, const struct symbol *found);
-
-/* How far from its start a symbol that was found is the answer for every place. */
-uint64_t symbol_table_run(const struct symbol_table *table, const struct symbol *found);
 
 /* These three see every symbol that was added, aliases too. The table may be NULL. */
 size_t symbol_table_count(const struct symbol_table *table);

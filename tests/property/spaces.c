@@ -1,0 +1,264 @@
+/* Address spaces against a model that keeps every page of every process at every time. */
+#include "base/file.h"
+#include "record/reader.h"
+#include "space/space.h"
+#include "support/random.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+enum { SEEDS = 150, QUERIES = 400, TIMES = 80, TASKS = 6, PAGES = 24, PAGE = 4096, FILES = 3 };
+enum { BASE = 0x10000, DEAD = 0 };
+
+struct page {
+	int file; /* from 1; 0 if unmapped */
+	bool data;
+	uint64_t offset;
+};
+
+/* Tasks count from 1. A process's pages are under its pid. */
+struct instant {
+	int pid_of[TASKS + 1];
+	struct page pages[TASKS + 1][PAGES];
+};
+
+struct history {
+	uint64_t seed, random;
+	struct instant at[TIMES]; /* one event at each time but the first */
+	char *records[TIMES];
+};
+
+static int pick(struct history *history, int limit)
+{
+	return (int)random_below(&history->random, (uint64_t)limit);
+}
+
+static char *task_record(const char *event, int time, int pid, int tid, int parent)
+{
+	return must_asprintf("{\"type\":\"task\",\"event\":\"%s\",\"time\":\"%d\",\"pid\":%d,"
+			     "\"tid\":%d,\"parent_pid\":%d}\n",
+			     event, time, pid, tid, parent);
+}
+
+static char *add_map(struct history *history, int time, int tid)
+{
+	struct instant *now = &history->at[time];
+	const int first = pick(history, PAGES), count = 1 + pick(history, PAGES - first) % 8;
+	/* Often a map shows again what an earlier one did. */
+	const int shown = pick(history, 2) ? first : pick(history, 4);
+	const struct page page = {1 + pick(history, FILES), !pick(history, 5),
+				  (uint64_t)shown * PAGE};
+
+	for (int i = 0; i < count; i++) {
+		now->pages[now->pid_of[tid]][first + i] = page;
+		now->pages[now->pid_of[tid]][first + i].offset += (uint64_t)i * PAGE;
+	}
+	return must_asprintf(
+		"{\"type\":\"mmap\",\"time\":\"%d\",\"pid\":%d,\"tid\":%d,\"addr\":"
+		"\"0x%x\",\"size\":%d,\"offset\":\"0x%x\",\"path\":\"[%d]\",\"data\":%s}\n",
+		time, now->pid_of[tid], tid, BASE + first * PAGE, count * PAGE, shown * PAGE,
+		page.file, page.data ? "true" : "false");
+}
+
+static int threads_of(const struct instant *now, int pid)
+{
+	int count = 0;
+
+	for (int tid = 1; tid <= TASKS; tid++)
+		count += now->pid_of[tid] == pid;
+	return count;
+}
+
+static char *add_event(struct history *history, int time)
+{
+	struct instant *now = &history->at[time];
+	const int other = 1 + pick(history, TASKS), choice = pick(history, 12);
+	int tid, pid;
+
+	do
+		tid = 1 + pick(history, TASKS);
+	while ((pid = now->pid_of[tid]) == DEAD);
+	if (choice < 3 && now->pid_of[other] == DEAD) {
+		now->pid_of[other] = choice ? other : pid;
+		if (choice)
+			memcpy(now->pages[other], now->pages[pid], sizeof now->pages[pid]);
+		return task_record("fork", time, now->pid_of[other], other, pid);
+	}
+	if (choice == 3 && threads_of(now, pid) == 1) {
+		memset(now->pages[pid], 0, sizeof now->pages[pid]);
+		return task_record("exec", time, pid, tid, pid);
+	}
+	if ((choice == 4 || choice == 5) && tid != 1 && (tid != pid || threads_of(now, pid) == 1)) {
+		now->pid_of[tid] = DEAD;
+		return task_record("exit", time, pid, tid, pid);
+	}
+	return add_map(history, time, tid);
+}
+
+static void make_history(struct history *history, uint64_t seed)
+{
+	*history = (struct history){seed, seed, .at[0].pid_of[1] = 1};
+	history->records[0] = task_record("comm", 0, 1, 1, 1);
+	for (int time = 1; time < TIMES; time++) {
+		history->at[time] = history->at[time - 1];
+		history->records[time] = add_event(history, time);
+	}
+}
+
+/* In order of time for even seeds, and in any order for odd ones. */
+static void apply_history(struct history *history, struct space *space)
+{
+	const int fd = memfd_create("records", 0);
+	struct reader *reader;
+	struct record record;
+	struct error error;
+	int status;
+
+	for (int i = 0; i < TIMES; i++) {
+		char **next =
+			&history->records[i + (history->seed % 2 ? pick(history, TIMES - i) : 0)];
+
+		assert_int_equal(file_write_all(fd, *next, strlen(*next)), 0);
+		free(*next);
+		*next = history->records[i];
+	}
+	lseek(fd, 0, SEEK_SET);
+	reader = reader_new(fd, "history", true);
+	while ((status = reader_next(reader, &record, &error)) > 0)
+		assert_int_equal(space_apply(space, &record, &error), 0);
+	assert_int_equal(status, 0);
+	reader_free(reader);
+	close(fd);
+}
+
+static uint64_t address_of(int page)
+{
+	return BASE + (uint64_t)page * PAGE;
+}
+
+static int file_of(const struct image *image)
+{
+	return image_name(image)->path[1] - '0';
+}
+
+struct expected {
+	enum space_answer answer;
+	struct page page;
+};
+
+static struct expected model_code(const struct history *history, int tid, struct interval when,
+				  int page)
+{
+	struct expected expected = {SPACE_UNMAPPED, {0}};
+
+	for (uint64_t time = when.from; time <= when.until; time++) {
+		const struct instant *now = &history->at[time];
+		const struct page seen = now->pages[now->pid_of[tid]][page];
+
+		if (!seen.file || seen.data)
+			continue;
+		if (expected.answer == SPACE_UNMAPPED)
+			expected = (struct expected){SPACE_FOUND, seen};
+		else if (seen.file != expected.page.file || seen.offset != expected.page.offset)
+			expected.answer = SPACE_AMBIGUOUS;
+	}
+	return expected;
+}
+
+/* The answer must hold for every page of the stretch. */
+static void check_stretch(const struct history *history, int tid, struct interval when,
+			  enum space_answer answer, const struct code *code)
+{
+	for (int page = 0; page < PAGES; page++) {
+		const uint64_t into = address_of(page) - code->start;
+		struct expected expected;
+
+		if (into >= code->size)
+			continue;
+		expected = model_code(history, tid, when, page);
+		if (answer != expected.answer ||
+		    (answer == SPACE_FOUND && (file_of(code->image) != expected.page.file ||
+					       code->offset + into != expected.page.offset)))
+			fail_msg("seed %d: thread %d, times %d to %d, page %d: answer %d, not %d",
+				 (int)history->seed, tid, (int)when.from, (int)when.until, page,
+				 answer, expected.answer);
+	}
+}
+
+static enum space_answer check_code(struct history *history, struct space *space, int tid,
+				    uint64_t from)
+{
+	const uint64_t address = address_of(pick(history, PAGES)) + (uint64_t)pick(history, PAGE);
+	struct interval when = {from, from}, lasts;
+	enum space_answer answer;
+	struct code code;
+
+	for (int more = pick(history, 3) * pick(history, 15);
+	     more && when.until + 1 < TIMES && history->at[when.until + 1].pid_of[tid]; more--)
+		when.until++;
+	answer = space_code(space, tid, when, address, &code, &lasts);
+	assert_true(address - code.start < code.size);
+	assert_true(lasts.from <= when.from && when.until <= lasts.until);
+	check_stretch(history, tid, when, answer, &code);
+	if (lasts.from == when.from && lasts.until == when.until)
+		return answer;
+	for (uint64_t time = lasts.from; time <= lasts.until && time < TIMES; time++)
+		if (history->at[time].pid_of[tid])
+			check_stretch(history, tid, (struct interval){time, time}, answer, &code);
+	return answer;
+}
+
+static void check_sample(struct history *history, struct space *space, int tid, uint64_t time)
+{
+	const int pid = history->at[time].pid_of[tid], page = pick(history, PAGES);
+	const struct page *expected = &history->at[time].pages[pid][page];
+	struct whereabouts where;
+
+	assert_int_equal(space_pid(space, tid, (struct interval){time, time}), pid);
+	assert_int_equal(space_locate(space, pid, time, address_of(page), &where),
+			 !!expected->file);
+	if (!expected->file)
+		return;
+	assert_int_equal(file_of(where.image), expected->file);
+	assert_int_equal(where.offset, expected->offset);
+}
+
+static void random_histories(void **state)
+{
+	static const struct image_options options;
+	struct history *history = must_malloc(sizeof *history);
+	int answers[SPACE_AMBIGUOUS + 1] = {0};
+
+	(void)state;
+	for (uint64_t seed = 0; seed < SEEDS; seed++) {
+		struct images *images = images_new(&options);
+		struct space *space = space_new(images);
+
+		make_history(history, seed);
+		apply_history(history, space);
+		for (int i = 0; i < QUERIES; i++) {
+			const int tid = 1 + pick(history, TASKS), time = pick(history, TIMES);
+
+			if (history->at[time].pid_of[tid] == DEAD)
+				continue;
+			check_sample(history, space, tid, (uint64_t)time);
+			answers[check_code(history, space, tid, (uint64_t)time)]++;
+		}
+		space_free(space);
+		images_free(images);
+	}
+	free(history);
+	for (size_t i = 0; i < COUNT_OF(answers); i++)
+		assert_true(answers[i] > SEEDS);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {cmocka_unit_test(random_histories)};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
