@@ -230,6 +230,7 @@ static void *open_stage(const void *given, struct stream *stream, const struct r
 	stage->sources = TABLE_OF(struct source);
 	stage->setting.options = options;
 	stage->setting.catalog.out = stream->out;
+	image_options_write(stream->out, &options->images);
 	open_setting(&stage->setting, begin);
 	stage->replay = replay_new(stage->setting.images, stage->setting.world.space,
 				   &stage->ledger, counting);

@@ -25,8 +25,7 @@ static const char *objection_to_symtab(const struct search *search, const struct
 }
 
 /* The places that gdb tries. The section holds a name, padding to four bytes, and a checksum. */
-static void try_debug_link(struct search *search, const struct binary *binary,
-			   const struct symfs *implied)
+static void try_debug_link(struct search *search, const struct binary *binary)
 {
 	const Elf_Data *data = binary_section_data(binary->elf, ".gnu_debuglink");
 	const char *recorded = search->name->path, *link;
@@ -50,24 +49,16 @@ static void try_debug_link(struct search *search, const struct binary *binary,
 		try_in(search, tree, must_strdup(system));
 		try_in(search, tree, must_strdup(link));
 	}
-	if (implied)
-		try_in(search, implied, must_strdup(system));
 	try_in(search, NULL, system);
 }
 
-static void try_places_in(struct search *search, const struct symfs *tree)
+static void try_by_build_id(struct search *search)
 {
-	try_build_id_links(search, tree, "");
-	try_build_id_links(search, tree, SYSTEM_DEBUG);
-	try_in(search, tree, must_asprintf(SYSTEM_DEBUG "%s", search->name->path));
-}
-
-static void try_by_build_id(struct search *search, struct symfs *implied, enum debug_need need)
-{
-	VEC_EACH (tree, &search->finder->trees)
-		try_places_in(search, tree);
-	if (implied)
-		try_places_in(search, implied);
+	VEC_EACH (tree, &search->finder->trees) {
+		try_build_id_links(search, tree, "");
+		try_build_id_links(search, tree, SYSTEM_DEBUG);
+		try_in(search, tree, must_asprintf(SYSTEM_DEBUG "%s", search->name->path));
+	}
 	try_path(search, search->name->file);
 	try_build_id_links(search, NULL, SYSTEM_DEBUG);
 	try_in(search, NULL, must_asprintf(SYSTEM_DEBUG "%s", search->name->path));
@@ -75,9 +66,6 @@ static void try_by_build_id(struct search *search, struct symfs *implied, enum d
 	try_binary_cache(search);
 	VEC_EACH (tree, &search->finder->trees)
 		try_tree_by_build_id(search, tree);
-	/* Nearly every run meets a stripped library, and should not read a whole tree for it. */
-	if (implied && need == NEED_DWARF)
-		try_tree_by_build_id(search, implied);
 	try_servers(search, DEBUGINFOD_DEBUGINFO);
 }
 
@@ -87,15 +75,13 @@ const struct binary *find_debug(struct finder *finder, const struct image_name *
 	struct search search = {finder, name, binary ? binary->build_id : name->build_id,
 				.objection = need == NEED_DWARF ? objection_to_dwarf
 								: objection_to_symtab};
-	struct symfs *implied =
-		finder->trees.count ? NULL : finder_implied_tree(finder, name->file, name->path);
 
 	if (search.build_id && !*search.build_id)
 		search.build_id = NULL;
 	if (binary)
-		try_debug_link(&search, binary, implied);
+		try_debug_link(&search, binary);
 	if (search.build_id)
-		try_by_build_id(&search, implied, need);
+		try_by_build_id(&search);
 	search_free(&search);
 	return search.found;
 }

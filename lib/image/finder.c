@@ -7,16 +7,9 @@ struct opened {
 	struct binary *binary;
 };
 
-struct implied_tree {
-	uint64_t key; /* the root's number */
-	struct symfs tree;
-};
-
 void finder_init(struct finder *finder, const struct image_options *options)
 {
-	*finder = (struct finder){.options = options,
-				  .opened = TABLE_OF(struct opened),
-				  .implied_trees = TABLE_OF(struct implied_tree)};
+	*finder = (struct finder){.options = options, .opened = TABLE_OF(struct opened)};
 	for (size_t i = 0; i < options->symfs.count; i++) {
 		const char *root = options->symfs.items[i];
 
@@ -34,9 +27,6 @@ void finder_free(struct finder *finder)
 	VEC_EACH (tree, &finder->trees)
 		symfs_free(tree);
 	VEC_FREE(&finder->trees);
-	TABLE_EACH (struct implied_tree, implied, &finder->implied_trees)
-		symfs_free(&implied->tree);
-	table_free(&finder->implied_trees);
 	debuginfod_close(&finder->servers);
 }
 
@@ -69,17 +59,4 @@ const struct binary *finder_open(struct finder *finder, const char *path, struct
 	if (!opened->binary)
 		opened->binary = binary_open(path, error);
 	return opened->binary;
-}
-
-struct symfs *finder_implied_tree(struct finder *finder, const char *file, const char *path)
-{
-	struct implied_tree *implied;
-	uint64_t key;
-
-	if (!file || *path != '/' || !text_ends_with(file, path) || strcmp(file, path) == 0)
-		return NULL;
-	key = names_intern_span(&finder->paths, file, strlen(file) - strlen(path));
-	implied = table_add(&finder->implied_trees, &key, NULL);
-	implied->tree.root = names_text(&finder->paths, key);
-	return &implied->tree;
 }

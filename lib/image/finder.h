@@ -10,7 +10,6 @@ struct finder {
 	const struct image_options *options;
 	uint16_t machines[2]; /* the ELF machines that will do; zeros if any will */
 	VEC(struct symfs) trees;
-	struct table implied_trees; /* see finder_implied_tree() */
 	struct debuginfod servers;
 	struct names paths;
 	struct table opened;
@@ -24,10 +23,6 @@ void finder_expect_machine(struct finder *finder, const char *arch);
 const struct binary *finder_open(struct finder *finder, const char *path, struct error *error);
 
 bool name_is_anonymous(const struct image_name *name);
-
-/* The --symfs directory that an earlier stage must have had, if it found `file` for `path` as
- * DIR + path; or NULL. Valid until the next call. */
-struct symfs *finder_implied_tree(struct finder *finder, const char *file, const char *path);
 
 struct finding {
 	enum image_state state;

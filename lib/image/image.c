@@ -51,22 +51,6 @@ struct images {
 
 static const char *const kind_names[] = {NULL, "kernel", "module", "memory"};
 
-struct cli_group image_cli(struct image_options *options)
-{
-	static const struct cli_option table[] = {
-		CLI_OPTION(struct image_options, symfs, CLI_LIST, "symfs", "DIR",
-			   "look for binaries under DIR; may be given again"),
-		CLI_OPTION(struct image_options, vmlinux, CLI_TEXT, "vmlinux", "FILE",
-			   "the kernel's ELF file"),
-		CLI_OPTION(struct image_options, allow_mismatched_build_id, CLI_FLAG,
-			   "allow-mismatched-build-id", NULL,
-			   "use a file whose build id differs, if no other is found"),
-		{0},
-	};
-
-	return (struct cli_group){table, options};
-}
-
 const char *image_kind_name(enum image_kind kind)
 {
 	return kind_names[kind];

@@ -2,21 +2,11 @@
 #ifndef IMAGE_IMAGE_H
 #define IMAGE_IMAGE_H
 
-#include "base/cli.h"
+#include "image/options.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-struct image_options {
-	struct cli_list symfs;
-	const char *vmlinux;
-	bool allow_mismatched_build_id;
-	bool any_machine; /* only names are wanted, so a file need not be for Arm */
-};
-
-/* --symfs, --vmlinux and --allow-mismatched-build-id, for the commands that open binaries. */
-struct cli_group image_cli(struct image_options *options);
 
 enum image_kind { IMAGE_FILE, IMAGE_KERNEL, IMAGE_MODULE, IMAGE_MEMORY };
 enum image_state { IMAGE_FOUND, IMAGE_MISSING, IMAGE_WRONG_BUILD_ID };

@@ -41,7 +41,8 @@ static const struct {
 	TYPE("debug", RECORD_DEBUG),	 TYPE("image", RECORD_IMAGE),
 	TYPE("gap", RECORD_GAP),	 TYPE("poke", RECORD_POKE),
 	TYPE("unit", RECORD_UNIT),	 TYPE("select", RECORD_SELECT),
-	TYPE("begin", RECORD_BEGIN),	 TYPE("end", RECORD_END),
+	TYPE("search", RECORD_SEARCH),	 TYPE("begin", RECORD_BEGIN),
+	TYPE("end", RECORD_END),
 };
 
 struct reader *reader_new(int fd, const char *name, bool unframed)

@@ -110,7 +110,7 @@ static int pass_gap(const struct filter *filter, void *state, struct stream *str
 {
 	struct gap gap;
 
-	if (gap_read(record, &gap, error) || (filter->catch_up && filter->catch_up(state, error)))
+	if (gap_read(record, &gap, error))
 		return -1;
 	if (filter->gap)
 		filter->gap(state, &gap);

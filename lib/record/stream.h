@@ -50,8 +50,6 @@ struct filter {
 	int (*finish)(void *state, struct error *error);
 	/* Frees the state, also after a failure. */
 	void (*close)(void *state);
-	/* Optional: called before a gap is passed on, to write what must come before it. */
-	int (*catch_up)(void *state, struct error *error);
 	/* Optional: takes records straight from the reader's text; see record/scan.h. */
 	void (*scan)(void *state, struct reader *reader);
 	/* Optional: called before a gap is passed on. */

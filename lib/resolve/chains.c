@@ -23,14 +23,6 @@ struct naming {
 	struct lines_frame lines[LINES_DEPTH_LIMIT + 1]; /* innermost first */
 };
 
-void chains_init(struct chains *chains, struct library *library, struct space *space,
-		 struct stream *stream, const struct record *begin)
-{
-	*chains = (struct chains){
-		library, space, stream,
-		.from_perfetto = strcmp(field_text_or(begin, "format", ""), "perfetto") == 0};
-}
-
 void chains_add_totals(struct chains *chains)
 {
 	if (chains->unmapped)

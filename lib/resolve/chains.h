@@ -6,6 +6,7 @@
 #include "resolve/library.h"
 #include "space/space.h"
 
+/* Set the first four, and zero the rest. */
 struct chains {
 	struct library *library;
 	struct space *space;
@@ -13,9 +14,6 @@ struct chains {
 	bool from_perfetto; /* so a caller's address is that of the call itself */
 	uint64_t unmapped, nameless;
 };
-
-void chains_init(struct chains *chains, struct library *library, struct space *space,
-		 struct stream *stream, const struct record *begin);
 
 int chains_resolve(struct chains *chains, const struct record *record, struct error *error);
 

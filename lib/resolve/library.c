@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { MISSING_TOLD = 5 };
+enum { MISSING_TOLD = 3 };
 
 struct holding {
 	struct image *key;
@@ -33,6 +33,8 @@ struct library *library_new(const struct image_options *options)
 
 void library_free(struct library *library)
 {
+	if (!library)
+		return;
 	TABLE_EACH (struct holding, holding, &library->holdings)
 		debug_info_free(holding->dwarf);
 	table_free(&library->holdings);
@@ -108,6 +110,8 @@ static void describe_missing(const struct holding *holding, struct buffer *text)
 								       : "binary not found",
 		      holding->nameless, holding->nameless == 1 ? "address" : "addresses");
 	buffer_append_printable(text, image_problem(holding->key));
+	if (name->kind == IMAGE_KERNEL)
+		buffer_append_text(text, "; for names alone, --kallsyms FILE will do");
 }
 
 void library_remark_missing(struct library *library)
@@ -122,8 +126,7 @@ void library_remark_missing(struct library *library)
 	if (missing > MISSING_TOLD)
 		buffer_printf(&text, "\n  and %zu more", missing - MISSING_TOLD);
 	if (missing)
-		remark("some addresses have no name; give va-resolve --symfs DIR with these "
-		       "files:%s",
+		remark("some addresses have no name; give --symfs DIR with these files:%s",
 		       buffer_text(&text));
 	buffer_free(&text);
 }

@@ -9,7 +9,7 @@ struct library;
 
 /* The options must outlive the library. */
 struct library *library_new(const struct image_options *options);
-void library_free(struct library *library);
+void library_free(struct library *library); /* accepts NULL */
 
 struct images *library_images(struct library *library);
 

@@ -4,19 +4,28 @@
 #include "resolve/offsets.h"
 #include "symbol/lists.h"
 
+/* Streams that look for binaries in the same places share a library. */
 struct run {
 	const struct resolve_options *options;
-	struct library *library;
 	struct symbol_table *kallsyms;
+	struct names texts;
+	struct image_options search;
+	struct library *library;
 };
 
 struct stage {
-	struct writer *out;
+	struct run *run;
+	struct stream *stream;
+	const char *arch;
+	bool from_perfetto;
+	bool bad_begin;
+	struct error begin_error;
+	struct image_options search;
+
+	/* Made once the search records, which come first, have been read. */
 	struct space *space;
 	struct offsets offsets;
 	struct chains chains;
-	bool bad_begin;
-	struct error begin_error;
 };
 
 struct cli_group resolve_cli(struct resolve_options *options)
@@ -41,34 +50,63 @@ static enum lines_wanted lines_wanted(const struct resolve_options *options)
 	return options->lines ? LINES_THAT_RAN : NO_LINES;
 }
 
+static void close_library(struct run *run, bool succeeded)
+{
+	if (run->library && succeeded)
+		library_remark_missing(run->library);
+	library_free(run->library);
+	VEC_FREE(&run->search.symfs);
+}
+
+static struct library *library_for(struct run *run, const struct image_options *search)
+{
+	if (run->library && image_options_equal(&run->search, search)) {
+		library_restart(run->library);
+		return run->library;
+	}
+	close_library(run, true);
+	run->search = (struct image_options){.any_machine = true};
+	image_options_add(&run->search, search, &run->texts);
+	return run->library = library_new(&run->search);
+}
+
 static void *open_stage(const void *context, struct stream *stream, const struct record *begin)
 {
-	const struct run *run = context;
+	struct run *run = *(struct run *const *)context;
 	struct stage *stage = must_calloc(1, sizeof *stage);
-	struct record first = *begin;
 
-	library_restart(run->library);
-	stage->out = stream->out;
-	stage->space = space_new(library_images(run->library));
-	symbols_use_kallsyms(space_symbols(stage->space), run->kallsyms);
-	offsets_init(&stage->offsets,
-		     &(struct place_sources){run->library, stage->space, stream->out,
-					     lines_wanted(run->options)});
-	chains_init(&stage->chains, run->library, stage->space, stream, begin);
-	stage->bad_begin = space_apply(stage->space, &first, &stage->begin_error);
+	stage->run = run;
+	stage->stream = stream;
+	stage->arch = names_share(&run->texts, field_text_or(begin, "arch", NULL));
+	stage->from_perfetto = strcmp(field_text_or(begin, "format", ""), "perfetto") == 0;
+	stage->bad_begin = record_check(begin, &stage->begin_error);
+	image_options_add(&stage->search, &run->options->images, &run->texts);
 	return stage;
 }
 
-static int check_begin(const struct stage *stage, struct error *error)
+static int start_resolving(struct stage *stage, struct error *error)
 {
-	return stage->bad_begin ? error_set(error, "%s", stage->begin_error.message) : 0;
+	struct library *library;
+
+	if (stage->bad_begin)
+		return error_set(error, "%s", stage->begin_error.message);
+	library = library_for(stage->run, &stage->search);
+	images_expect_machine(library_images(library), stage->arch);
+	stage->space = space_new(library_images(library));
+	symbols_use_kallsyms(space_symbols(stage->space), stage->run->kallsyms);
+	offsets_init(&stage->offsets,
+		     &(struct place_sources){library, stage->space, stage->stream->out,
+					     lines_wanted(stage->run->options)});
+	stage->chains = (struct chains){library, stage->space, stage->stream,
+					.from_perfetto = stage->from_perfetto};
+	return 0;
 }
 
 static int take_record(void *state, struct record *record, struct error *error)
 {
 	struct stage *stage = state;
 
-	if (check_begin(stage, error))
+	if (!stage->space && record->type != RECORD_SEARCH && start_resolving(stage, error))
 		return -1;
 	switch (record->type) {
 	case RECORD_RANGE:
@@ -84,24 +122,31 @@ static int take_record(void *state, struct record *record, struct error *error)
 	case RECORD_SAMPLE:
 		return chains_resolve(&stage->chains, record, error);
 	default:
-		if (space_apply(stage->space, record, error))
+		if (record->type == RECORD_SEARCH
+			    ? image_options_read(&stage->search, record, &stage->run->texts, error)
+			    : space_apply(stage->space, record, error))
 			return -1;
-		writer_pass(stage->out, record);
+		writer_pass(stage->stream->out, record);
 		return 0;
 	}
 }
 
 static void scan_records(void *state, struct reader *reader)
 {
-	offsets_scan(&((struct stage *)state)->offsets, reader);
+	struct stage *stage = state;
+
+	if (stage->space)
+		offsets_scan(&stage->offsets, reader);
 }
 
 static int finish_stage(void *state, struct error *error)
 {
 	struct stage *stage = state;
 
+	if (!stage->space && start_resolving(stage, error))
+		return -1;
 	chains_add_totals(&stage->chains);
-	return check_begin(stage, error);
+	return 0;
 }
 
 static void close_stage(void *state)
@@ -110,6 +155,7 @@ static void close_stage(void *state)
 
 	offsets_free(&stage->offsets);
 	space_free(stage->space);
+	VEC_FREE(&stage->search.symfs);
 	free(stage);
 }
 
@@ -136,18 +182,14 @@ int resolve_streams(const struct resolve_options *options, int in, int out, stru
 		.close = close_stage,
 		.scan = scan_records,
 	};
-	struct image_options images = options->images;
-	struct run run = {.options = options};
+	struct run run = {.options = options}, *shared = &run;
 	int status;
 
 	if (options->kallsyms && !(run.kallsyms = read_kallsyms(options->kallsyms, error)))
 		return error_prefix(error, "--kallsyms");
-	images.any_machine = true;
-	run.library = library_new(&images);
-	status = stream_filter(&stage, &run, options->framing, in, out, error);
-	if (!status)
-		library_remark_missing(run.library);
-	library_free(run.library);
+	status = stream_filter(&stage, (const void *)&shared, options->framing, in, out, error);
+	close_library(&run, !status);
+	names_free(&run.texts);
 	symbol_table_free(run.kallsyms);
 	return status;
 }

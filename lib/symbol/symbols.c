@@ -143,6 +143,7 @@ static void add_elf_symbols(struct image_symbols *own, struct symbol_table *reso
 			.size = all.symbol.st_size ? all.symbol.st_size : all.room,
 			.name = all.name,
 			.open = !all.symbol.st_size,
+			.weak = GELF_ST_BIND(all.symbol.st_info) == STB_WEAK,
 			.rank = RANK_DEFINED + (type != STT_NOTYPE ? RANK_FUNCTION : 0) +
 				(GELF_ST_BIND(all.symbol.st_info) != STB_LOCAL ? RANK_VISIBLE : 0),
 		};

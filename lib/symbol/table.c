@@ -3,13 +3,7 @@
 #include "base/arena.h"
 #include "base/memory.h"
 #include "base/number.h"
-
-enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, FEW = 64 };
-
-struct sort_key {
-	uint64_t start;
-	size_t index;
-};
+#include "base/rank.h"
 
 struct placed_symbol {
 	struct symbol symbol;
@@ -52,48 +46,15 @@ const char *symbol_table_keep(struct symbol_table *table, const char *name, size
 	return arena_text(&table->names, name, length);
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-	return COMPARE(((const struct sort_key *)a)->start, ((const struct sort_key *)b)->start);
-}
-
-/* A radix sort, on the digits that differ: a large program's symbols take qsort several
- * milliseconds. Returns whichever of the two arrays has the result. */
-static struct sort_key *sort_keys(struct sort_key *keys, struct sort_key *spare, size_t count)
-{
-	uint64_t varying = 0;
-
-	if (count < FEW) {
-		qsort(keys, count, sizeof *keys, compare_keys);
-		return keys;
-	}
-	for (size_t i = 0; i < count; i++)
-		varying |= keys[i].start ^ keys[0].start;
-	while (varying) {
-		const int shift = __builtin_ctzll(varying);
-		size_t next[DIGITS + 1] = {0};
-		struct sort_key *from = keys;
-
-		for (size_t i = 0; i < count; i++)
-			next[(from[i].start >> shift & (DIGITS - 1)) + 1]++;
-		for (size_t digit = 1; digit < DIGITS; digit++)
-			next[digit] += next[digit - 1];
-		for (size_t i = 0; i < count; i++)
-			spare[next[from[i].start >> shift & (DIGITS - 1)]++] = from[i];
-		varying &= ~((uint64_t)(DIGITS - 1) << shift);
-		keys = spare;
-		spare = from;
-	}
-	return keys;
-}
-
-/* Of `read`, `__read` and `__libc_read`, people know the first. */
+/* Of `read`, `__read` and `__libc_read`, people know the first; and `memcmp`, not the weak `bcmp`.
+ */
 static bool is_better_alias(const struct symbol *a, const struct symbol *b)
 {
 	int order = COMPARE(b->rank, a->rank);
 
 	order = order ? order : COMPARE(a->open, b->open);
 	order = order ? order : COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+	order = order ? order : COMPARE(a->weak, b->weak);
 	order = order ? order : COMPARE(strlen(a->name), strlen(b->name));
 	return (order ? order : strcmp(a->name, b->name)) < 0;
 }
@@ -138,27 +99,27 @@ static void append(struct symbol_table *table, const struct symbol *symbol)
 
 const struct symbol_table *symbol_table_sort(struct symbol_table *table)
 {
-	struct sort_key *room, *keys;
+	struct rank *keys;
 	size_t count;
 
 	if (!table || table->is_sorted || !table->added.count)
 		return table;
 	count = table->added.count;
-	room = must_reallocarray(NULL, count, 2 * sizeof *room);
+	keys = must_reallocarray(NULL, count, sizeof *keys);
 	for (size_t i = 0; i < count; i++)
-		room[i] = (struct sort_key){table->added.items[i].start, i};
-	keys = sort_keys(room, room + count, count);
+		keys[i] = (struct rank){table->added.items[i].start, i};
+	ranks_sort(keys, count);
 	table->sorted.count = table->starts.count = 0;
 	VEC_RESERVE(&table->sorted, count);
 	VEC_RESERVE(&table->starts, count);
 	for (size_t i = 0; i < count;) {
 		struct symbol symbol = table->added.items[keys[i].index];
 
-		while (++i < count && keys[i].start == symbol.start)
+		while (++i < count && keys[i].key == symbol.start)
 			merge_alias(&symbol, &table->added.items[keys[i].index]);
 		append(table, &symbol);
 	}
-	free(room);
+	free(keys);
 	table->is_sorted = true;
 	return table;
 }

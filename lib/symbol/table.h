@@ -12,6 +12,7 @@ struct symbol {
 	bool stub;	      /* a PLT entry, named "function@plt" */
 	bool open;	      /* its size is only a bound: it ends where the next one starts */
 	uint8_t rank;	      /* of several symbols at one place, the highest is kept */
+	bool weak;
 };
 
 struct symbol_table;

@@ -121,8 +121,7 @@ finds() {
 	put "$FILES/libwork.debug" "root/usr/lib/debug/$LINK.debug"
 	finds root/opt/lib/libwork.so --symfs root
 	mv "root/usr/lib/debug/$LINK.debug" root/elsewhere
-	va-resolve --lines <decoded >records
-	shows 'of("debug").units' 1
+	finds root/opt/lib/libwork.so --symfs root
 }
 
 @test "symbols in this machine's /usr/lib/debug" {

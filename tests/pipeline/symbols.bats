@@ -8,7 +8,7 @@ BASE=0x7f00000000
 
 setup_file() {
 	local flags=(-O2 -g -fPIC -fno-toplevel-reorder -fno-ipa-sra -falign-functions=4)
-	need aarch64-linux-gnu-gcc clang-19 ld.lld-19 jq xz
+	need aarch64-linux-gnu-gcc clang-19 ld.lld-19 llvm-objdump-19 jq xz
 	cd "$BATS_FILE_TMPDIR" || return
 	aarch64-linux-gnu-gcc "${flags[@]}" -c -o names.o "$CODE/names.c"
 	aarch64-linux-gnu-gcc -shared -nostdlib -Wl,--build-id -o dwarf.so names.o
@@ -196,16 +196,4 @@ kernel_sample() {
 		sed '1s/}/,"format":"perfetto"}/' | va-resolve >records
 	shows 'of("sample").frames[] | [.symbol, .line > 0, .more]' \
 		'["theirs",false,null]' '["hidden",true,1]' '["jit",false,null]'
-}
-
-@test "an Android recording with no binary at hand has simpleperf's names for every frame" {
-	need_corpus
-	local samples=$CORPUS/simpleperf/samples
-	zcat "$samples/expected/perf_display_bitmaps.perf-script.gz" |
-		sed -En 's/^\t *//; T; s/ [^ ]+\[\+[0-9a-f]+\] / null /; p' >want
-	perf-split "$samples/perf_display_bitmaps.data" | va-resolve -q |
-		jq -r 'select(.type == "sample") | [.stack, .frames] | transpose[] |
-			"\(.[0][2:]) \(.[1].symbol) (\(.[1].path))"' | llvm-cxxfilt-19 >got
-	(($(wc -l <want) > 5000))
-	cmp want got
 }

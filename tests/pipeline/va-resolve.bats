@@ -97,6 +97,18 @@ sample() {
 	contains "$output" 'line 5: field "image": no image record with id 3 came before it'
 }
 
+@test "etm-decode's --symfs serves samples too, and only in its own stream" {
+	put "$FILES/libwork.so" a/lib.so
+	mkdir b
+	aarch64-linux-gnu-objcopy --redefine-sym work=play a/lib.so b/lib.so
+	framed "$(map 1 7 0x0 4096 /lib.so)" "$(sample 2 7 "$WORK")" >stream
+	for root in a a b; do etm-decode -q --symfs "$root" <stream; done | cat - stream >decoded
+	va-resolve -q <decoded >records
+	shows 'of("sample").frames[].symbol' work work play null
+	va-resolve --symfs b <decoded >records
+	shows 'of("sample").frames[].symbol' play play play play
+}
+
 @test "--lines describes only images that ran, and --all-lines every one" {
 	framed "$IMAGE" | va-resolve --lines >records
 	shows 'of("debug", "function")'
@@ -141,7 +153,7 @@ sample() {
 	done
 	resolve "${records[@]}" "$(sample 2 7 0x7000)"
 	contains "$(sed -n 2p remarks)" '/lib7\x1b: binary not found, 2 addresses'
-	says "and 2 more"
+	says "and 4 more"
 	[[ -z $(framed "${records[@]}" | va-resolve --quiet 2>&1 >/dev/null) ]]
 }
 

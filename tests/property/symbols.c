@@ -54,9 +54,13 @@ static void overlapping_symbols(void **state)
 static void aliases_and_labels(void **state)
 {
 	static const struct symbol symbols[] = {
-		{0, 8, "__libc_read", .rank = 1}, {0, 8, "read", .rank = 1},
-		{0, 16, "r", .rank = 0},	  {4, 100, "label", .open = true},
-		{20, 100, "entry", .open = true}, {30, 2, "next", .rank = 0},
+		{0, 8, "__libc_read", .rank = 1},
+		{0, 8, "read", .rank = 1},
+		{0, 8, "rd", .rank = 1, .weak = true},
+		{0, 16, "r", .rank = 0},
+		{4, 100, "label", .open = true},
+		{20, 100, "entry", .open = true},
+		{30, 2, "next", .rank = 0},
 	};
 	static const struct {
 		uint64_t place;
