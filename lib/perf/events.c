@@ -56,6 +56,8 @@ int perf_events_read_attr(struct perf_events *events, struct cursor *body, struc
 
 	if (size < PERF_ATTR_SIZE_MIN || size > body->left)
 		return error_set(error, "damaged: an event attribute that does not fit its record");
+	if (events->list.count == PERF_EVENT_LIMIT)
+		return error_set(error, "more than the limit of %d events", PERF_EVENT_LIMIT);
 	perf_events_add(events, cursor_take(body, size), size);
 	perf_events_add_ids(events, *body);
 	return 0;

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 
-enum { PERF_ATTR_SIZE_MIN = 64 };
+enum { PERF_ATTR_SIZE_MIN = 64, PERF_EVENT_LIMIT = 65536 };
 
 struct perf_event {
 	uint32_t type;

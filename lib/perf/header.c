@@ -9,8 +9,8 @@
 
 enum { PIPE_HEADER_SIZE = 16, FEATURELESS_HEADER_SIZE = 72, FILE_HEADER_SIZE = 104 };
 enum { SECTION_SIZE = 16, ATTR_SIZE_LIMIT = 4096 };
-/* The most events, and the most ids of all events together. */
-enum { EVENT_LIMIT = 65536, ID_LIMIT = 1 << 22 };
+/* The most ids of all events together. */
+enum { ID_LIMIT = 1 << 22 };
 /* How far into a file without a header its attributes are looked for. */
 enum { SEARCH_LIMIT = 1 << 16 };
 
@@ -142,11 +142,11 @@ static int read_events(const struct extent *file, const struct stored *stored,
 		memcpy(&ids, entry + size - SECTION_SIZE, sizeof ids);
 		if (check_section(file, ids, "event ids", error))
 			return -1;
-		if (events->list.count == EVENT_LIMIT || ids.size > ids_left)
+		if (events->list.count == PERF_EVENT_LIMIT || ids.size > ids_left)
 			return error_set(error,
 					 "%s: byte %" PRIu64
 					 ": more than the limit of %d events with %d ids",
-					 file->name, at, EVENT_LIMIT, ID_LIMIT);
+					 file->name, at, PERF_EVENT_LIMIT, ID_LIMIT);
 		ids_left -= ids.size;
 		perf_events_add(events, entry, size - SECTION_SIZE);
 		if (read_ids(file, ids, events, error))

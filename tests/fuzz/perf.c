@@ -55,6 +55,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 			      .info = size % 5 == 0};
 	struct error error;
 
+	input.head_size = size < sizeof input.head ? size : sizeof input.head;
+	memcpy(input.head, bytes, input.head_size);
 	remark_set_quiet(true);
 	if (perf_container.recognise(&input) && !perf_container.split(&input, &error) &&
 	    !stream_end(&input.stream, NULL, &error))

@@ -57,6 +57,12 @@ profile() {
 	profile --time "$fork," in-turn.data | matches_truth second
 }
 
+@test "a second select record narrows the first" {
+	perf-split --pid 1000,1001 --time 1, together.data |
+		sed '2a {"type":"select","pids":[7,1001],"until":"9000000000"}' | etm-frames |
+		etm-decode --symfs root | fdo-aggregate | matches_truth second
+}
+
 # rewrite OUT STATEMENT: `together`, changed by Python.
 rewrite() {
 	PYTHONPATH=$ROOT/tests/tools python3 -c \

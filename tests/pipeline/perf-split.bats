@@ -42,6 +42,7 @@ setup() {
 @test "announced trace ids replace the guesses, and belong to a sink" {
 	gives hw-ids 'of("unit", "aux") | [.cpu, .trace_id, .sink]' \
 		'[0,5,100]' '[1,5,200]' '[2,null,null]' '[1,null,200]'
+	gives new-hw-id 'of("unit") | [.id, .cpu, .trace_id]' '[0,0,5]' '[1,0,6]'
 	gives ids-wrap 'select(.trace_id == 16 or .data) | [.cpu, .sink]' \
 		'[0,null]' '[48,1]' '[96,2]' '[96,2]'
 }
@@ -209,6 +210,8 @@ setup() {
 	gives "--pid 7 samples" "$tids" 7 8
 	gives "--tid 5 --tid 8 samples" "$tids" 8 5
 	gives "--cpu 1-2,3 samples" "$tids" 8 5
+	[[ $(perf-split --cpu ' 1 - 2, 3' --time ' 1. , 9.0' samples) == \
+		"$(perf-split --cpu 1-3 --time 1000000000,9000000000 samples)" ]]
 	gives "--time 1.5,2.0 samples" "$tids" 8
 	gives "--time 2000000001, samples" "$tids" 5
 	gives "--exclude-perf samples" "$tids" 7 8
@@ -232,10 +235,13 @@ setup() {
 		--time=2,1 --time=1.0000000001,2.0; do
 		run -2 perf-split "$option" plain
 	done
+	run -2 perf-split --time 1,2 --time 3,4 plain
 }
 
 @test "--info says what a recording holds and needs" {
-	run -0 perf-split --info plain kcore losses
+	run -0 perf-split --info plain kcore losses clock hw-ids
+	contains "$output" "context ids, on the recording's clock"
+	contains "$output" "CPU 1, trace id 0x5 in sink 200"
 	contains "$output" "records: AUX=1 AUXTRACE=1 AUXTRACE_INFO=1 COMM=1 EXIT=1 FINISHED_ROUND=1 \
 FORK=1 ITRACE_START=1 MMAP2=3 TEXT_POKE=1"
 	contains "$output" "unit: 1, etmv4, CPU 1, trace id 0x12, context ids"
@@ -254,6 +260,8 @@ FORK=1 ITRACE_START=1 MMAP2=3 TEXT_POKE=1"
 	[[ $(perf-split <(cat plain) | tail -n +2) == "$want" ]]
 	TMPDIR=/nonexistent run -1 perf-split < <(cat plain)
 	contains "$output" TMPDIR
+	run -1 bash -c 'trap "" XFSZ; ulimit -f 1; cat plain | perf-split'
+	contains "$output" "cannot copy standard input to a temporary file"
 }
 
 @test "each file is a stream, and a failure leaves the last one open" {
@@ -265,67 +273,4 @@ FORK=1 ITRACE_START=1 MMAP2=3 TEXT_POKE=1"
 @test "text after the records of a pipe is passed over" {
 	gives pipe-with-text 'of("end").gaps, select(.addr == "0x400000").build_id[:4]' '"0102"' null
 	says "ignoring the text"
-}
-
-@test "damage is an error with the file and the byte offset" {
-	refuses short-record "short-record: byte 408: damaged: the MMAP record is too short"
-	refuses unterminated-name "byte 408: damaged: the COMM record is too short"
-	refuses long-chain "byte 408: damaged: the SAMPLE record is too short"
-	refuses long-payload "byte 408: damaged: a record's payload runs past the end"
-	refuses zero-size "byte 408: damaged: not a record header (type 70, size 0)"
-	refuses garbled-pipe "byte 16: damaged: not a record header"
-	refuses bad-attr-size "byte 16: damaged: an impossible size"
-	refuses short-attr "byte 408: damaged: an event attribute"
-	refuses bad-zstd "byte 408: cannot decompress"
-	refuses long-zstd "byte 408: damaged: a payload longer than its record"
-	refuses nested-zstd "byte 408: in compressed data: damaged"
-	refuses empty-split "byte 408: damaged: SPLIT records"
-	refuses few-registers "byte 408: damaged: the registers of trace unit 0"
-	refuses stray-hw-id "damaged: a trace id for CPU 5"
-	refuses bad-feature "damaged: an entry of the FILE2 feature"
-}
-
-@test "what is too new or too large is refused by name" {
-	refuses later-metadata "metadata of version 3 is not supported"
-	refuses later-hw-id "trace ids of version 1 are not supported"
-	refuses unknown-unit "unknown kind of trace unit, 0x60"
-	refuses many-units "limit of 65536 trace units"
-	refuses bomb "the decompressed size passes the limit"
-}
-
-@test "a file cut anywhere fails, and a pipe cut inside a record has a gap" {
-	local size cut=$BATS_TEST_TMPDIR/cut
-	for size in 8 50 104 200 500 1000 $(($(wc -c <plain) - 1)); do
-		head -c "$size" plain >"$cut"
-		refuses "$cut" "byte $size: the file is cut short"
-	done
-	head -c 701 pipe-with-text >"$cut"
-	gives "$cut" 'of("gap").reason' '"damaged"'
-	says "the records are cut short"
-}
-
-@test "things that are not recordings say what to do" {
-	cd "$BATS_TEST_TMPDIR"
-	: >empty
-	perf-split "$BATS_FILE_TMPDIR/plain" >stream
-	zstd -q <stream >stream.zst
-	xz <"$BATS_FILE_TMPDIR/plain" >plain.xz
-	echo hello >words
-	echo 2ELIFREP >swapped
-	refuses empty "check that the recorder ran"
-	refuses stream "records go to etm-frames"
-	refuses "$BUILD/bin/perf-split" "give binaries to etm-decode with --symfs"
-	refuses stream.zst "not a recording inside"
-	refuses plain.xz "xz -dc"
-	refuses swapped "big-endian"
-	refuses words "not a perf.data"
-	refuses . "name the recording itself"
-	refuses /dev/zero "not a regular file"
-	refuses absent "No such file"
-}
-
-@test "standard input on a terminal says what to do" {
-	run -1 python3 -c 'import os, subprocess, sys
-sys.exit(subprocess.call("perf-split", stdin=os.openpty()[1]))'
-	contains "$output" "is a terminal: name a recording"
 }

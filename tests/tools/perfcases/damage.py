@@ -1,4 +1,5 @@
 """Recordings that are damaged, too new or too large."""
+import os
 import struct
 
 import perfdata as pd
@@ -107,3 +108,44 @@ def garbled_pipe(path):
 def bad_attr_size(path):
     plain(path).write(path)
     patch(path, 16, bytes(8))
+
+
+@case
+def vast_record(path):
+    plain(path).write(path)
+    patch(path, 408, struct.pack("<IHH", pd.KERNEL_SYMBOL, 0xffff, 0))
+
+
+def with_hole(path, size_at):
+    """A section of 2 GiB, which the file is long enough to hold."""
+    pd.Recording().write(path)
+    patch(path, size_at, struct.pack("<Q", 2**31))
+    os.truncate(path, 2**32)
+
+
+@case
+def vast_feature(path):
+    with_hole(path, 408 + 8)
+
+
+@case
+def many_ids(path):
+    with_hole(path, 120 + 128 + 8)
+
+
+@case
+def many_events(path):
+    attr = pd.Record(pd.ATTR, struct.pack("<II56x", 0, 64)).pack([])
+    return broken(pd.COMPRESSED, perfforms.zstd(attr * 65536))
+
+
+@case
+def later_directory(path):
+    r = pd.Recording()
+    r.features[pd.DIR_FORMAT] = struct.pack("<Q", 2)
+    perfforms.write_directory(r, path)
+
+
+@case
+def threads_directory(path):
+    perfforms.write_threads_directory(plain(path), path)

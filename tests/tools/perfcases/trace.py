@@ -34,6 +34,14 @@ def hw_ids(path):
 
 
 @case
+def new_hw_id(path):
+    r = traced([pd.etm4(0)], version=2)
+    r.hw_id(0, 5)
+    r.hw_id(0, 6)
+    return r
+
+
+@case
 def ids_wrap(path):
     r = traced([pd.etm4(cpu) for cpu in range(128)])
     r.trace(7, pd.frames(0x10, b"ninety-six"), cpu=96)
