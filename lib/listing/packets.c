@@ -17,6 +17,7 @@ struct lister {
 	struct opencsd_packets opencsd;
 	dcd_tree_handle_t older; /* for ETMv3 and PTM */
 	uint64_t fed;
+	bool at_end;
 	/* Bytes that are no packets come in parts that depend on how they were fed. */
 	struct packet filler;
 	uint64_t filler_size;
@@ -113,7 +114,7 @@ static void list_older(const void *self, ocsd_datapath_op_t operation, ocsd_trc_
 
 	if (operation != OCSD_OP_DATA || !size)
 		return;
-	packet = etmv3_packet(&lister->strand->unit, parsed, bytes, size);
+	packet = etmv3_packet(&lister->strand->unit, parsed, bytes, size, lister->at_end);
 	packet.position = opencsd_position(lister->fed, index);
 	list(lister, &packet, size);
 }
@@ -126,6 +127,7 @@ static size_t feed_older(struct lister *lister, const uint8_t *bytes, size_t siz
 	for (size_t at = 0, used; at < size; at += used)
 		opencsd_tree_feed_or_reset(lister->older, position + at, bytes + at, size - at,
 					   &used);
+	lister->at_end = last;
 	if (last)
 		opencsd_tree_end(lister->older);
 	opencsd_unlock();

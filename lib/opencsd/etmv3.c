@@ -17,7 +17,7 @@ struct decoder {
 	uint64_t gathered;  /* bytes that ran from the path's address and are not yet reported */
 	uint32_t last_size; /* of the last of those instructions */
 	bool adrift; /* OpenCSD follows code that cannot be right, until it gets an address */
-	bool loss_reported;
+	bool loss_reported, at_end;
 	struct packet previous;
 };
 
@@ -206,7 +206,8 @@ static void take_packet(const void *self, ocsd_datapath_op_t operation, ocsd_trc
 
 	if (operation != OCSD_OP_DATA)
 		return;
-	struct packet packet = etmv3_packet(&path->strand->unit, parsed, bytes, size);
+	struct packet packet =
+		etmv3_packet(&path->strand->unit, parsed, bytes, size, decoder->at_end);
 
 	take_late_target(decoder);
 	decoder->previous = packet;
@@ -219,8 +220,6 @@ static void take_packet(const void *self, ocsd_datapath_op_t operation, ocsd_trc
 		decoder->loss_reported = false;
 	} else if (!decoder->loss_reported && packet.kind == PACKET_UNSYNCED) {
 		lose_sync(decoder, GAP_NO_SYNC, NULL);
-	} else if (!decoder->loss_reported && packet.kind == PACKET_INCOMPLETE) {
-		lose_sync(decoder, GAP_TRUNCATED, "a chunk ends inside a packet");
 	}
 }
 
@@ -236,6 +235,17 @@ static void *open_decoder(void *shared, struct strand *strand)
 	return decoder;
 }
 
+static void finish(struct decoder *decoder)
+{
+	decoder->at_end = true;
+	opencsd_tree_end(decoder->tree);
+	take_late_target(decoder);
+	run_gathered(decoder, false, false);
+	path_lose(&decoder->path);
+	if (!decoder->loss_reported && decoder->previous.kind == PACKET_INCOMPLETE)
+		lose_sync(decoder, GAP_TRUNCATED, "a chunk ends inside a packet");
+}
+
 static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t position, bool last)
 {
 	struct decoder *decoder = self;
@@ -248,12 +258,8 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 		if (!opencsd_tree_feed_or_reset(decoder->tree, position + done, bytes + done,
 						size - done, &used))
 			lose_sync(decoder, GAP_BAD_PACKET, NULL);
-	if (last) {
-		opencsd_tree_end(decoder->tree);
-		take_late_target(decoder);
-		run_gathered(decoder, false, false);
-		path_lose(&decoder->path);
-	}
+	if (last)
+		finish(decoder);
 	opencsd_unlock();
 	return size;
 }

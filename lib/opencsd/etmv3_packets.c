@@ -84,7 +84,7 @@ static bool all_zeros(const uint8_t *bytes, size_t size)
 }
 
 struct packet etmv3_packet(const struct unit *unit, const void *parsed, const uint8_t *bytes,
-			   size_t size)
+			   size_t size, bool at_end)
 {
 	const ocsd_etmv3_pkt *etmv3 = parsed;
 	const ocsd_ptm_pkt *ptm = parsed;
@@ -92,7 +92,8 @@ struct packet etmv3_packet(const struct unit *unit, const void *parsed, const ui
 		unit->protocol == PROTOCOL_PTM
 			? FIELDS_OF(ptm, ptm->type, ptm_kinds, PTM_PKT_ATOM)
 			: FIELDS_OF(etmv3, etmv3_type(etmv3), etmv3_kinds, ETM3_PKT_P_HDR);
-	enum packet_kind kind = from.kind;
+	enum packet_kind kind =
+		at_end && from.kind != PACKET_UNSYNCED ? PACKET_INCOMPLETE : from.kind;
 	struct packet packet = {
 		.kind = kind,
 		.atoms = NO_ATOMS,

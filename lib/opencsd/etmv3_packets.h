@@ -10,8 +10,10 @@ static inline bool etmv3_or_ptm(const struct unit *unit)
 	return unit->protocol == PROTOCOL_ETMV3 || unit->protocol == PROTOCOL_PTM;
 }
 
-/* From the arguments of OpenCSD's packet callback. The caller sets `position`. */
+/* From the arguments of OpenCSD's packet callback. The caller sets `position`. `at_end` says that
+ * it came from opencsd_tree_end(), when OpenCSD passes off a part of an ETMv3 packet as a whole
+ * one. */
 struct packet etmv3_packet(const struct unit *unit, const void *parsed, const uint8_t *bytes,
-			   size_t size);
+			   size_t size, bool at_end);
 
 #endif

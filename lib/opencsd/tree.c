@@ -9,6 +9,7 @@ enum {
 	ANY_TRACE_ID = 0x10, /* a tree with one source ignores it, but it must be valid */
 	IDR1_VERSION = 0xff0,
 	ETMCR_DATA_TRACE = 3 << 2 | 1 << 20,
+	IDR2_WIDEST_CYCLE_COUNT = 0xf << 25,
 	FEED_LIMIT = 1 << 20,
 };
 
@@ -50,7 +51,7 @@ static ocsd_err_t add_etmv4(dcd_tree_handle_t tree, const struct unit *unit, int
 	ocsd_etmv4_cfg etmv4 = {
 		.reg_idr0 = unit->idr0,
 		.reg_idr1 = (unit->idr1 & ~IDR1_VERSION) | version << 4,
-		.reg_idr2 = unit->idr2,
+		.reg_idr2 = unit->idr2 | IDR2_WIDEST_CYCLE_COUNT, /* or it would cut some short */
 		.reg_idr8 = unit->idr8,
 		.reg_configr = unit->configr,
 		.reg_traceidr = ANY_TRACE_ID,
