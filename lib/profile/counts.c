@@ -1,7 +1,6 @@
 #include "profile/counts.h"
 
 #include "profile/references.h"
-#include "record/scan.h"
 
 /* Far longer than any run of real code, and short enough for a format to visit each instruction. */
 enum { RANGE_LIMIT = 1 << 28 };
@@ -80,36 +79,7 @@ int load_branch(struct loader *loader, const struct record *record, struct error
 	return record_check(record, error);
 }
 
-static struct profile_image *defined_image(const struct loader *loader, uint32_t id)
-{
-	uint32_t index = ids_get(&loader->images, id);
-
-	return index == NO_ID ? NULL : loader->profile->images.items[index];
-}
-
-/* False if the address is not one. Doing it again, as the slow way then does, is harmless. */
-static inline bool add_place(struct profile *profile, struct profile_image *image, uint64_t offset,
-			     const struct scanned_place *scanned)
-{
-	struct profile_place place = {.key = offset, .vaddr = NO_VADDR};
-	struct value symbol = scanned->symbol;
-
-	if (!(profile->keeps & KEEP_PLACES) || !image)
-		return true;
-	if (scanned->vaddr.text &&
-	    !text_to_hex(scanned->vaddr.text, scanned->vaddr.length, &place.vaddr))
-		return false;
-	if (symbol.text)
-		place.symbol =
-			names_text(&profile->names,
-				   names_intern_span(&profile->names, symbol.text, symbol.length));
-	profile_add_place(image, &place);
-	return true;
-}
-
-/* These two return the next line, or NULL if they leave this one. */
-
-static const char *take_range(struct loader *loader, const char *line)
+const char *load_range_line(struct loader *loader, const char *line)
 {
 	struct scanned_place place;
 	struct profile_image *image;
@@ -118,15 +88,16 @@ static const char *take_range(struct loader *loader, const char *line)
 
 	if (!next || !(next = places_scan(next, &place, NULL)) || !range.count ||
 	    range.last - range.start >= RANGE_LIMIT || range.insns >= RANGE_LIMIT ||
-	    !(image = defined_image(loader, range.image)) || !adopt_owner(loader, &range.owner) ||
-	    !add_place(loader->profile, image, range.start, &place))
+	    !(image = load_defined_image(loader, range.image)) ||
+	    !adopt_owner(loader, &range.owner) ||
+	    !load_scanned_place(loader->profile, image, range.start, &place))
 		return NULL;
 	add_range(loader->profile, image, &range);
 	loader->profile->census.records[RECORD_RANGE]++;
 	return next;
 }
 
-static const char *take_branch(struct loader *loader, const char *line)
+const char *load_branch_line(struct loader *loader, const char *line)
 {
 	struct scanned_place from, to;
 	struct profile_image *image;
@@ -135,27 +106,14 @@ static const char *take_branch(struct loader *loader, const char *line)
 	const char *next = branch_scan(line, &branch);
 
 	if (!next || !(next = places_scan(next, &from, &to)) || !branch.count ||
-	    !(image = defined_image(loader, branch.image)) ||
-	    (branch.to_image != NO_ID && !(to_image = defined_image(loader, branch.to_image))) ||
+	    !(image = load_defined_image(loader, branch.image)) ||
+	    (branch.to_image != NO_ID &&
+	     !(to_image = load_defined_image(loader, branch.to_image))) ||
 	    !adopt_owner(loader, &branch.owner) ||
-	    !add_place(loader->profile, image, branch.from, &from) ||
-	    !add_place(loader->profile, to_image, branch.to, &to))
+	    !load_scanned_place(loader->profile, image, branch.from, &from) ||
+	    !load_scanned_place(loader->profile, to_image, branch.to, &to))
 		return NULL;
 	add_branch(loader->profile, image, to_image, &branch);
 	loader->profile->census.records[RECORD_BRANCH]++;
 	return next;
-}
-
-void load_waiting_counts(struct loader *loader, struct reader *reader)
-{
-	const char *end, *next;
-	const char *line = reader_waiting(reader, &end);
-	uint64_t taken = 0;
-
-	while (line < end &&
-	       ((next = take_range(loader, line)) || (next = take_branch(loader, line)))) {
-		line = next;
-		taken++;
-	}
-	reader_skip(reader, line, taken);
 }

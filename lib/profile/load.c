@@ -5,6 +5,7 @@
 #include "profile/counts.h"
 #include "profile/references.h"
 #include "profile/sample.h"
+#include "profile/stacks.h"
 #include "record/reader.h"
 
 static int load_image(struct loader *loader, const struct record *record, struct error *error)
@@ -33,56 +34,6 @@ static int load_image(struct loader *loader, const struct record *record, struct
 	}
 	profile_set_segments(image, &segments);
 	return load_define(loader, &loader->images, record, image->index, error);
-}
-
-static int read_caller(struct loader *loader, const struct record *record, struct node_key *key,
-		       struct error *error)
-{
-	struct profile *profile = loader->profile;
-	uint32_t parent = field_id_or_none(record, "parent");
-	const struct value *site;
-
-	key->parent = parent == NO_ID ? NO_ID : ids_get(&loader->stacks, parent);
-	if (parent != NO_ID && key->parent == NO_ID)
-		return load_fail_undefined(record, "parent", "stack", parent, error);
-	if (!(profile->keeps & (KEEP_SITES | KEEP_CONTEXTS)))
-		return 0;
-	key->flags = (field_flag(record, "interrupt") ? NODE_INTERRUPT : 0) |
-		     (field_flag(record, "tail") ? NODE_TAIL : 0);
-	if ((site = field_find(record, "site")) && parent != NO_ID) {
-		uint32_t caller = tree_at(&profile->stacks, key->parent)->key.frame;
-
-		key->site = value_address(record, "site", site);
-		key->flags |= NODE_HAS_SITE;
-		load_place(profile, record, frames_at(&profile->frames, caller)->image, key->site,
-			   "site_vaddr", NULL);
-	}
-	return 0;
-}
-
-static int load_stack(struct loader *loader, const struct record *record, struct error *error)
-{
-	struct profile *profile = loader->profile;
-	struct frame frame = {.vaddr = NO_VADDR, .flags = FRAME_UNKNOWN};
-	struct node_key key = {0};
-	struct node *node;
-	uint32_t index;
-
-	if (field_find(record, "image")) {
-		frame.flags = 0;
-		frame.offset = field_address(record, "offset");
-		if (!(frame.image = load_required_image(loader, record, error)))
-			return -1;
-		load_place(profile, record, frame.image, frame.offset, "vaddr", "symbol");
-	}
-	if (read_caller(loader, record, &key, error))
-		return -1;
-	key.frame = frames_intern(&profile->frames, &frame);
-	index = tree_intern(&profile->stacks, &key);
-	node = tree_at(&profile->stacks, index);
-	tally_count(&node->calls, field_number_or(record, "calls", 0), &profile->saturated);
-	tally_count(&node->count, field_number(record, "count"), &profile->saturated);
-	return load_define(loader, &loader->stacks, record, index, error);
 }
 
 static int load_atoms(struct profile *profile, const struct record *record, struct error *error)
@@ -234,18 +185,35 @@ static int load_record(struct loader *loader, const struct record *record, struc
 	}
 }
 
+/* Records of one type come in long runs. */
+static void load_waiting(struct loader *loader, struct reader *reader,
+			 const char *(*load_line)(struct loader *loader, const char *line))
+{
+	const char *end, *next;
+	const char *line = reader_waiting(reader, &end);
+	uint64_t taken = 0;
+
+	for (; line < end && (next = load_line(loader, line)); line = next)
+		taken++;
+	reader_skip(reader, line, taken);
+}
+
 int load_records(struct loader *loader, int fd, const char *name, struct error *error)
 {
 	struct reader *reader = reader_new(fd, name, loader->unframed);
+	unsigned keeps = loader->profile->keeps;
 	struct record record;
 	int status;
 
 	while ((status = reader_next(reader, &record, error)) > 0) {
 		if ((status = load_record(loader, &record, error)))
 			break;
-		if ((record.type == RECORD_RANGE || record.type == RECORD_BRANCH) &&
-		    (loader->profile->keeps & KEEP_COUNTS))
-			load_waiting_counts(loader, reader);
+		if (record.type == RECORD_STACK && (keeps & KEEP_STACKS))
+			load_waiting(loader, reader, load_stack_line);
+		else if (record.type == RECORD_RANGE && (keeps & KEEP_COUNTS))
+			load_waiting(loader, reader, load_range_line);
+		else if (record.type == RECORD_BRANCH && (keeps & KEEP_COUNTS))
+			load_waiting(loader, reader, load_branch_line);
 	}
 	reader_free(reader);
 	ids_free(&loader->images);

@@ -2,6 +2,12 @@
 
 #include <inttypes.h>
 
+static const char *share_span(struct profile *profile, const struct value *plain)
+{
+	return names_text(&profile->names,
+			  names_intern_span(&profile->names, plain->text, plain->length));
+}
+
 const char *load_text(struct profile *profile, const struct record *record, const char *key)
 {
 	const struct value *value = field_find(record, key);
@@ -9,8 +15,7 @@ const char *load_text(struct profile *profile, const struct record *record, cons
 	if (!value)
 		return NULL;
 	if (value->kind == VALUE_PLAIN)
-		return names_text(&profile->names,
-				  names_intern_span(&profile->names, value->text, value->length));
+		return share_span(profile, value);
 	return names_share(&profile->names, value_text(record, key, value));
 }
 
@@ -28,16 +33,15 @@ int load_fail_undefined(const struct record *record, const char *key, const char
 struct profile_image *load_find_image(struct loader *loader, const struct record *record,
 				      const char *key, uint32_t id, struct error *error)
 {
-	uint32_t index = ids_get(&loader->images, id);
+	struct profile_image *image = load_defined_image(loader, id);
 	struct profile_image_name name = {0};
 
-	if (index != NO_ID)
-		return loader->profile->images.items[index];
+	if (image)
+		return image;
 	if (!loader->framed)
 		name.path = field_text_or(record, strcmp(key, "image") ? "to_path" : "path", NULL);
 	if (name.path) {
-		struct profile_image *image = profile_image(loader->profile, &name);
-
+		image = profile_image(loader->profile, &name);
 		ids_set(&loader->images, id, image->index);
 		return image;
 	}
@@ -81,4 +85,20 @@ void load_place(struct profile *profile, const struct record *record, struct pro
 	place.vaddr = field_address_or(record, vaddr_key, NO_VADDR);
 	place.symbol = symbol_key ? load_text(profile, record, symbol_key) : NULL;
 	profile_add_place(image, &place);
+}
+
+bool load_scanned_place(struct profile *profile, struct profile_image *image, uint64_t offset,
+			const struct scanned_place *scanned)
+{
+	struct profile_place place = {.key = offset, .vaddr = NO_VADDR};
+
+	if (!(profile->keeps & KEEP_PLACES) || !image)
+		return true;
+	if (scanned->vaddr.text &&
+	    !text_to_hex(scanned->vaddr.text, scanned->vaddr.length, &place.vaddr))
+		return false;
+	if (scanned->symbol.text)
+		place.symbol = share_span(profile, &scanned->symbol);
+	profile_add_place(image, &place);
+	return true;
 }

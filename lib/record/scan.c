@@ -123,6 +123,25 @@ HOT const char *branch_scan(const char *text, struct branch *branch)
 	return NULL;
 }
 
+HOT const char *stack_scan(const char *text, struct scanned_stack *stack)
+{
+	const char *at = text;
+
+	if (!take(&at, "{\"type\":\"stack\",\"id\":") || !take_id(&at, &stack->id) ||
+	    !take(&at, ",\"parent\":") || !take_id(&at, &stack->parent) ||
+	    !take(&at, ",\"image\":") || !take_id(&at, &stack->image) ||
+	    !take(&at, ",\"offset\":\"0x") || !take_hex(&at, &stack->offset) ||
+	    !take(&at, ",\"site\":\"0x") || !take_hex(&at, &stack->site))
+		return NULL;
+	stack->tail = take(&at, ",\"tail\":true");
+	stack->interrupt = take(&at, ",\"interrupt\":true");
+	stack->calls = 0;
+	if ((!take(&at, ",\"calls\":") || take_decimal(&at, &stack->calls)) &&
+	    take(&at, ",\"count\":") && take_decimal(&at, &stack->count))
+		return at;
+	return NULL;
+}
+
 INLINE bool take_place(const char **at, const char *path_key, const char *vaddr_key,
 		       const char *symbol_key, struct scanned_place *place)
 {
@@ -141,6 +160,19 @@ HOT const char *places_scan(const char *text, struct scanned_place *from, struct
 	if (take_place(&at, ",\"path\":\"", ",\"vaddr\":\"0x", ",\"symbol\":\"", from) &&
 	    (!to ||
 	     take_place(&at, ",\"to_path\":\"", ",\"to_vaddr\":\"0x", ",\"to_symbol\":\"", to)) &&
+	    take(&at, "}\n"))
+		return at;
+	return NULL;
+}
+
+HOT const char *stack_places_scan(const char *text, struct scanned_place *function,
+				  struct scanned_place *site)
+{
+	const char *at = text;
+
+	site->vaddr.text = site->symbol.text = NULL;
+	if (take_place(&at, ",\"path\":\"", ",\"vaddr\":\"0x", ",\"symbol\":\"", function) &&
+	    (!take(&at, ",\"site_vaddr\":\"0x") || take_text(&at, &site->vaddr)) &&
 	    take(&at, "}\n"))
 		return at;
 	return NULL;

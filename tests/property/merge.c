@@ -79,16 +79,22 @@ static void add_branch(struct maker *maker, size_t image, uint64_t place)
 
 static void add_stack(struct maker *maker, size_t image, uint64_t place)
 {
-	buffer_printf(maker->out,
-		      "{\"type\":\"stack\",\"id\":%" PRIu64 ",\"image\":%" PRIu64
-		      ",\"offset\":\"0x%" PRIx64 "\",\"calls\":%" PRIu64 ",\"count\":%" PRIu64,
-		      maker->stacks, maker->ids[image], 16 * (place % 6), place, below(maker, 50));
-	if (maker->stacks && below(maker, 4))
-		buffer_printf(maker->out,
-			      ",\"parent\":%" PRIu64 ",\"site\":\"0x%" PRIx64 "\",\"tail\":%s",
-			      below(maker, maker->stacks), 4 + 4 * below(maker, 2),
-			      below(maker, 4) ? "false" : "true");
+	static const char *const links[] = {"", "", ",\"tail\":true", ",\"interrupt\":true"};
+	uint64_t site = maker->stacks ? 4 * below(maker, 4) : 0; /* 0 for a root */
+
+	buffer_printf(maker->out, "{\"type\":\"stack\",\"id\":%" PRIu64, maker->stacks);
+	if (site)
+		buffer_printf(maker->out, ",\"parent\":%" PRIu64, below(maker, maker->stacks));
+	buffer_printf(maker->out, ",\"image\":%" PRIu64 ",\"offset\":\"0x%" PRIx64 "\"",
+		      maker->ids[image], 16 * (place % 6));
+	if (site)
+		buffer_printf(maker->out, ",\"site\":\"0x%" PRIx64 "\"%s", site,
+			      links[below(maker, COUNT_OF(links))]);
+	buffer_printf(maker->out, ",\"calls\":%" PRIu64 ",\"count\":%" PRIu64, place,
+		      below(maker, 50));
 	add_place(maker, "", place % 6);
+	if (site && maker->resolved)
+		buffer_printf(maker->out, ",\"site_vaddr\":\"0x%" PRIx64 "\"", 0x1000 + site);
 	maker->stacks++;
 }
 
@@ -149,6 +155,7 @@ static void make_stream(struct maker *maker, struct buffer *out)
 		add_range,  add_range,	add_range, add_range,  add_range, add_branch,
 		add_branch, add_branch, add_stack, add_sample, add_atoms, add_gap};
 	uint64_t disorder = below(maker, 2) ? 3 : PLACES;
+	size_t adder = 0;
 
 	maker->out = out;
 	maker->stacks = 0;
@@ -157,7 +164,8 @@ static void make_stream(struct maker *maker, struct buffer *out)
 	for (uint64_t i = below(maker, RECORDS); i < RECORDS; i++) {
 		uint64_t place = (i * PLACES / RECORDS + below(maker, disorder)) % PLACES;
 
-		adders[below(maker, COUNT_OF(adders))](maker, below(maker, IMAGES), place);
+		adder = below(maker, 3) ? adder : below(maker, COUNT_OF(adders));
+		adders[adder](maker, below(maker, IMAGES), place);
 		buffer_append_text(out, "}\n");
 	}
 	buffer_append_text(out, "{\"type\":\"end\"}\n");
@@ -271,8 +279,13 @@ static void scanned_like_parsed(void **state)
 		"\"0xffffffffffffff1c\",\"insns\":4,\"count\":9999999999999999999,\"not_taken\":10,"
 		"\"pid\":2147483647,\"tid\":0,\"path\":\"/"
 		"a\",\"vaddr\":\"0x10\",\"symbol\":\"f\"}\n"
+		"{\"type\":\"branch\",\"image\":1,\"from\":\"0x0\",\"count\":1}\n"
 		"{\"type\":\"branch\",\"image\":1,\"from\":\"0x1c\",\"to_image\":1,\"to\":\"0x20\","
 		"\"kind\":\"call\",\"count\":1,\"to_vaddr\":\"0x20\",\"to_symbol\":\"g\"}\n"
+		"{\"type\":\"stack\",\"id\":0,\"image\":1,\"offset\":\"0x0\",\"count\":1}\n"
+		"{\"type\":\"stack\",\"id\":9,\"parent\":0,\"image\":1,\"offset\":\"0x8\",\"site\":"
+		"\"0x4\",\"tail\":true,\"calls\":2,\"count\":3,\"vaddr\":\"0x8\",\"site_vaddr\":"
+		"\"0x4\"}\n"
 		"{\"type\":\"end\"}\n";
 	static const char changes[] = "09F\"\\-.\xc3";
 	size_t first = (size_t)(strstr(records, "1}\n{\"type\":\"range") + 3 - records);
