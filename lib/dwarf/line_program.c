@@ -33,7 +33,7 @@ static struct cursor take_part(struct cursor *whole, uint64_t size)
 {
 	const uint8_t *at = cursor_take(whole, size);
 
-	return (struct cursor){.at = at, .left = at ? size : 0, .overrun = !at};
+	return (struct cursor){.at = at ? at : whole->at, .left = at ? size : 0, .overrun = !at};
 }
 
 static bool read_header(struct machine *machine, struct cursor bytes)

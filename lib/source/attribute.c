@@ -18,10 +18,6 @@ struct copy_tally {
 	struct line_tally tally;
 };
 
-struct unit_number {
-	uint32_t key;
-};
-
 struct function_name {
 	const char *key;
 };
@@ -51,17 +47,16 @@ static int compare_named(const void *a, const void *b)
  * no declaration lines, and its functions are left without names. */
 static void name_functions(struct attribution *attribution)
 {
-	struct table declared = TABLE_OF(struct unit_number);
 	size_t count;
 	const struct lines_function *functions = lines_functions(attribution->image->lines, &count);
 
 	for (size_t i = 0; i < count; i++)
 		if (functions[i].scopes.items[0].line)
-			table_add(&declared, &functions[i].unit, NULL);
+			table_add(&attribution->declared_units, &functions[i].unit, NULL);
 	for (size_t i = 0; i < count; i++) {
 		const struct lines_scope *scope = functions[i].scopes.items;
 
-		if (!table_find(&declared, &functions[i].unit))
+		if (!table_find(&attribution->declared_units, &functions[i].unit))
 			table_add(&attribution->names, &scope, NULL);
 		const char *name = scope_name(attribution, &functions[i], scope);
 
@@ -70,17 +65,17 @@ static void name_functions(struct attribution *attribution)
 				 (struct named_function){name, &functions[i]});
 	}
 	VEC_SORT(&attribution->functions, compare_named);
-	table_free(&declared);
 }
 
 int attribution_begin(struct attribution *attribution, const struct profile_image *image,
 		      struct dialect dialect, struct error *error)
 {
-	if (check_lines(image, "--lines", error))
+	if (check_lines(image, error))
 		return -1;
 	*attribution = (struct attribution){
 		.image = image,
 		.dialect = dialect,
+		.declared_units = TABLE_OF(struct unit_number),
 		.names = TABLE_OF(struct scope_name),
 		.tallies = TABLE_OF(struct copy_tally),
 	};
@@ -94,6 +89,7 @@ void attribution_free(struct attribution *attribution)
 {
 	sample_tree_free(&attribution->samples);
 	VEC_FREE(&attribution->functions);
+	table_free(&attribution->declared_units);
 	table_free(&attribution->names);
 	table_free(&attribution->tallies);
 }
@@ -269,17 +265,36 @@ void attribution_add(struct attribution *attribution, const struct counts *count
 	table_free(&functions);
 }
 
+/* Whether a unit ran that has a line table, but no declaration lines. */
+static bool ran_undeclared_unit(const struct attribution *attribution)
+{
+	VEC_EACH (range, &attribution->image->ranges) {
+		const struct lines_function *function =
+			lines_function_at(attribution->image->lines, range->start);
+
+		if (function && !table_find(&attribution->declared_units, &function->unit))
+			return true;
+	}
+	return false;
+}
+
 int attribution_finish(struct attribution *attribution, struct error *error)
 {
+	static const char advice[] =
+		"build it with -g (and keep its .dwo files) or, with clang, add "
+		"-fdebug-info-for-profiling";
+	const char *path = attribution->image->path;
+
 	sample_tree_finish(&attribution->samples, attribution->dialect.rule);
 	uint64_t bytes = sample_tree_node(&attribution->samples, SAMPLE_ROOT)->total;
 
 	if (!bytes)
-		return error_set(error,
-				 "no declaration lines for the code that ran in %s: build it with "
-				 "-g or, with clang, add -fdebug-info-for-profiling",
-				 attribution->image->path);
+		return error_set(error, "no declaration lines for the code that ran in %s: %s",
+				 path, advice);
 	report_share(attribution->image, bytes);
+	if (ran_undeclared_unit(attribution))
+		remark("%s: code without declaration lines is left out; unless it is assembly, %s",
+		       path, advice);
 	return 0;
 }
 

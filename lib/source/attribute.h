@@ -16,6 +16,7 @@ struct attribution {
 	struct dialect dialect;
 	struct sample_tree samples;
 	VEC(struct named_function) functions; /* by name */
+	struct table declared_units;	      /* those that have declaration lines */
 	struct table names;		      /* of scopes, once worked out */
 	struct table tallies;
 };

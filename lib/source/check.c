@@ -2,7 +2,7 @@
 
 #include "lines/lines.h"
 
-int check_lines(const struct profile_image *image, const char *flag, struct error *error)
+int check_lines(const struct profile_image *image, struct error *error)
 {
 	const struct lines_debug *debug = lines_debug(image->lines);
 	size_t functions;
@@ -10,8 +10,10 @@ int check_lines(const struct profile_image *image, const char *flag, struct erro
 	lines_functions(image->lines, &functions);
 	if (!debug)
 		return error_set(
-			error, "no source lines came for %s: put `va-resolve %s` before this stage",
-			image->path, flag);
+			error,
+			"no source lines came for %s: put `va-resolve --lines` before this "
+			"stage (--all-lines for coverage)",
+			image->path);
 	if (!debug->units)
 		return error_set(error, "no debug information for %s: %s", image->path,
 				 debug->problem ? debug->problem : "build it with -g");

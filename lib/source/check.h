@@ -4,8 +4,13 @@
 
 #include "profile/profile.h"
 
-/* Fails unless the image has `function` records. `flag` is the option of va-resolve to suggest. */
-int check_lines(const struct profile_image *image, const char *flag, struct error *error);
+/* For a set of compilation units. */
+struct unit_number {
+	uint32_t key;
+};
+
+/* Fails unless the image has `function` records. */
+int check_lines(const struct profile_image *image, struct error *error);
 
 /* Remarks on the share of the image's instructions that lie in `bytes` of executed code. */
 void report_share(const struct profile_image *image, uint64_t bytes);

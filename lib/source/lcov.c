@@ -7,10 +7,6 @@
 
 #include <inttypes.h>
 
-struct unit_number {
-	uint32_t key;
-};
-
 /* The format has no quoting; a comma would end a function's name. */
 static void write_text_line(FILE *file, const char *text, bool is_name)
 {
@@ -100,16 +96,15 @@ static void write_files(FILE *file, const struct covered *items, size_t count)
 static void warn_of_missing_units(const struct profile_image *image)
 {
 	struct table described = TABLE_OF(struct unit_number);
-	uint32_t units = lines_debug(image->lines)->units;
+	size_t units = lines_debug(image->lines)->units;
 	size_t count;
 	const struct lines_function *functions = lines_functions(image->lines, &count);
 
 	for (size_t i = 0; i < count; i++)
 		table_add(&described, &functions[i].unit, NULL);
 	if (described.count < units)
-		complain("%s: coverage is overstated, as %zu of %" PRIu32
-			 " compilation units never ran and are left out: give va-resolve "
-			 "--all-lines",
+		complain("%s: coverage is overstated, as %zu of %zu compilation units never ran "
+			 "and are left out: give va-resolve --all-lines",
 			 image->path, units - described.count, units);
 	table_free(&described);
 }
@@ -120,12 +115,12 @@ static int check_images(const struct format_job *job, struct error *error)
 	const struct profile_image *heaviest = NULL;
 
 	for (size_t i = 0; i < job->image_count; i++) {
-		if (!check_lines(job->images[i], "--all-lines", error))
+		if (!check_lines(job->images[i], error))
 			return 0;
 		if (!heaviest || job->images[i]->ranges.count > heaviest->ranges.count)
 			heaviest = job->images[i];
 	}
-	return heaviest ? check_lines(heaviest, "--all-lines", error) : 0;
+	return heaviest ? check_lines(heaviest, error) : 0;
 }
 
 static int write_lcov(const struct format_job *job, struct error *error)
@@ -139,7 +134,7 @@ static int write_lcov(const struct format_job *job, struct error *error)
 	for (size_t i = 0; i < job->image_count; i++) {
 		const struct profile_image *image = job->images[i];
 
-		if (check_lines(image, "--all-lines", &problem)) {
+		if (check_lines(image, &problem)) {
 			remark("left out: %s", problem.message);
 			continue;
 		}

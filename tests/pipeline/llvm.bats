@@ -122,7 +122,7 @@ remarks() {
 }
 
 @test "each thing that is missing is an error that names the flag to add" {
-	for format in llvm gcc; do
+	for format in llvm gcc lcov; do
 		run -1 fdo-aggregate --format $format --binary '/work$' work.counts
 		contains "$output" "va-resolve --lines"
 	done
@@ -141,6 +141,17 @@ remarks() {
 	run -1 profile tables llvm
 	contains "$output" "no declaration lines"
 	contains "$output" "-fdebug-info-for-profiling"
+}
+
+@test "a unit without declaration lines is remarked on when others have them" {
+	"${CLANG[@]}" -gline-tables-only -c -o tables.o "$SOURCES/measure.cc"
+	CROSS_CC="${CLANG[*]} --driver-mode=g++ -fuse-ld=lld" cross_compile mixed -g "$SOURCES/shapes.cc" tables.o
+	count mixed
+	run -0 --separate-stderr profile mixed llvm
+	contains "$stderr" "code without declaration lines is left out"
+	contains "$stderr" "-fdebug-info-for-profiling"
+	run -0 --separate-stderr profile work llvm
+	[[ $stderr != *declaration* ]]
 }
 
 @test "llvm-cs tells callers apart, folds recursion, and clang reads it" {
