@@ -76,15 +76,16 @@ static int compare_children(const void *a, const void *b)
  * llvm-profgen mends that only outside inlined code. */
 static void raise_to_calls(struct sample_tree *samples, enum line_count rule)
 {
-	struct sample_line *line = NULL;
+	const struct sample_line *previous = NULL;
 	uint64_t calls = 0;
 
 	TABLE_EACH (struct sample_target, target, &samples->targets) {
-		struct sample_line *next = table_find(&samples->lines, &target->key.site);
+		struct sample_line *line = sample_tree_line(samples, target->key.site);
 
-		calls = add_saturating(next == line ? calls : 0, target->count);
-		line = next;
-		if (rule != LINE_COUNT_MAX || !sample_tree_node(samples, line->key.node)->inlined)
+		calls = add_saturating(line == previous ? calls : 0, target->count);
+		previous = line;
+		if (rule != LINE_COUNT_MAX ||
+		    !sample_tree_node(samples, target->key.site.node)->inlined)
 			line->count = max_u64(line->count, calls);
 	}
 }
