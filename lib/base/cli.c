@@ -88,12 +88,12 @@ static void print_help(const struct cli *cli)
 
 static void append(struct cli_list *list, const char *item)
 {
-	if (list->count == list->capacity) {
+	if (!list->items || list->count == list->capacity) {
 		const char **old = list->items;
 
 		list->capacity = 2 * list->capacity + 8;
 		list->items = (const char **)arena_alloc(&lists, list->capacity * sizeof *old);
-		for (size_t i = 0; i < list->count; i++)
+		for (size_t i = 0; old && i < list->count; i++)
 			list->items[i] = old[i];
 	}
 	list->items[list->count++] = item;

@@ -124,7 +124,7 @@ static void random_path(uint64_t *seed, struct buffer *path)
 {
 	static const char *const parts[] = {"\"",	    "\\",	    "\n",
 					    "\xc3\xa9",	    "\xee\xbe\x80", "\xf0\x9f\x98\x80",
-					    "\xed\xa0\x80", "\xe2\x80\xae"};
+					    "\xed\xa0\x80", "\xe2\x80\xa8"};
 
 	path->size = 0;
 	for (uint64_t left = random_below(seed, 12); left; left--) {
