@@ -30,7 +30,7 @@ static inline char *writer_room(struct writer *writer, size_t size)
 /* Text that is already JSON. */
 static inline void writer_raw(struct writer *writer, const char *text, size_t length)
 {
-	writer->at = (char *)memcpy(writer_room(writer, length), text, length) + length;
+	writer->at = mempcpy(writer_room(writer, length), text, length);
 }
 
 /* Starts a value: a field or, with a NULL key, an item of an array. Leaves room for a number. */
@@ -44,7 +44,7 @@ static inline char *writer_key(struct writer *writer, const char *key)
 	writer->first = false;
 	if (key) {
 		*at++ = '"';
-		at = (char *)memcpy(at, key, length) + length;
+		at = mempcpy(at, key, length);
 		*at++ = '"';
 		*at++ = ':';
 	}
