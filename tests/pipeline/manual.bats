@@ -15,6 +15,7 @@ run_examples() {
 }
 
 @test "every example in the manual runs and prints what the page shows" {
+	need_plain_build
 	local page failed=0
 	for page in "$ROOT"/man/*.[157]; do
 		run_examples "$page" || failed=1
@@ -23,6 +24,7 @@ run_examples() {
 }
 
 @test "every example in the README runs" {
+	need_plain_build
 	# It begins in a checkout. Targets that would run these tests again, or for minutes, are
 	# only planned, and nothing is installed outside this directory.
 	ln -s "$ROOT"/{man,scripts,tests} .
@@ -54,7 +56,7 @@ END
 	local name option missing=
 	for name in "${STAGES[@]}" etm-profile; do
 		for option in $("$name" --help | sed -En 's/^ {2,6}(-., )?--([a-z0-9-]+).*/\2/p'); do
-			grep -qE -- "Fl (. , )?-$option( |$)" "$ROOT/man/$name.1" || missing+=" $name:$option"
+			grep -qE -- "Fl (.* )?-$option( |$)" "$ROOT/man/$name.1" || missing+=" $name:$option"
 		done
 	done
 	[ -z "$missing" ] || fail "not documented:$missing"

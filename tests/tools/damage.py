@@ -1,14 +1,17 @@
 #!/usr/bin/env python3
-"""usage: damage.py SEED COUNT RECORDING...
+"""usage: damage.py SEED COUNT FILE...
 
-Cuts or corrupts the recordings COUNT times, and puts each result through the five stages, with the
-binaries in root/. No stage may die of a signal or hang, none may fail without saying why, and a cut
-may not change the profile unremarked. A case that breaks a rule is kept as damaged-NUMBER.
+Cuts or corrupts the files COUNT times, and puts each result through the five stages. A FILE is a
+recording, whose binaries are in root/, or one of the binaries of perf.data. No stage may die of a
+signal or hang, none may fail without saying why, and a cut recording may not change the profile
+unremarked. A case that breaks a rule is kept in damaged-NUMBER/.
 """
 import collections
 import contextlib
+import functools
 import pathlib
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,7 +21,7 @@ SECONDS = 60
 EXTREMES = (0, 1, 2**16 - 1, 2**31, 2**32 - 1, 2**63, 2**64 - 1)
 DECODE_OPTIONS = [()] * 8 + [('--stacks',), ('--engine', 'opencsd')]
 
-Outcome = collections.namedtuple('Outcome', 'statuses messages profile')
+Outcome = collections.namedtuple('Outcome', 'commands statuses messages profile')
 
 
 def place(rng, data):
@@ -51,10 +54,9 @@ def drop_bytes(rng, data):
     del data[at:at + rng.randint(1, 64)]
 
 
-def run_pipeline(recording, decode_options):
-    commands = (['perf-split', recording], ['etm-frames'],
-                ['etm-decode', '--symfs', 'root', *decode_options], ['va-resolve'],
-                ['fdo-aggregate', '--format', 'ndjson'])
+def run_pipeline(recording, decode=(), root='root', resolve=(), output='ndjson'):
+    commands = (['perf-split', recording], ['etm-frames'], ['etm-decode', '--symfs', root, *decode],
+                ['va-resolve', *resolve], ['fdo-aggregate', '--format', output])
     stages, logs = [], []
     with contextlib.ExitStack() as cleanup:
         for command in commands:
@@ -69,14 +71,15 @@ def run_pipeline(recording, decode_options):
         statuses = [stage.wait() for stage in stages]
         for log in logs:
             log.seek(0)
-        return Outcome(statuses, [log.read().decode(errors='replace') for log in logs], profile)
+        messages = [log.read().decode(errors='replace') for log in logs]
+        return Outcome(commands, statuses, messages, profile)
 
 
 def counts(profile):
     return [line.partition(b',"symbol"')[0] for line in profile.splitlines() if b'"count"' in line]
 
 
-def broken_rule(outcome, whole, was_cut):
+def broken_rule(outcome):
     for status, message in zip(outcome.statuses, outcome.messages):
         if status not in (0, 1, -signal.SIGPIPE):
             return f'status {status}'
@@ -84,43 +87,63 @@ def broken_rule(outcome, whole, was_cut):
             return 'a failure without a message'
     if any(outcome.statuses):
         return None if outcome.statuses[-1] == 1 and not outcome.profile else 'a failure was lost'
+    return None if outcome.profile else 'no profile'
+
+
+@functools.cache
+def undamaged_counts(recording):
+    outcome = run_pipeline(recording)
+    if any(outcome.statuses):
+        sys.exit(f'{recording} fails undamaged: {outcome.messages}')
+    return counts(outcome.profile)
+
+
+def try_recording(rng, damaged, original, was_cut):
+    whole = undamaged_counts(original)
+    outcome = run_pipeline(damaged, () if was_cut else rng.choice(DECODE_OPTIONS))
+    if (rule := broken_rule(outcome)) or any(outcome.statuses):
+        return outcome, rule
     if not counts(outcome.profile):
-        return 'an empty profile'
-    if was_cut and counts(outcome.profile) != counts(whole.profile) and not outcome.messages[0]:
-        return 'a cut changed the profile without a warning'
-    return None
+        return outcome, 'an empty profile'
+    if was_cut and counts(outcome.profile) != whole and not outcome.messages[0]:
+        return outcome, 'a cut changed the profile without a warning'
+    return outcome, None
 
 
-def try_case(number, rng, recording, wholes):
+def try_binary(rng, damaged):
+    decode = ('--allow-mismatched-build-id', *rng.choice(DECODE_OPTIONS))
+    outcome = run_pipeline('perf.data', decode, damaged.parent,
+                           ('--allow-mismatched-build-id', '--all-lines'),
+                           rng.choice(('llvm', 'gcc', 'lcov', 'bolt', 'top')))
+    return outcome, broken_rule(outcome)
+
+
+def try_case(number, rng, original):
     damage = rng.choice((cut, cut, flip_bits, set_field, overwrite, drop_bytes))
-    options = () if damage is cut else rng.choice(DECODE_OPTIONS)
-    data = bytearray(recording.read_bytes())
+    data = bytearray(original.read_bytes())
+    is_binary = data.startswith(b'\x7fELF')
     damage(rng, data)
-    damaged = pathlib.Path(f'damaged-{number}')
+    damaged = pathlib.Path(f'damaged-{number}', original.name)
+    damaged.parent.mkdir()
     damaged.write_bytes(data)
-    outcome = None
     try:
-        outcome = run_pipeline(damaged, options)
-        rule = broken_rule(outcome, wholes[recording], damage is cut)
+        outcome, rule = (try_binary(rng, damaged) if is_binary else
+                         try_recording(rng, damaged, original, damage is cut))
     except subprocess.TimeoutExpired:
-        rule = 'a time-out'
+        outcome, rule = None, 'a time-out'
     if rule:
-        print(f'{damaged} ({damage.__name__} of {recording}, {options}): {rule}')
-        print(outcome and (outcome.statuses, outcome.messages))
+        print(f'{damaged} ({damage.__name__}): {rule}')
+        print(outcome and (outcome.commands, outcome.statuses, outcome.messages))
         return 'wrong'
-    damaged.unlink()
+    shutil.rmtree(damaged.parent)
     return 'refused' if any(outcome.statuses) else 'read'
 
 
 def main(seed, count, *names):
-    recordings = [pathlib.Path(name) for name in names]
-    wholes = {recording: run_pipeline(recording, ()) for recording in recordings}
-    for recording, outcome in wholes.items():
-        if any(outcome.statuses):
-            sys.exit(f'{recording} fails undamaged: {outcome.messages}')
+    files = [pathlib.Path(name) for name in names]
     tally = collections.Counter(
-        try_case(number, random.Random(f'{seed}/{number}'), recordings[number % len(recordings)],
-                 wholes) for number in range(int(count)))
+        try_case(number, random.Random(f'{seed}/{number}'), files[number % len(files)])
+        for number in range(int(count)))
     print(f"{tally['read']} read, {tally['refused']} refused, {tally['wrong']} wrong")
     return bool(tally['wrong'])
 
