@@ -154,6 +154,7 @@ static int make_folder(const char *path, struct error *error)
 	return status;
 }
 
+/* Returns 0 with `*output` NULL, and the error set, if the format refuses this binary. */
 static int prepare_file(const struct run *run, size_t index, const char *name,
 			struct output **output, struct error *error)
 {
@@ -170,12 +171,52 @@ static int prepare_file(const struct run *run, size_t index, const char *name,
 	if (lstat(path, &old) == 0 && S_ISDIR(old.st_mode)) {
 		error_set(error, "cannot write %s: it is a directory", path);
 	} else if ((*output = output_open_replacing(path, error))) {
+		int refused;
+
 		attach(&job, *output);
-		status = detach(&job, *output, run->format->write(&job, error), error);
+		refused = run->format->write(&job, error);
+		status = detach(&job, *output, refused, error);
+		if (refused) {
+			output_discard(*output);
+			*output = NULL;
+			status = 0;
+		}
 	}
 	free(chosen);
 	free(path);
 	return status;
+}
+
+/* Most recordings have system libraries without symbols or DWARF. Unless --binary asked for them,
+ * they do not keep the others from being written. */
+static int prepare_files(const struct run *run, char **names, struct output **outputs,
+			 struct error *error)
+{
+	const uint64_t *weights = run->choice.weights;
+	const struct profile_image *heaviest = NULL;
+	size_t refused = 0;
+	struct error refusal;
+
+	for (size_t i = 0; i < run->job.image_count; i++) {
+		const struct profile_image *image = run->job.images[i];
+
+		if (prepare_file(run, i, names[i], &outputs[i], error) ||
+		    (!outputs[i] && run->job.binary))
+			return -1;
+		refused += !outputs[i];
+		if (!outputs[i] &&
+		    (!heaviest || weights[image->index] > weights[heaviest->index])) {
+			heaviest = image;
+			refusal = *error;
+		}
+	}
+	if (!heaviest)
+		return 0;
+	if (refused == run->job.image_count)
+		return error_set(error, "%s", refusal.message);
+	remark("warning: no file for %zu of %zu binaries. For the one that ran most: %s", refused,
+	       run->job.image_count, refusal.message);
+	return 0;
 }
 
 /* No file takes its name until all are complete. */
@@ -183,17 +224,17 @@ static int write_each_binary(struct run *run, const struct cli_list *inputs, str
 {
 	struct output **outputs;
 	char **names;
-	int status = 0;
+	int status;
 
 	if (read_inputs(run, inputs, error) || check_result(run, !run->job.image_count, error) ||
 	    make_folder(run->options->output_dir, error))
 		return -1;
 	outputs = (struct output **)must_calloc(run->job.image_count, sizeof *outputs);
 	names = choice_file_names(&run->choice, run->format->extension);
-	for (size_t i = 0; !status && i < run->job.image_count; i++)
-		status = prepare_file(run, i, names[i], &outputs[i], error);
+	status = prepare_files(run, names, outputs, error);
 	for (size_t i = run->job.image_count; i--;) {
-		status = conclude(outputs[i], status, error);
+		if (outputs[i])
+			status = conclude(outputs[i], status, error);
 		free(names[i]);
 	}
 	free((void *)names);

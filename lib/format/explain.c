@@ -6,6 +6,9 @@
 
 #define PIPELINE "\nThe order is: perf-split | etm-frames | etm-decode | va-resolve | fdo-aggregate"
 #define NEEDS_RESOLVING "did not go through va-resolve, which must come just before fdo-aggregate"
+#define HOW_TO_RESOLVE                                                                             \
+	"put va-resolve just before fdo-aggregate or, if it is there, give it the binary with "    \
+	"--symfs DIR"
 
 static bool has_weight(const struct choice *choice)
 {
@@ -156,15 +159,33 @@ int explain_empty(const struct format *format, const struct choice *choice, cons
 	return -1;
 }
 
+static bool is_dump(const struct profile_image *image)
+{
+	return image->kind && strcmp(image->kind, "memory") == 0;
+}
+
+void explain_nameless(const struct profile_image *image)
+{
+	static bool told;
+
+	if (told || is_dump(image))
+		return;
+	told = true;
+	remark("warning: the functions of %s have no names: " HOW_TO_RESOLVE, image->path);
+}
+
 int explain_unresolved(const struct format_job *job, const struct profile_image *image,
 		       struct error *error)
 {
-	return error_set(
-		error,
-		"--format %s needs the link-time addresses of %s, which the input lacks: put "
-		"va-resolve just before fdo-aggregate or, if it is there, give it the binary "
-		"with --symfs DIR",
-		job->format->name, image->path);
+	if (is_dump(image))
+		return error_set(error,
+				 "--format %s needs an ELF file, but %s is a dump of memory; use "
+				 "autofdo or top",
+				 job->format->name, image->path);
+	return error_set(error,
+			 "--format %s needs the link-time addresses of %s, which the input "
+			 "lacks: " HOW_TO_RESOLVE,
+			 job->format->name, image->path);
 }
 
 int explain_if_unresolved(const struct format_job *job, struct error *error)

@@ -17,7 +17,8 @@ int explain_if_unresolved(const struct format_job *job, struct error *error);
 int explain_shortfall(const struct format *format, const struct profile *profile, bool strict,
 		      struct error *error);
 
-/* Warns, the first time only. */
+/* These two warn, the first time only. */
+void explain_nameless(const struct profile_image *image);
 void explain_saturation(void);
 
 #endif

@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 
+enum { LEAST_UNNAMED_PERCENT = 1 }; /* for the table of blocks to be worth its room */
+
 struct row {
 	struct {
 		const char *name;
@@ -19,9 +21,10 @@ struct top {
 	const struct format_job *job;
 	struct namer *namer;
 	const char *measure;
-	uint64_t total;
+	uint64_t total, unnamed;
 	bool has_callees;
 	struct table binaries, functions, lines;
+	struct table blocks; /* those in no function */
 };
 
 static struct row *add_row(struct table *rows, struct row like)
@@ -72,6 +75,19 @@ static void add_range_lines(struct table *lines, const struct profile_image *ima
 	}
 }
 
+static void add_block(struct top *top, const struct profile_image *image,
+		      const struct profile_range *range)
+{
+	struct frame start = {.image = (struct profile_image *)image,
+			      .offset = range->start,
+			      .vaddr = profile_vaddr(image, range->start)};
+	uint64_t weight = profile_range_weight(range);
+
+	add_row(&top->blocks,
+		(struct row){.key.name = namer_frame(top->namer, &start), .own = weight});
+	top->unnamed = add_saturating(top->unnamed, weight);
+}
+
 /* The raw texts are summed first, so that each is made printable once. */
 static void add_image(struct top *top, const struct profile_image *image)
 {
@@ -79,8 +95,12 @@ static void add_image(struct top *top, const struct profile_image *image)
 	struct table lines = TABLE_OF(struct row);
 
 	VEC_EACH (range, &image->ranges) {
-		add_row(&symbols, (struct row){.key.name = profile_symbol(image, range->start),
-					       .own = profile_range_weight(range)});
+		const char *symbol = profile_symbol(image, range->start);
+
+		add_row(&symbols,
+			(struct row){.key.name = symbol, .own = profile_range_weight(range)});
+		if (!symbol)
+			add_block(top, image, range);
 		if (image->lines)
 			add_range_lines(&lines, image, range);
 	}
@@ -187,7 +207,8 @@ static struct top top_new(const struct format_job *job, struct namer *namer, con
 			    .measure = measure,
 			    .binaries = TABLE_OF(struct row),
 			    .functions = TABLE_OF(struct row),
-			    .lines = TABLE_OF(struct row)};
+			    .lines = TABLE_OF(struct row),
+			    .blocks = TABLE_OF(struct row)};
 }
 
 static void print_and_free(struct top *top)
@@ -197,6 +218,9 @@ static void print_and_free(struct top *top)
 	print_table(top, &top->binaries, "binary");
 	print_table(top, &top->functions, "function");
 	print_table(top, &top->lines, "line");
+	if (top->unnamed >= top->total / 100 * LEAST_UNNAMED_PERCENT)
+		print_table(top, &top->blocks, "block without a symbol");
+	table_free(&top->blocks);
 	table_free(&top->binaries);
 	table_free(&top->functions);
 	table_free(&top->lines);
@@ -221,10 +245,11 @@ static int write_top(const struct format_job *job, struct error *error)
 		has_ranges |= job->images[i]->ranges.count > 0;
 	if (job->view->event || !has_ranges)
 		return view_draw(job, draw_top, error);
-	if (explain_if_unresolved(job, error))
-		return -1;
 	for (size_t i = 0; i < job->image_count; i++)
 		add_image(&top, job->images[i]);
+	for (size_t i = 0; i < job->image_count; i++)
+		if (job->images[i]->ranges.count && !job->images[i]->places.count)
+			explain_nameless(job->images[i]);
 	print_and_free(&top);
 	namer_free(&namer);
 	return 0;

@@ -32,7 +32,6 @@ static void complete_frame(struct frame *frame)
 static void name_frames(struct view *view)
 {
 	const struct table *frames = &view->job->profile->frames.table;
-	bool unresolved = false;
 
 	view->frames = must_memdup(frames->entries, frames->count * sizeof *view->frames);
 	view->function_of = must_calloc(frames->count, sizeof *view->function_of);
@@ -46,12 +45,10 @@ static void name_frames(struct view *view)
 		function = table_add(&view->functions, &like.key, NULL);
 		function->frame = function->frame ? function->frame : frame;
 		view->function_of[i] = (uint32_t)table_index(&view->functions, function);
-		unresolved |= !(frame->flags & FRAME_SAMPLED) && frame->image &&
-			      !profile_place(frame->image, frame->offset);
+		if (!view->job->view->event && !(frame->flags & FRAME_SAMPLED) && frame->image &&
+		    !profile_place(frame->image, frame->offset))
+			explain_nameless(frame->image);
 	}
-	if (unresolved && !view->job->view->event)
-		remark("warning: some functions have no names: put va-resolve just before "
-		       "fdo-aggregate or, if it is there, give it their binaries with --symfs DIR");
 }
 
 static bool is_shown(const struct format_job *job, const struct frame *leaf)

@@ -94,6 +94,18 @@ load aggregate
 	same "$(ls -A out) $(<out/a.autofdo)" $'a.autofdo\nb.autofdo old'
 }
 
+@test "--output-dir passes over a binary that the format cannot take, unless it was asked for" {
+	{ ran /light 1 && ran /heavy 9 && ran /other 2; } >unresolved
+	{ image 0 /app && range 0 10 1c 1 '"vaddr":"0x10"'; } | stream >resolved
+	refuses "addresses of /heavy" --format bolt --output-dir out unresolved
+	refuses "addresses of /light" --format bolt --output-dir out --binary 'app|light' ./*resolved
+	same "$(ls -A out)" ""
+	run -0 fdo-aggregate --format bolt --output-dir out ./*resolved
+	contains "$output" "no file for 3 of 4 binaries"
+	contains "$output" "addresses of /heavy"
+	same "$(ls -A out) $(<out/app.bolt)" "app.bolt F 10 1c 1"
+}
+
 @test "a list reads the same however it was saved" {
 	ran /a 1 >one
 	ran /a 2 >'t w o'

@@ -166,8 +166,23 @@ is_empty_because() {
 
 @test "a format of link-time addresses or symbols asks for va-resolve" {
 	ran /a 1 >in
-	for format in autofdo-0.19 profgen bolt symbol-order call-graph top; do
+	for format in autofdo-0.19 profgen bolt symbol-order call-graph; do
 		refuses "put va-resolve just before fdo-aggregate" --format $format in
+	done
+	ran /a 1 '"kind":"memory"' >dump
+	refuses "/a is a dump of memory" --format bolt dump
+}
+
+@test "a view without names shows addresses, and asks for va-resolve unless it is of a dump" {
+	{ image 0 /a && range 0 10 1c 1; } >records
+	echo '{"type":"stack","id":0,"image":0,"offset":"0x10","count":4}' >>records
+	stream <records >in
+	sed 's|"/a"|&,"kind":"memory"|' in >dump
+	for format in top folded; do
+		run -0 --separate-stderr fdo-aggregate --format $format in
+		contains "$output" 'a[+10]'
+		contains "$stderr" "the functions of /a have no names: put va-resolve"
+		same "$(fdo-aggregate --format $format dump 2>&1)" "$output"
 	done
 }
 

@@ -59,7 +59,10 @@ ran_in() {
  75.00%            12  ns::work(int)  (app)
  12.50%             2  crate::spin  (app)
   6.25%             1  [no symbol]  (app)
-                       and 1 more'
+                       and 1 more
+
+   self  instructions  block without a symbol
+  6.25%             1  app[+40]'
 	fdo-aggregate --format top --mangled in | grep ' _ZN2ns4workEi '
 }
 
