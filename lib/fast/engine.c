@@ -4,11 +4,9 @@
 #include "fast/speculation.h"
 #include "fast/sprint.h"
 #include "fast/stride.h"
+#include "strand/lookahead.h"
 
 enum { ATOMS_IN_BYTE_LIMIT = 24 };
-
-/* Left for the next call, so that the next timestamp is in sight wherever the bytes were cut. */
-enum { LOOKAHEAD = 64 << 10 };
 
 enum { CONFIG_DATA_TRACE = 3 << 1, CONFIG_CONDITIONALS = 7 << 8, CONFIG_RETURN_STACK = 1 << 12 };
 
@@ -85,20 +83,10 @@ void fast_state_free(struct fast_state *state)
 static uint64_t peek_timestamp(void *self)
 {
 	struct decoder *decoder = self;
-	struct parser parser = decoder->parser;
-	struct packet packet = {0};
-	size_t size = 1;
 
-	if (decoder->peeked)
-		return decoder->next_ticks;
-	for (const uint8_t *at = decoder->at; size && at < decoder->end; at += size) {
-		size = parser_next(&parser, at, (size_t)(decoder->end - at), false, &packet);
-		if (packet.kind == PACKET_TIMESTAMP || packet.kind == PACKET_BAD ||
-		    packet.kind == PACKET_OVERFLOW)
-			break;
-	}
+	if (!decoder->peeked)
+		decoder->next_ticks = lookahead_ticks(decoder->parser, decoder->at, decoder->end);
 	decoder->peeked = true;
-	decoder->next_ticks = packet.kind == PACKET_TIMESTAMP ? packet.value : 0;
 	return decoder->next_ticks;
 }
 
@@ -284,7 +272,6 @@ static void take_plain_atoms(struct decoder *decoder, uint64_t position)
 static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t position, bool last)
 {
 	struct decoder *decoder = self;
-	bool keeps_lookahead = !last && decoder->strand->unit.clock.mult && size >= ENGINE_WINDOW;
 
 	if (decoder->refusal)
 		return strand_refuse(decoder->strand, position, size, decoder->refusal);
@@ -292,7 +279,7 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 	decoder->peeked = false;
 	decoder->at = bytes;
 	decoder->end = size ? bytes + size : bytes;
-	decoder->stop = keeps_lookahead ? decoder->end - LOOKAHEAD : decoder->end;
+	decoder->stop = size ? bytes + lookahead_usable(decoder->strand, size, last) : bytes;
 	while (size && decoder->at < decoder->stop) {
 		uint64_t here = position + (uint64_t)(decoder->at - bytes);
 		size_t left = (size_t)(decoder->end - decoder->at);

@@ -232,7 +232,7 @@ bool strand_timestamp(struct strand *strand, uint64_t position, uint64_t ticks)
 		  strand->regions_last.until < strand->when.until;
 	if (expired)
 		forget_regions(strand);
-	find_process(strand);
+	apply_selection(strand);
 	return expired;
 }
 
