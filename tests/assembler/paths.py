@@ -3,7 +3,7 @@ import collections
 import dataclasses
 from random import Random
 
-from programs import CALL_KINDS, ENDINGS, NEWER_ENDINGS, Block, make_image
+from programs import CALL_KINDS, ENDINGS, Block, make_image
 from tracer import Tracer
 
 SIDEBAND = """task event=exec pid=7 tid=7
@@ -37,13 +37,12 @@ class Thread:
 class Walk:
     def __init__(self, seed):
         self.random = random = Random(seed)
-        self.for_opencsd, self.per_thread = seed % 2 == 0, random.random() < 0.3
-        self.lines = [f"case seed {seed}", "engines fast" + " opencsd" * self.for_opencsd]
+        self.per_thread = random.random() < 0.3
+        self.lines = [f"case seed {seed}"]
         self.counts, self.not_taken, self.gaps = collections.Counter(), collections.Counter(), set()
         blocks = {}
         for name, address in ADDRESSES.items():
-            endings = ENDINGS + NEWER_ENDINGS * (not self.for_opencsd)
-            endings = ["cbz", "b.eq", "isb", "eret"] if name == "kernel" else endings
+            endings = ["cbz", "b.eq", "isb", "eret"] if name == "kernel" else ENDINGS
             lines, blocks[name] = make_image(random, name, address, endings)
             self.lines += lines
         self.kernel, self.threads = blocks["kernel"], []
@@ -60,7 +59,7 @@ class Walk:
         if "return_stack" not in features and random.random() < 0.3:
             features.append("branch_broadcast")
         depth = random.choice([0, 0, 4, 32])
-        if depth and "cycle_counts" in features and not self.for_opencsd:
+        if depth and "cycle_counts" in features and random.random() < 0.5:
             features.append("commit_in_cycle_counts")
         self.lines.append(f"unit {' '.join(features)} id={number} speculation={depth}")
         return features, depth
@@ -136,7 +135,7 @@ class Walk:
 
     def add_chunk(self):
         unit, thread = self.random.randrange(2), self.random.choice(self.threads)
-        self.tracer = Tracer(self.random, *self.units[unit], self.for_opencsd)
+        self.tracer = Tracer(self.random, *self.units[unit])
         self.tracer.synchronise(thread.address, self.context(thread), trace_on=True)
         for _ in range(self.random.choice([3, 60, 300])):
             self.run_block(thread)
@@ -148,7 +147,6 @@ class Walk:
 
 
 def make_case(seed):
-    """Even seeds keep to what OpenCSD 1.3.3 decodes correctly."""
     walk = Walk(seed)
     for _ in range(walk.random.randint(1, 10)):
         walk.add_chunk()

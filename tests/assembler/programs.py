@@ -8,8 +8,7 @@ KINDS = {**dict.fromkeys(CONDITIONAL + ["bc.eq"], "conditional"), "b": "jump", "
          "eret": "exception_return"}
 DIRECT_KINDS, CALL_KINDS = ("conditional", "jump", "call"), ("call", "indirect_call")
 ENDINGS = CONDITIONAL * 3 + ["b", "bl", "bl", "bl", "br", "braa", "blr", "blrab", "ret", "ret",
-                             "ret", "retaa", "isb"]
-NEWER_ENDINGS = ["bc.eq", "retaasppc"]
+                             "ret", "retaa", "isb", "bc.eq", "retaasppc"]
 
 
 @dataclasses.dataclass(eq=False)

@@ -8,9 +8,8 @@ RETURN_STACK_DEPTH = 15
 class Tracer:
     """Writes the lines of a `trace` section. `features` are the words of its `unit` line."""
 
-    def __init__(self, random, features, depth, for_opencsd):
+    def __init__(self, random, features, depth):
         self.random, self.features, self.depth = random, features, depth
-        self.for_opencsd = for_opencsd
         self.lines, self.atoms, self.uncommitted, self.ticks = [], "", 0, 1
         self.history, self.returns = [0, 0, 0], []
 
@@ -60,8 +59,6 @@ class Tracer:
 
     def add_elements(self, count):
         """Elements beyond the depth commit themselves."""
-        if self.for_opencsd and self.uncommitted + count > self.depth:
-            self.commit(self.uncommitted)
         self.uncommitted = min(self.uncommitted + count, self.depth)
 
     def commit(self, count):
@@ -110,8 +107,7 @@ class Tracer:
         else:
             self.atom(taken, block.kind == "conditional")
         self.interject()
-        predicted = (indirect and not context and self.returns[-1:] == [target]
-                     and not (links and self.for_opencsd))
+        predicted = indirect and not context and self.returns[-1:] == [target]
         if predicted:
             self.returns.pop()
         elif context:
@@ -139,6 +135,6 @@ class Tracer:
             choices.append(f"timestamp {self.ticks} cycles=4000")
         if "cycle_counts" in self.features and "commit_in_cycle_counts" not in self.features:
             choices += ["cycles1 2000", "cycles1", "cycles2 7", "cycles3 1"]
-        if "ete" in self.features and not self.for_opencsd:
+        if "ete" in self.features:
             choices.append(f"instrumentation {self.random.getrandbits(64)}")
         self.put(self.random.choice(choices))

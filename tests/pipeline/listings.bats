@@ -19,10 +19,11 @@ agree() {
 	done
 }
 
+# But for instrumentation, which the lister does not know.
 @test "packets of every kind that a random path has" {
 	local assembler=$ROOT/tests/assembler seed
 	for seed in 2 12; do
-		"$assembler/run-random" $seed $seed --print >path.case
+		"$assembler/run-random" $seed $seed --print | grep -v instrumentation >path.case
 		"$assembler/run-cases" --keep root path.case
 		"$TRUTH/make-snapshot" root $seed <root/stream.ndjson
 	done
