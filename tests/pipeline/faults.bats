@@ -163,23 +163,28 @@ survives_failed_allocations() {
 	survives_failed_allocations etm-decode --symfs root --engine opencsd
 }
 
-@test "a binary truncated while in use gives a message or the right answer" {
-	local name status
-	for name in etm-decode va-resolve; do
-		cp "$ROOT/tests/demo/root/bin/demo" root/bin
-		"$name" --symfs root <"$name.in" >expected
-		HELD_BACK=$(($(wc -c <"$name.in") / 2)) start_half_way "$name" --symfs root
-		: >root/bin/demo
-		tail -c $(($(wc -c <"$name.in") / 2)) "$name.in" >&"$feeder" || true
-		exec {feeder}>&-
-		wait "$pid" && status=0 || status=$?
-		((status <= 1))
-		cmp -s expected "$name.out" || grep -q bin/demo "$name.err"
-	done
+# truncated_half_way STAGE [OPTION...]: once it has the binary mapped, and more of it to read.
+truncated_half_way() {
+	local half=$(($(wc -c <"$1.in") / 2)) status=0
+	cp "$ROOT/tests/demo/root/bin/demo" root/bin
+	HELD_BACK=$half start_half_way "$@"
+	wait_until grep -q root/bin/demo "/proc/$pid/maps"
+	: >root/bin/demo
+	tail -c "$half" "$1.in" >&"$feeder" || true
+	exec {feeder}>&-
+	wait "$pid" || status=$?
+	[ "$status" -eq 1 ]
+	contains "$(<"$1.err")" "root/bin/demo was truncated"
+}
+
+@test "a binary truncated while in use is named" {
+	truncated_half_way etm-decode --symfs root --emit elements
+	truncated_half_way etm-decode --symfs root --emit elements --engine opencsd
+	truncated_half_way va-resolve --lines
 }
 
 @test "a FIFO or a device in a binary's place blocks nothing" {
-	local name
+	local place
 	for place in "mkfifo root/bin/demo" "ln -s /dev/zero root/bin/demo"; do
 		rm root/bin/demo
 		$place
