@@ -80,7 +80,7 @@ static bool read_build_id_entry(struct perf_binaries *binaries, struct cursor *s
 	size_t size = header ? load_u16(header + 6) - (size_t)PERF_HEADER_SIZE : 0;
 	struct cursor body = {.at = cursor_take(section, size), .left = size};
 
-	if (section->overrun)
+	if (!header || section->overrun)
 		return false;
 	perf_binaries_read_build_id(binaries, load_u16(header + 4), &body);
 	return !body.overrun;

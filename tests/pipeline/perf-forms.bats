@@ -133,3 +133,18 @@ r = Recording(); r.features[ETM_BRANCH_LIST] = open("list", "rb").read(); r.writ
 @test "metadata of version 0, and with more registers than we know" {
 	are_exact version-0 extra-registers
 }
+
+@test "without times, an exec is exact through one ring and ambiguous through several" {
+	local cpus
+	need_recorder
+	cd "$BATS_TEST_TMPDIR"
+	cross_compile tasks -O2 -D_GNU_SOURCE "$PROGRAMS/tasks.c"
+	cross_compile calls -O2 "$PROGRAMS/calls.c"
+	for cpus in 1 2; do
+		record_program "$cpus" --cpus "$cpus" --sessions '/bin/tasks exec /bin/calls plt'
+		"$ROOT/tests/tools/perfforms.py" "$cpus.data" "$cpus" timeless
+	done
+	etm-profile --symfs root 1/timeless | matches_truth 1
+	run -0 etm-profile --symfs root -o profile 2/timeless
+	contains "$output" "ambiguous code"
+}
