@@ -37,8 +37,9 @@ void symfs_free(struct symfs *symfs)
 
 static void drop_last_part(struct buffer *path, size_t root_length)
 {
-	while (path->size > root_length && path->bytes[--path->size] != '/')
-		;
+	const uint8_t *slash = memrchr(path->bytes + root_length, '/', path->size - root_length);
+
+	path->size = slash ? (size_t)(slash - path->bytes) : root_length;
 }
 
 /* Follows links as the kernel would after chroot(). */

@@ -160,7 +160,7 @@ static void narrow_by_layer(const struct timelines *all, struct layer layer, uin
 			has_code || timeline_latest(all, under.process->code,
 						    (struct span){address, address}, under.window);
 	}
-	if (has_code)
+	if (has_code && top.map)
 		narrow_to_visible(all, layer, top.map, address, span);
 }
 

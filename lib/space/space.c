@@ -133,8 +133,9 @@ static void add_load(struct space *space, struct image_name *name, struct load_s
 		site.base = site.anchor ? site.base : site.map_start;
 		name->anchor = ".text";
 		if (site.map_start >= sizeof(uint32_t))
-			timeline_add(&space->all, &space->nowhere,
-				     (struct entry){.span = kernel_nowhere(site.map_start)});
+			timeline_add(
+				&space->all, &space->nowhere,
+				(struct entry){kernel_nowhere(site.map_start), .time = map->time});
 	} else {
 		name->anchor = site.anchor;
 		/* A recorder that may not see kernel addresses maps all of memory. */

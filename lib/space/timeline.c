@@ -4,16 +4,20 @@
 
 enum { LEFT, RIGHT };
 
+/* More nodes than a search of a million entries visits, if they do not overlap. */
+enum { FIRST_EFFORT = 256 };
+
 /* An AVL node. Its index is its order of arrival, and node 0 stands for none. */
 struct timeline_node {
 	struct entry entry;
 	uint32_t child[2];
+	uint32_t line; /* the first node of its timeline */
 
 	/* Of the whole subtree. */
-	uint64_t least_last, greatest_last;
-	uint32_t oldest, newest;
 	uint8_t height;
 	bool uniform; /* one `what` and one `value` */
+	uint32_t oldest, newest;
+	uint64_t least_last, greatest_last;
 };
 
 void timelines_free(struct timelines *all)
@@ -110,7 +114,11 @@ void timeline_add(struct timelines *all, struct timeline *timeline, struct entry
 	if (all->nodes.count >= UINT32_MAX)
 		fatal("out of memory: too many maps and tasks");
 	fresh = (uint32_t)all->nodes.count;
-	VEC_PUSH(&all->nodes, (struct timeline_node){.entry = entry});
+	all->out_of_order |= entry.time < all->nodes.items[fresh - 1].entry.time;
+	VEC_PUSH(&all->nodes,
+		 (struct timeline_node){
+			 entry,
+			 .line = timeline->root ? all->nodes.items[timeline->root].line : fresh});
 	sum_up(all->nodes.items, fresh);
 	timeline->root = insert(all->nodes.items, timeline->root, fresh);
 }
@@ -119,6 +127,7 @@ struct query {
 	const struct timeline_node *nodes;
 	struct span span;
 	struct window window;
+	size_t effort; /* how many more nodes seek() may visit */
 };
 
 /* Whether the subtree may have an entry that overlaps the span and lies in the window. */
@@ -156,8 +165,9 @@ static void seek(struct query *query, uint32_t index, bool latest, uint32_t *bes
 	uint32_t right;
 	int side;
 
-	if (!may_match(query, index))
+	if (!query->effort || !may_match(query, index))
 		return;
+	query->effort--;
 	if (matches(query, index)) {
 		*best = index;
 		if (latest)
@@ -172,24 +182,71 @@ static void seek(struct query *query, uint32_t index, bool latest, uint32_t *bes
 	seek(query, child_of(query, index, !side), latest, best);
 }
 
-static const struct entry *extreme(struct query query, struct timeline timeline, bool latest)
+/* Of nodes that are in order, the first that is after the moment. */
+static size_t first_after(const struct timelines *all, struct moment moment)
 {
+	size_t low = 1, high = all->nodes.count;
+
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (moment_before(moment, moment_of(all->nodes.items, (uint32_t)middle)))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+/* Goes through the window from one end. False if the effort ran out before the answer was sure. */
+static bool seek_in_order(const struct timelines *all, const struct query *query, uint32_t line,
+			  bool latest, uint32_t *best)
+{
+	const size_t first = first_after(all, query->window.after);
+	const size_t end = first_after(all, query->window.until);
+
+	for (size_t step = 0; first + step < end; step++) {
+		const uint32_t index = (uint32_t)(latest ? end - 1 - step : first + step);
+
+		if (step == query->effort)
+			return false;
+		if (query->nodes[index].line == line && matches(query, index)) {
+			*best = index;
+			break;
+		}
+	}
+	return true;
+}
+
+/* The two ways take turns with ever more effort, so this costs what the quicker of them does. */
+static const struct entry *extreme(const struct timelines *all, struct timeline timeline,
+				   struct span span, struct window window, bool latest)
+{
+	struct query query = {all->nodes.items, span, window, 0};
 	uint32_t best = 0;
 
-	seek(&query, timeline.root, latest, &best);
+	for (size_t effort = all->out_of_order ? SIZE_MAX : FIRST_EFFORT;; effort *= 2) {
+		query.effort = effort;
+		seek(&query, timeline.root, latest, &best);
+		if (query.effort)
+			break;
+		query.effort = effort;
+		if (seek_in_order(all, &query, query.nodes[timeline.root].line, latest, &best))
+			break;
+	}
 	return best ? &query.nodes[best].entry : NULL;
 }
 
 const struct entry *timeline_latest(const struct timelines *all, struct timeline timeline,
 				    struct span span, struct window window)
 {
-	return extreme((struct query){all->nodes.items, span, window}, timeline, true);
+	return extreme(all, timeline, span, window, true);
 }
 
 const struct entry *timeline_earliest(const struct timelines *all, struct timeline timeline,
 				      struct span span, struct window window)
 {
-	return extreme((struct query){all->nodes.items, span, window}, timeline, false);
+	return extreme(all, timeline, span, window, false);
 }
 
 /* No entry of the subtree starts after `greatest_first`. */
@@ -215,7 +272,7 @@ static void narrow(struct query *query, uint32_t index, uint64_t address, uint64
 void timeline_narrow(const struct timelines *all, struct timeline timeline, uint64_t address,
 		     struct window window, struct span *span)
 {
-	struct query query = {all->nodes.items, *span, window};
+	struct query query = {all->nodes.items, *span, window, 0};
 
 	narrow(&query, timeline.root, address, UINT64_MAX);
 	*span = query.span;
@@ -240,7 +297,7 @@ bool timeline_differs(const struct timelines *all, struct timeline timeline, uin
 		      struct window window, const struct entry *model,
 		      bool (*same)(const struct entry *, const struct entry *))
 {
-	const struct query query = {all->nodes.items, {address, address}, window};
+	const struct query query = {all->nodes.items, {address, address}, window, 0};
 
 	return differs(&query, timeline.root, model, same);
 }

@@ -2,7 +2,9 @@
  *
  * A timeline is a balanced tree in order of address, in which each node sums up the addresses and
  * times below it. Adding in any order is logarithmic, and so is a search, unless many entries with
- * different starts overlap the place that is asked about. */
+ * different starts overlap the place that is asked about. Then one of them is seldom far away in
+ * time, so the latest or earliest is also sought in order of arrival, if that is the order of time.
+ */
 #ifndef SPACE_TIMELINE_H
 #define SPACE_TIMELINE_H
 
@@ -42,6 +44,7 @@ struct entry {
  * Adding to any of them moves the entries. */
 struct timelines {
 	VEC(struct timeline_node) nodes;
+	bool out_of_order;
 };
 
 /* A zeroed timeline is empty. */

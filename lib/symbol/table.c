@@ -84,11 +84,13 @@ static size_t holder(const struct symbol_table *table, size_t index, uint64_t pl
 static void append(struct symbol_table *table, const struct symbol *symbol)
 {
 	const size_t count = table->sorted.count;
-	struct symbol *last = count ? &table->sorted.items[count - 1].symbol : NULL;
 	size_t outer;
 
-	if (last && last->open)
+	if (count && table->sorted.items[count - 1].symbol.open) {
+		struct symbol *last = &table->sorted.items[count - 1].symbol;
+
 		last->size = min_u64(last->size, symbol->start - last->start);
+	}
 	outer = holder(table, count, symbol->start);
 	/* A label inside a function does not end it. */
 	if (outer && symbol->open)
@@ -115,7 +117,7 @@ const struct symbol_table *symbol_table_sort(struct symbol_table *table)
 	for (size_t i = 0; i < count;) {
 		struct symbol symbol = table->added.items[keys[i].index];
 
-		while (++i < count && keys[i].key == symbol.start)
+		for (i++; i < count && keys[i].key == symbol.start; i++)
 			merge_alias(&symbol, &table->added.items[keys[i].index]);
 		append(table, &symbol);
 	}

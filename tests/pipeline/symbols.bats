@@ -191,7 +191,8 @@ kernel_sample() {
 }
 
 @test "frames that came with names keep them, and the others are named" {
-	local frame="\"path\":\"$FILES/dwarf.so\",\"offset\":\"0x0\",\"vaddr\":\"$(at hidden)\""
+	local frame
+	frame="\"path\":\"$FILES/dwarf.so\",\"offset\":\"0x0\",\"vaddr\":\"$(at hidden)\""
 	framed "{\"type\":\"sample\",\"stack\":[\"0x1\",\"0x2\",\"0x3\"],\"count\":1,\"frames\":[{$frame,\"symbol\":\"theirs\"},{$frame,\"more\":1},{\"symbol\":\"jit\"}]}" |
 		sed '1s/}/,"format":"perfetto"}/' | va-resolve >records
 	shows 'of("sample").frames[] | [.symbol, .line > 0, .more]' \

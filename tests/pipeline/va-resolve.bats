@@ -64,7 +64,8 @@ sample() {
 	framed "$IMAGE" "$RANGE" "$BRANCH" "$(map 1 7 0x1000 4096 "$FILES/libwork.so")" \
 		"$(sample 2 7 "$(printf 0x%x $((WORK + 0x1000)))")" >stream
 	va-resolve <stream >once
-	va-resolve <once | cmp - once
+	va-resolve <once >twice
+	cmp once twice
 	jq -cS 'if .type == "range" then .symbol = null else . end' stream | sed 's/,"/, "/g; s/$/\r/' |
 		va-resolve >respelled
 	diff <(jq -cS . respelled) <(jq -cS . once)
@@ -180,7 +181,8 @@ sample() {
 @test "unframed records that a filter kept need --unframed" {
 	resolve "$IMAGE" "$RANGE"
 	grep '"range"' records >kept
-	va-resolve --unframed <kept | cmp - kept
+	va-resolve --unframed <kept >again
+	cmp kept again
 	run -1 va-resolve <kept
 }
 

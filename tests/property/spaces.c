@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "record/reader.h"
 #include "space/space.h"
+#include "space/timeline.h"
 #include "support/random.h"
 
 #include <setjmp.h>
@@ -256,9 +257,58 @@ static void random_histories(void **state)
 		assert_true(answers[i] > SEEDS);
 }
 
+static const struct entry *model_extreme(const struct entry *entries, size_t count, uint64_t line,
+					 uint64_t address, struct interval when, bool latest)
+{
+	const struct entry *best = NULL;
+
+	for (const struct entry *entry = entries; entry < entries + count; entry++)
+		if (entry->value % 2 == line && entry->span.first <= address &&
+		    address <= entry->span.last && when.from <= entry->time &&
+		    entry->time <= when.until && (latest || !best))
+			best = entry;
+	return best;
+}
+
+/* So many overlap that the search by address gives way to the one by time. */
+static void crowded_timelines(void **state)
+{
+	enum { ENTRIES = 8000, SEARCHES = 1000 };
+	struct entry *entries = must_calloc(ENTRIES, sizeof *entries);
+	struct timelines all = {0};
+	struct timeline lines[2] = {0};
+	uint64_t random = 1;
+
+	(void)state;
+	for (uint64_t i = 0; i < ENTRIES; i++) {
+		/* For a quarter of the time entries are small, and matches far apart. */
+		const uint64_t first = random_below(&random, 1000);
+		const uint64_t size = i / (ENTRIES / 4) == 2 ? 0 : random_below(&random, 2000);
+
+		entries[i] = (struct entry){{first, first + size}, i / 3, NULL, i};
+		timeline_add(&all, &lines[i % 2], entries[i]);
+	}
+	for (uint64_t i = 0; i < SEARCHES; i++) {
+		const uint64_t address = random_below(&random, 2000), line = i / 2 % 2;
+		const uint64_t from = random_below(&random, ENTRIES / 3);
+		const struct interval when = {from, from + random_below(&random, 1000)};
+		const struct entry *expected =
+			model_extreme(entries, ENTRIES, line, address, when, i % 2);
+		const struct entry *found = (i % 2 ? timeline_latest : timeline_earliest)(
+			&all, lines[line], (struct span){address, address},
+			(struct window){START_OF(when.from), END_OF(when.until)});
+
+		assert_int_equal(found ? found->value : ENTRIES,
+				 expected ? expected->value : ENTRIES);
+	}
+	timelines_free(&all);
+	free(entries);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = {cmocka_unit_test(random_histories)};
+	const struct CMUnitTest tests[] = {cmocka_unit_test(random_histories),
+					   cmocka_unit_test(crowded_timelines)};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
