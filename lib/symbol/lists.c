@@ -88,15 +88,17 @@ struct symbol_table *symbol_list_parse(enum symbol_list list, const char *text, 
 		length -= mark;
 	}
 	while (length) {
-		const char *newline = memrchr(text, '\n', length);
-		const char *start = newline ? newline + 1 : text;
-		const struct words line = {start, (size_t)(text + length - start)};
+		size_t start = length;
+		struct words line;
 
+		while (start && text[start - 1] != '\n' && text[start - 1] != '\r')
+			start--;
+		line = (struct words){text + start, length - start};
 		if (list == LIST_KALLSYMS)
 			add_kallsyms_line(table, line);
 		else
 			add_perf_map_line(table, line, &starts);
-		length = newline ? (size_t)(newline - text) : 0;
+		length = start ? start - 1 : 0;
 	}
 	table_free(&starts);
 	symbol_table_sort(table);

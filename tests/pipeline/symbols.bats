@@ -167,7 +167,8 @@ kernel_sample() {
 	kernel_sample | va-resolve -q --kallsyms kallsyms >records
 	names schedule a_probe null
 	shows 'of("sample").frames[].kernel' true true true
-	put kallsyms "$HOME/.debug/[kernel.kallsyms]/abcdef0123456789/kallsyms"
+	tr -d '\n' <kallsyms >cr-only
+	put cr-only "$HOME/.debug/[kernel.kallsyms]/abcdef0123456789/kallsyms"
 	kernel_sample | va-resolve -q >records
 	names schedule a_probe null
 }
