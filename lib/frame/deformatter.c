@@ -62,6 +62,8 @@ struct deformatter *deformatter_new(frame_piece_handler *handler, void *context)
 
 void deformatter_free(struct deformatter *deformatter)
 {
+	if (!deformatter)
+		return;
 	free(deformatter->held);
 	free(deformatter);
 }

@@ -32,7 +32,7 @@ typedef void frame_piece_handler(void *context, const struct frame_piece *piece)
 struct deformatter;
 
 struct deformatter *deformatter_new(frame_piece_handler *handler, void *context);
-void deformatter_free(struct deformatter *deformatter);
+void deformatter_free(struct deformatter *deformatter); /* accepts NULL */
 
 /* A chunk is any number of writes of one kind, then deformatter_finish(). */
 void deformatter_write_frames(struct deformatter *deformatter, const uint8_t *bytes, size_t size);

@@ -26,7 +26,7 @@ struct unknown_ids {
 
 struct stage {
 	struct stream *stream;
-	struct deformatter *deformatter;
+	struct deformatter *deformatter; /* large, so NULL until there are frames */
 	struct table routes, cpus;
 	struct buffer bytes;
 
@@ -114,6 +114,8 @@ static void write_piece(void *context, const struct frame_piece *found)
 
 static void begin_chunk(struct stage *stage, const struct record *record, const struct piece *piece)
 {
+	if (!stage->deformatter)
+		stage->deformatter = deformatter_new(write_piece, stage);
 	stage->in_chunk = true;
 	stage->first = *piece;
 	stage->position = 0;
@@ -250,7 +252,6 @@ static void *open_stage(const void *options, struct stream *stream, const struct
 	(void)options;
 	(void)begin;
 	stage->stream = stream;
-	stage->deformatter = deformatter_new(write_piece, stage);
 	stage->routes = TABLE_OF(struct route);
 	stage->cpus = TABLE_OF(struct unit_cpu);
 	stage->other_fields = writer_new(-1);

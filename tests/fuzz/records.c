@@ -95,7 +95,10 @@ static void compare_object(const struct record *object, json_t *want)
 	for (size_t i = 0; i < object->field_count; i++)
 		REQUIRE(json_object_getn(want, object->fields[i].key,
 					 object->fields[i].key_length));
-	json_object_foreach(want, key, member) compare(object, field_find(object, key), member);
+	json_object_foreach(want, key, member)
+	{
+		compare(object, field_find(object, key), member);
+	}
 }
 
 static void compare_type(const struct record *record, json_t *want)

@@ -38,7 +38,7 @@ static void digest(struct deformatted *result, uint64_t first, uint64_t second, 
 
 static void note_piece(void *context, const struct frame_piece *piece)
 {
-	struct deformatted *result = context;
+	struct deformatted *result = *(struct deformatted **)context;
 	__typeof__(result->streams[0]) *stream = &result->streams[piece->id];
 
 	result->disordered |=
@@ -53,11 +53,16 @@ static void note_piece(void *context, const struct frame_piece *piece)
 void frames_deformat(struct deformatted *result, const uint8_t *bytes, size_t size, bool port,
 		     uint64_t cut_seed)
 {
-	struct deformatter *deformatter = deformatter_new(note_piece, result);
+	/* Kept, as making one is slow under ASan. That also shows that a chunk leaves no state. */
+	static struct deformatter *deformatter;
+	static struct deformatted *current;
 	const struct frame_totals *totals = &result->totals;
 	bool whole = !cut_seed;
 	uint64_t longest = 2ULL << random_below(&cut_seed, 16);
 
+	if (!deformatter)
+		deformatter = deformatter_new(note_piece, (void *)&current);
+	current = result;
 	*result = (struct deformatted){0};
 	for (size_t done = 0, part; done < size; done += part) {
 		part = whole ? size : min_u64(size - done, random_below(&cut_seed, longest));
@@ -65,7 +70,6 @@ void frames_deformat(struct deformatted *result, const uint8_t *bytes, size_t si
 									   bytes + done, part);
 	}
 	result->totals = deformatter_finish(deformatter);
-	deformatter_free(deformatter);
 	for (size_t id = 0; id < FRAMES_IDS; id++)
 		result->disordered |= result->streams[id].count && !result->finished[id];
 	digest(result, totals->frames, totals->barriers, totals->ends_in_barrier);
