@@ -6,22 +6,6 @@
 
 #include <unistd.h>
 
-/* With no build id to tell them apart, a name that several files have finds none. */
-static void try_tree_by_name(struct search *search, struct symfs *tree, const char *name)
-{
-	path_list paths = {0};
-
-	if (!search->found)
-		symfs_with_name(tree, name, &paths);
-	if (paths.count > 1 && !search->build_id)
-		search_note_fault(search, must_asprintf("%s has %zu files named %s", tree->root,
-							paths.count, name));
-	else
-		VEC_EACH (path, &paths)
-			try_path(search, *path);
-	VEC_FREE(&paths);
-}
-
 /* What the file is called, which for "[kernel.kallsyms]" and its like is not what the map says. */
 static char *file_name_of(const struct image_name *name)
 {

@@ -52,7 +52,20 @@ static void try_debug_link(struct search *search, const struct binary *binary)
 	try_in(search, NULL, system);
 }
 
-static void try_by_build_id(struct search *search)
+/* Nearly every run meets a stripped library, which is not worth opening a whole tree for. */
+static void try_whole_tree(struct search *search, struct symfs *tree, enum debug_need need)
+{
+	const char *base = text_base_name(search->name->path);
+	char *suffixed = must_asprintf("%s.debug", base);
+
+	try_tree_by_name(search, tree, base);
+	try_tree_by_name(search, tree, suffixed);
+	if (need == NEED_DWARF)
+		try_tree_by_build_id(search, tree);
+	free(suffixed);
+}
+
+static void try_by_build_id(struct search *search, enum debug_need need)
 {
 	VEC_EACH (tree, &search->finder->trees) {
 		try_build_id_links(search, tree, "");
@@ -65,7 +78,7 @@ static void try_by_build_id(struct search *search)
 	try_perf_cache(search);
 	try_binary_cache(search);
 	VEC_EACH (tree, &search->finder->trees)
-		try_tree_by_build_id(search, tree);
+		try_whole_tree(search, tree, need);
 	try_servers(search, DEBUGINFOD_DEBUGINFO);
 }
 
@@ -81,7 +94,7 @@ const struct binary *find_debug(struct finder *finder, const struct image_name *
 	if (binary)
 		try_debug_link(&search, binary);
 	if (search.build_id)
-		try_by_build_id(&search);
+		try_by_build_id(&search, need);
 	search_free(&search);
 	return search.found;
 }

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { FAULTS_TOLD = 3, PADDED_DIGITS = 40 };
 
@@ -101,13 +102,26 @@ static bool spell_build_id(const char *build_id, size_t *way, char *spelled)
 	return false;
 }
 
+static bool has_build_id_links(const struct symfs *tree, const char *folder)
+{
+	char *links = must_asprintf("%s/.build-id", folder);
+	char *inside = tree ? symfs_path(tree, links) : NULL;
+	const bool there = access(inside ? inside : links, F_OK) == 0;
+
+	free(inside);
+	free(links);
+	return there;
+}
+
 /* FOLDER/.build-id/ab/cdef is the file or, in perf's cache, a folder that holds it. */
 void try_build_id_links(struct search *search, const struct symfs *tree, const char *folder)
 {
 	static const char *const endings[] = {"", "/elf", "/vdso", ".debug", "/debug"};
 	char id[2 * BUILD_ID_BYTES_LIMIT + 1];
 
-	for (size_t way = 0; search->build_id && spell_build_id(search->build_id, &way, id);)
+	if (search->found || !search->build_id || !has_build_id_links(tree, folder))
+		return;
+	for (size_t way = 0; spell_build_id(search->build_id, &way, id);)
 		for (size_t i = 0; i < COUNT_OF(endings) && !search->found; i++)
 			try_in(search, tree,
 			       must_asprintf("%s/.build-id/%.2s/%s%s", folder, id, id + 2,
@@ -167,6 +181,22 @@ void try_tree_by_build_id(struct search *search, struct symfs *tree)
 		symfs_with_build_id(tree, search->build_id, &paths);
 	VEC_EACH (path, &paths)
 		try_path(search, *path);
+	VEC_FREE(&paths);
+}
+
+/* With no build id to tell them apart, a name that several files have finds none. */
+void try_tree_by_name(struct search *search, struct symfs *tree, const char *name)
+{
+	path_list paths = {0};
+
+	if (!search->found)
+		symfs_with_name(tree, name, &paths);
+	if (paths.count > 1 && !search->build_id)
+		search_note_fault(search, must_asprintf("%s has %zu files named %s", tree->root,
+							paths.count, name));
+	else
+		VEC_EACH (path, &paths)
+			try_path(search, *path);
 	VEC_FREE(&paths);
 }
 

@@ -33,6 +33,7 @@ void try_in(struct search *search, const struct symfs *tree, char *path);
 
 void try_build_id_links(struct search *search, const struct symfs *tree, const char *folder);
 void try_tree_by_build_id(struct search *search, struct symfs *tree);
+void try_tree_by_name(struct search *search, struct symfs *tree, const char *name);
 void try_perf_cache(struct search *search);
 void try_binary_cache(struct search *search);
 void try_servers(struct search *search, enum debuginfod_file file);

@@ -159,22 +159,10 @@ static bool starts_as_elf(const char *path)
 	return is_elf;
 }
 
-static void index_file(struct symfs *symfs, const char *path)
+/* Unpacking every module of a distribution would take minutes, so these go by name alone. */
+static bool is_packed_module(const char *path)
 {
-	const char *name = text_base_name(path);
-	/* Unpacking every module of a distribution would take minutes, so these go by name. */
-	bool packed_module = unpack_suffix(name) && strstr(name, ".ko.");
-	struct binary *binary;
-	struct error ignored;
-
-	if (!packed_module && !starts_as_elf(path))
-		return;
-	add_to_chain(symfs, &symfs->by_name, name_key(symfs, name), path);
-	binary = packed_module ? NULL : binary_open(path, &ignored);
-	if (binary && binary->build_id[0])
-		add_to_chain(symfs, &symfs->by_build_id, build_id_key(symfs, binary->build_id),
-			     path);
-	binary_free(binary);
+	return unpack_suffix(path) && strstr(text_base_name(path), ".ko.");
 }
 
 static bool is_kernel_interface(const char *folder)
@@ -190,60 +178,101 @@ static int compare_entries(const struct dirent **a, const struct dirent **b)
 	return strcmp((*a)->d_name, (*b)->d_name);
 }
 
+static bool is_folder(const struct dirent *entry, const char *path)
+{
+	struct stat status;
+
+	if (entry->d_type != DT_UNKNOWN)
+		return entry->d_type == DT_DIR;
+	return !lstat(path, &status) && S_ISDIR(status.st_mode);
+}
+
 /* In order of name, so that the choice among copies is the same everywhere. Links to folders are
  * not followed. */
-static void index_folder(struct symfs *symfs, const char *folder, int depth, size_t *budget)
+static void list_folder(struct symfs *symfs, const char *folder, int depth, size_t *budget)
 {
 	struct dirent **entries = NULL;
+	struct buffer path = {0};
+	size_t stem;
 	int count = 0;
 
 	if (depth < DEPTH_LIMIT && !is_kernel_interface(folder))
 		count = scandir(folder, &entries, NULL, compare_entries);
+	buffer_printf(&path, "%s%s", folder, text_ends_with(folder, "/") ? "" : "/");
+	stem = path.size;
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
-		char *path = must_asprintf("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/",
-					   name);
-		struct stat status;
 
-		if (*budget && strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
-		    !lstat(path, &status)) {
+		path.size = stem;
+		buffer_append_text(&path, name);
+		if (*budget && strcmp(name, ".") != 0 && strcmp(name, "..") != 0) {
 			--*budget;
-			if (S_ISDIR(status.st_mode))
-				index_folder(symfs, path, depth + 1, budget);
+			if (is_folder(entries[i], buffer_text(&path)))
+				list_folder(symfs, buffer_text(&path), depth + 1, budget);
 			else
-				index_file(symfs, path);
+				add_to_chain(symfs, &symfs->by_name, name_key(symfs, name),
+					     buffer_text(&path));
 		}
-		free(path);
 		free(entries[i]);
 	}
 	free((void *)entries);
+	buffer_free(&path);
 }
 
-static void collect(struct symfs *symfs, const struct table *table, uint32_t key, path_list *paths)
+static void list_files(struct symfs *symfs)
 {
-	const struct chain *chain;
 	size_t budget = SYMFS_FILE_LIMIT;
 
-	if (!symfs->indexed) {
-		symfs->indexed = true;
-		symfs->by_build_id = symfs->by_name = TABLE_OF(struct chain);
-		if (strcmp(symfs->root, "/") != 0)
-			index_folder(symfs, symfs->root, 0, &budget);
-		if (!budget)
-			remark("only the first %d files of %s were searched", SYMFS_FILE_LIMIT,
-			       symfs->root);
+	if (symfs->listed)
+		return;
+	symfs->listed = true;
+	symfs->by_build_id = symfs->by_name = TABLE_OF(struct chain);
+	if (strcmp(symfs->root, "/") != 0)
+		list_folder(symfs, symfs->root, 0, &budget);
+	if (!budget)
+		remark("only the first %d files of %s were searched", SYMFS_FILE_LIMIT,
+		       symfs->root);
+}
+
+static void identify_files(struct symfs *symfs)
+{
+	list_files(symfs);
+	if (symfs->identified)
+		return;
+	symfs->identified = true;
+	for (size_t i = 0, listed = symfs->files.count; i < listed; i++) {
+		const char *path = symfs->files.items[i].path;
+		struct error ignored;
+		struct binary *binary = starts_as_elf(path) ? binary_open(path, &ignored) : NULL;
+
+		if (binary && binary->build_id[0])
+			add_to_chain(symfs, &symfs->by_build_id,
+				     build_id_key(symfs, binary->build_id), path);
+		binary_free(binary);
 	}
-	chain = table_find(table, &key);
-	for (uint32_t at = chain ? chain->first : 0; at; at = symfs->files.items[at - 1].next)
-		VEC_PUSH(paths, symfs->files.items[at - 1].path);
+}
+
+static void collect(const struct symfs *symfs, const struct table *table, uint32_t key,
+		    path_list *paths)
+{
+	const struct chain *chain = table_find(table, &key);
+
+	for (uint32_t at = chain ? chain->first : 0; at; at = symfs->files.items[at - 1].next) {
+		const char *path = symfs->files.items[at - 1].path;
+
+		if (is_packed_module(path) || starts_as_elf(path))
+			VEC_PUSH(paths, path);
+	}
 }
 
 void symfs_with_build_id(struct symfs *symfs, const char *build_id, path_list *paths)
 {
+	identify_files(symfs);
 	collect(symfs, &symfs->by_build_id, build_id_key(symfs, build_id), paths);
 }
 
 void symfs_with_name(struct symfs *symfs, const char *name, path_list *paths)
 {
+	list_files(symfs);
 	collect(symfs, &symfs->by_name, name_key(symfs, name), paths);
 }

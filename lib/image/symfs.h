@@ -10,7 +10,7 @@ enum { SYMFS_FILE_LIMIT = 500000 };
 /* Set `root`, and zero the rest. */
 struct symfs {
 	const char *root;
-	bool indexed;
+	bool listed, identified; /* by_name and by_build_id are made */
 	struct names texts;
 	VEC(struct symfs_file) files;
 	struct table by_build_id, by_name;
@@ -23,8 +23,9 @@ void symfs_free(struct symfs *symfs);
 /* Root + path, to be freed. An absolute link leads inside the root if its target is there. */
 char *symfs_path(const struct symfs *symfs, const char *path);
 
-/* Both append ELF files from anywhere in the tree, which is read the first time. The paths last
- * as long as the symfs. A module's name matches however it is compressed, and '-' matches '_'. */
+/* Both append ELF files from anywhere in the tree. The first search by name lists the tree, and
+ * the first by build id opens every file in it. The paths last as long as the symfs. A module's
+ * name matches however it is compressed, and '-' matches '_'. */
 void symfs_with_build_id(struct symfs *symfs, const char *build_id, path_list *paths);
 void symfs_with_name(struct symfs *symfs, const char *name, path_list *paths);
 

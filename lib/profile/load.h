@@ -3,7 +3,7 @@
 #define PROFILE_LOAD_H
 
 #include "profile/format.h"
-#include "profile/ids.h"
+#include "record/ids.h"
 
 /* Set the first four and zero the rest. */
 struct loader {

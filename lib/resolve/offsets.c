@@ -7,24 +7,13 @@
 /* So that keys are constants, and a NULL record costs no tests. */
 #define INLINE static inline __attribute__((always_inline))
 
-struct numbered {
-	uint32_t key;
-	struct places *places;
-};
-
-void offsets_init(struct offsets *offsets, const struct place_sources *sources)
-{
-	*offsets = (struct offsets){*sources, .images = TABLE_OF(struct numbered),
-				    .stacks = TABLE_OF(struct numbered)};
-}
-
 void offsets_free(struct offsets *offsets)
 {
 	VEC_EACH (places, &offsets->defined)
 		places_free(*places);
 	VEC_FREE(&offsets->defined);
-	table_free(&offsets->images);
-	table_free(&offsets->stacks);
+	ids_free(&offsets->images);
+	ids_free(&offsets->stacks);
 }
 
 /* Streams without framing may have been joined, so a later meaning of an id takes over. */
@@ -34,21 +23,20 @@ int offsets_image(struct offsets *offsets, const struct record *record, struct e
 
 	if (!places)
 		return -1;
+	ids_set(&offsets->images, places->id, (uint32_t)offsets->defined.count);
 	VEC_PUSH(&offsets->defined, places);
-	((struct numbered *)table_add(&offsets->images, &places->id, NULL))->places = places;
-	offsets->latest = places;
 	return 0;
 }
 
-/* NULL if no image has the id. */
-INLINE struct places *image_numbered(struct offsets *offsets, uint32_t id)
+INLINE struct places *defined_at(const struct offsets *offsets, uint32_t index)
 {
-	const struct numbered *numbered;
+	return index == NO_ID ? NULL : offsets->defined.items[index];
+}
 
-	if (LIKELY(offsets->latest && offsets->latest->id == id))
-		return offsets->latest;
-	numbered = table_find(&offsets->images, &id);
-	return numbered ? offsets->latest = numbered->places : NULL;
+/* NULL if no image has the id. */
+INLINE struct places *image_numbered(const struct offsets *offsets, uint32_t id)
+{
+	return defined_at(offsets, ids_get(&offsets->images, id));
 }
 
 /* A record that was resolved before a filter dropped its image needs nothing from us. */
@@ -172,47 +160,71 @@ int offsets_branch(struct offsets *offsets, const struct record *record, struct 
 	return 0;
 }
 
-/* A stack or call record: a function, if it is known, and the place that it was called from. */
-static int resolve_function(struct offsets *offsets, const struct record *record,
-			    struct places *own, struct places *caller, struct error *error)
+/* What a stack or call record is about. Either image may be NULL. */
+struct activation {
+	struct places *own, *caller;
+	uint64_t offset, site;
+};
+
+INLINE void describe_activation(const struct activation *activation)
 {
-	const uint64_t offset = own ? field_address(record, "offset") : 0;
-	const uint64_t site = caller ? field_address(record, "site") : 0;
-	struct writer *out = offsets->sources.out;
+	if (activation->own)
+		places_describe(activation->own, activation->offset, activation->offset);
+	if (activation->caller)
+		places_describe(activation->caller, activation->site, activation->site);
+}
+
+INLINE void write_activation(struct writer *out, const struct record *record,
+			     const struct activation *activation)
+{
+	if (activation->own)
+		write_place(out, record, activation->own, activation->offset);
+	if (activation->caller)
+		write_vaddr(out, record, "site_vaddr", activation->caller, activation->site);
+	writer_end(out);
+}
+
+static int resolve_activation(struct offsets *offsets, const struct record *record,
+			      struct places *caller, struct error *error)
+{
+	struct places *own = image_numbered(offsets, field_id_or_none(record, "image"));
+	const struct activation activation = {own, caller,
+					      own ? field_address(record, "offset") : 0,
+					      caller ? field_address(record, "site") : 0};
 
 	if (!own && field_find(record, "image"))
 		return pass_orphan(offsets, record, "image", error);
 	if (record_check(record, error))
 		return -1;
-	if (own)
-		places_describe(own, offset, offset);
-	if (caller)
-		places_describe(caller, site, site);
-	amend(out, record);
-	if (own)
-		write_place(out, record, own, offset);
-	if (caller)
-		write_vaddr(out, record, "site_vaddr", caller, site);
-	writer_end(out);
+	describe_activation(&activation);
+	amend(offsets->sources.out, record);
+	write_activation(offsets->sources.out, record, &activation);
 	return 0;
+}
+
+/* Notes a stack's image, and returns its parent's. */
+INLINE struct places *define_stack(struct offsets *offsets, uint32_t id, uint32_t parent,
+				   uint32_t image)
+{
+	struct places *caller = defined_at(offsets, ids_get(&offsets->stacks, parent));
+
+	ids_set(&offsets->stacks, id, ids_get(&offsets->images, image));
+	return caller;
 }
 
 int offsets_stack(struct offsets *offsets, const struct record *record, struct error *error)
 {
-	const uint32_t id = field_id(record, "id"), parent_id = field_id_or_none(record, "parent");
-	const struct numbered *parent = table_find(&offsets->stacks, &parent_id);
-	struct places *caller = parent && field_find(record, "site") ? parent->places : NULL;
-	struct numbered *own = table_add(&offsets->stacks, &id, NULL);
+	struct places *caller =
+		define_stack(offsets, field_id(record, "id"), field_id_or_none(record, "parent"),
+			     field_id_or_none(record, "image"));
 
-	own->places = image_numbered(offsets, field_id_or_none(record, "image"));
-	return resolve_function(offsets, record, own->places, caller, error);
+	return resolve_activation(offsets, record, field_find(record, "site") ? caller : NULL,
+				  error);
 }
 
 int offsets_call(struct offsets *offsets, const struct record *record, struct error *error)
 {
-	struct places *own = image_numbered(offsets, field_id_or_none(record, "image"));
-
-	return resolve_function(offsets, record, own, NULL, error);
+	return resolve_activation(offsets, record, NULL, error);
 }
 
 INLINE bool ends_record(const char *at)
@@ -220,7 +232,7 @@ INLINE bool ends_record(const char *at)
 	return at && at[0] == '}' && at[1] == '\n';
 }
 
-/* These two return the next line, or NULL for one that must be read in full. */
+/* These three return the next line, or NULL for one that must be read in full. */
 
 INLINE const char *scan_range(struct offsets *offsets, const char *line)
 {
@@ -263,13 +275,35 @@ INLINE const char *scan_branch(struct offsets *offsets, const char *line)
 	return end + 2;
 }
 
+INLINE const char *scan_stack(struct offsets *offsets, const char *line)
+{
+	struct writer *out = offsets->sources.out;
+	struct scanned_stack stack;
+	const char *end = stack_scan(line, &stack);
+	struct places *own = ends_record(end) ? image_numbered(offsets, stack.image) : NULL;
+	struct activation activation;
+
+	if (!own)
+		return NULL;
+	activation =
+		(struct activation){own, define_stack(offsets, stack.id, stack.parent, stack.image),
+				    stack.offset, stack.site};
+	if (offsets->sources.lines)
+		describe_activation(&activation);
+	writer_raw(out, line, (size_t)(end - line));
+	out->first = false;
+	write_activation(out, NULL, &activation);
+	return end + 2;
+}
+
 void offsets_scan(struct offsets *offsets, struct reader *reader)
 {
 	const char *end, *next, *line = reader_waiting(reader, &end);
 	uint64_t lines = 0;
 
 	for (; line < end &&
-	       ((next = scan_range(offsets, line)) || (next = scan_branch(offsets, line)));
+	       ((next = scan_range(offsets, line)) || (next = scan_branch(offsets, line)) ||
+		(next = scan_stack(offsets, line)));
 	     line = next)
 		lines++;
 	if (lines)

@@ -3,17 +3,17 @@
 #ifndef RESOLVE_OFFSETS_H
 #define RESOLVE_OFFSETS_H
 
+#include "record/ids.h"
 #include "record/reader.h"
 #include "resolve/places.h"
 
+/* Set `sources`, and zero the rest. */
 struct offsets {
 	struct place_sources sources;
-	struct table images, stacks;
-	struct places *latest;
 	VEC(struct places *) defined;
+	struct ids images, stacks; /* both lead to an index of `defined` */
 };
 
-void offsets_init(struct offsets *offsets, const struct place_sources *sources);
 void offsets_free(struct offsets *offsets);
 
 /* Each writes the record, and the source lines that it calls for. */
@@ -23,7 +23,8 @@ int offsets_branch(struct offsets *offsets, const struct record *record, struct 
 int offsets_stack(struct offsets *offsets, const struct record *record, struct error *error);
 int offsets_call(struct offsets *offsets, const struct record *record, struct error *error);
 
-/* The same for the ranges and branches that come next, while they are as etm-decode spells them. */
+/* The same for the ranges, branches and stacks that come next, while they are as etm-decode
+ * spells them. */
 void offsets_scan(struct offsets *offsets, struct reader *reader);
 
 #endif

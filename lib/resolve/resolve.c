@@ -94,9 +94,8 @@ static int start_resolving(struct stage *stage, struct error *error)
 	images_expect_machine(library_images(library), stage->arch);
 	stage->space = space_new(library_images(library));
 	symbols_use_kallsyms(space_symbols(stage->space), stage->run->kallsyms);
-	offsets_init(&stage->offsets,
-		     &(struct place_sources){library, stage->space, stage->stream->out,
-					     lines_wanted(stage->run->options)});
+	stage->offsets.sources = (struct place_sources){library, stage->space, stage->stream->out,
+							lines_wanted(stage->run->options)};
 	stage->chains = (struct chains){library, stage->space, stage->stream,
 					.from_perfetto = stage->from_perfetto};
 	return 0;

@@ -14,6 +14,10 @@ struct symbol_table {
 	VEC(struct symbol) added;
 	VEC(struct placed_symbol) sorted;
 	VEC(uint64_t) starts; /* of the sorted ones, packed for searching */
+	/* For each slice of the places from the first start on, how many symbols start before it.
+	 */
+	VEC(size_t) slices;
+	int slice_bits;
 	bool is_sorted;
 	struct arena names;
 };
@@ -30,6 +34,7 @@ void symbol_table_free(struct symbol_table *table)
 	VEC_FREE(&table->added);
 	VEC_FREE(&table->sorted);
 	VEC_FREE(&table->starts);
+	VEC_FREE(&table->slices);
 	arena_free(&table->names);
 	free(table);
 }
@@ -99,6 +104,22 @@ static void append(struct symbol_table *table, const struct symbol *symbol)
 	VEC_PUSH(&table->starts, symbol->start);
 }
 
+/* With a few symbols in each slice, a search touches few cache lines. */
+static void slice(struct symbol_table *table)
+{
+	const uint64_t *starts = table->starts.items;
+	const size_t count = table->starts.count;
+
+	table->slices.count = 0;
+	table->slice_bits = 0;
+	while ((starts[count - 1] - starts[0]) >> table->slice_bits > count / 2)
+		table->slice_bits++;
+	for (size_t i = 0; i < count; i++)
+		while (table->slices.count <= (starts[i] - starts[0]) >> table->slice_bits)
+			VEC_PUSH(&table->slices, i);
+	VEC_PUSH(&table->slices, count);
+}
+
 const struct symbol_table *symbol_table_sort(struct symbol_table *table)
 {
 	struct rank *keys;
@@ -122,18 +143,31 @@ const struct symbol_table *symbol_table_sort(struct symbol_table *table)
 		append(table, &symbol);
 	}
 	free(keys);
+	slice(table);
 	table->is_sorted = true;
 	return table;
 }
 
-/* Without a branch that depends on the place, since branch targets are anywhere. */
 static size_t count_starting_by(const struct symbol_table *table, uint64_t place)
 {
-	const uint64_t *base = table->starts.items;
+	const uint64_t *starts = table->starts.items;
+	const uint64_t number = (place - starts[0]) >> table->slice_bits;
+	size_t low, high;
 
-	for (size_t left = table->starts.count; left > 1; left -= left / 2)
-		base += -(size_t)(base[left / 2] <= place) & left / 2;
-	return (size_t)(base - table->starts.items) + (*base <= place);
+	if (place < starts[0])
+		return 0;
+	if (number >= table->slices.count - 1)
+		return table->starts.count;
+	low = table->slices.items[number];
+	for (high = table->slices.items[number + 1]; low < high;) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (starts[middle] <= place)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
 const struct symbol *symbol_table_find_run(const struct symbol_table *table, uint64_t place,

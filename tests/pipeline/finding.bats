@@ -120,8 +120,11 @@ finds() {
 	ran "work 3 1" "null 2 1"
 	put "$FILES/libwork.debug" "root/usr/lib/debug/$LINK.debug"
 	finds root/opt/lib/libwork.so --symfs root
-	mv "root/usr/lib/debug/$LINK.debug" root/elsewhere
+	mv "root/usr/lib/debug/$LINK.debug" root/usr/libwork.so.debug
 	finds root/opt/lib/libwork.so --symfs root
+	mv root/usr/libwork.so.debug root/any-name
+	va-resolve --lines <decoded >records
+	shows 'of("debug").units' 1
 }
 
 @test "symbols in this machine's /usr/lib/debug" {

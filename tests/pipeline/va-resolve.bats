@@ -61,7 +61,9 @@ sample() {
 }
 
 @test "any spelling gives the same records, and a second pass changes nothing" {
-	framed "$IMAGE" "$RANGE" "$BRANCH" "$(map 1 7 0x1000 4096 "$FILES/libwork.so")" \
+	framed "$IMAGE" "$RANGE" "$BRANCH" '{"type":"stack","id":0,"image":3,"offset":"0x4","count":1}' \
+		"{\"type\":\"stack\",\"id\":1,\"parent\":0,\"image\":3,\"offset\":\"$WORK\",\"site\":\"0x8\",\"calls\":1,\"count\":1}" \
+		"$(map 1 7 0x1000 4096 "$FILES/libwork.so")" \
 		"$(sample 2 7 "$(printf 0x%x $((WORK + 0x1000)))")" >stream
 	va-resolve <stream >once
 	va-resolve <once >twice

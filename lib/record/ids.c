@@ -1,4 +1,4 @@
-#include "profile/ids.h"
+#include "record/ids.h"
 
 /* Bounds what one id can make us allocate. */
 enum { LONGEST_STRIDE = 16 };

@@ -1,6 +1,6 @@
 /* Maps the ids of one stream to our own indices. A zeroed map is empty. */
-#ifndef PROFILE_IDS_H
-#define PROFILE_IDS_H
+#ifndef RECORD_IDS_H
+#define RECORD_IDS_H
 
 #include "base/table.h"
 #include "record/counted.h"
