@@ -47,6 +47,7 @@ exact_stacks() {
 	folded=$(va-resolve <stacks.ndjson | fdo-aggregate --format folded |
 		awk '{ sum += $NF } END { print sum }')
 	[[ $output == *"wrong of $folded" ]] || fail "folded weights sum to $folded: $output"
+	decode --strict --emit calls | "$TRUTH/check-stacks" root out.stacks
 }
 
 @test "the checkers notice one wrong count" {
