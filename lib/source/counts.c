@@ -111,21 +111,32 @@ bool branch_enters(const struct profile_branch *branch, const struct lines_funct
 	       caller->scopes.items[0].name != callee->scopes.items[0].name;
 }
 
+static void add_functions_that_ran(struct table *table, const struct counts *counts,
+				   struct lines *lines)
+{
+	struct {
+		const struct lines_function *items;
+		size_t count;
+	} functions;
+
+	functions.items = lines_functions(lines, &functions.count);
+	VEC_EACH (range, &counts->ranges) {
+		size_t i;
+
+		VEC_PARTITION(i, function, &functions,
+			      function->start + function->size <= (*range)->start);
+		for (; i < functions.count && functions.items[i].start <= (*range)->last; i++)
+			table_add(table, &functions.items[i].entry, NULL);
+	}
+}
+
 /* Counting the first instruction also finds the calls whose branch is not in the trace: those of
  * signal handlers, and those from code that a filter left out. */
 struct table counts_calls(const struct counts *counts, const struct profile_image *image)
 {
 	struct table table = TABLE_OF(struct function_calls);
 
-	VEC_EACH (range, &counts->ranges) {
-		const struct lines_function *function =
-			lines_function_at(image->lines, (*range)->start);
-
-		if (function)
-			table_add(&table, &function->entry, NULL);
-		if ((function = lines_function_at(image->lines, (*range)->last)))
-			table_add(&table, &function->entry, NULL);
-	}
+	add_functions_that_ran(&table, counts, image->lines);
 	TABLE_EACH (struct function_calls, calls, &table)
 		calls->count = counts_over(counts, calls->key, 0).first;
 	VEC_EACH (each, &counts->branches) {

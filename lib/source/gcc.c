@@ -132,5 +132,6 @@ const struct format gcc_format = {
 	.summary = "for gcc -fauto-profile; needs va-resolve --lines",
 	.keeps = KEEP_COUNTS | KEEP_LINES,
 	.binaries = FORMAT_ONE_BINARY,
+	.not_text = true,
 	.write = write_gcc,
 };

@@ -76,16 +76,18 @@ static int compare_children(const void *a, const void *b)
  * llvm-profgen mends that only outside inlined code. */
 static void raise_to_calls(struct sample_tree *samples, enum line_count rule)
 {
-	const struct sample_line *previous = NULL;
+	const struct site *previous = NULL;
 	uint64_t calls = 0;
 
 	TABLE_EACH (struct sample_target, target, &samples->targets) {
-		struct sample_line *line = sample_tree_line(samples, target->key.site);
+		const struct site *site = &target->key.site;
+		struct sample_line *line = sample_tree_line(samples, *site);
 
-		calls = add_saturating(line == previous ? calls : 0, target->count);
-		previous = line;
-		if (rule != LINE_COUNT_MAX ||
-		    !sample_tree_node(samples, target->key.site.node)->inlined)
+		if (previous && compare_sites(previous, site))
+			calls = 0;
+		previous = site;
+		calls = add_saturating(calls, target->count);
+		if (rule != LINE_COUNT_MAX || !sample_tree_node(samples, site->node)->inlined)
 			line->count = max_u64(line->count, calls);
 	}
 }

@@ -177,6 +177,17 @@ same_lines() {
 	[[ $(jq '.frames[]?.line' resolved) == "$(line_of work.c 'middle(i)')" ]]
 }
 
+@test "the debug record says why a binary has no lines" {
+	"${GCC[@]}" -g -mbig-endian -nostdlib -Wl,-e,main -o big "$SOURCES/hoisted.c"
+	"${GCC[@]}" -g -o app "$SOURCES/hoisted.c"
+	stream=$(one_range app)
+	problem() { va-resolve -q --lines <<<"${stream/\/app\"//$1\"}" | jq -r '.problem // empty'; }
+	contains "$(problem absent)" --symfs
+	aarch64-linux-gnu-objcopy --strip-debug app stripped
+	contains "$(problem stripped)" "build it with -g"
+	[[ -n $(problem big) && -z $(problem app) ]]
+}
+
 @test "damaged debug sections never crash or hang, and what is written can be read" {
 	"${CLANG[@]}" "${PROFILING[@]}" -fuse-ld=lld -o app "$SOURCES/work.c"
 	readelf -SW app | sed -n 's/.* \.debug_[a-z_]* *PROGBITS *[0-9]* \([^ ]* [^ ]*\).*/\1/p' >sections

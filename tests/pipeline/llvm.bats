@@ -63,6 +63,12 @@ remarks() {
 	grep -F .__uniq. ours
 }
 
+@test "local C++ functions from GCC go by their mangled names" {
+	cross_compile gnu -O2 -g "$SOURCES"/{shapes,measure}.cc
+	count gnu
+	profile gnu llvm | grep -E '^_Z6repeatIZ4mainEUliE_EviT_:[0-9]+:1$'
+}
+
 @test "flow-sensitive discriminators equal llvm-profgen's, and come with advice" {
 	with_clang flow "${PROFILING[@]}" -mllvm -enable-fs-discriminator "$SOURCES/work.c"
 	count flow
