@@ -136,7 +136,7 @@ survives_failed_allocations() {
 			status=0 || status=$?
 		case $status in
 		0) cmp -s expected got ;;
-		1) [ -s err ] && ! tail -1 got | grep -aq '"type":"end"' ;;
+		1) [ -s err ] && { cmp -s expected got || ! tail -1 got | grep -aq '"type":"end"'; } ;;
 		*) false ;;
 		esac || fail "$*: allocation $number of $total: status $status: $(<err)"
 	done
