@@ -1,11 +1,11 @@
-/* Any bytes as records, into one format of fdo-aggregate and into a partial profile. That must not
- * depend on the spelling, and must read back as itself. */
+/* Any bytes as records into a partial profile, which must not depend on their spelling and must
+ * read back as itself. What gets that far goes into every other format. */
 #include "support/aggregate.h"
 #include "format/formats.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
-static void check_partial(const struct buffer *records)
+static bool makes_partial(const struct buffer *records)
 {
 	struct buffer partial = {0}, respelled = {0}, slowly = {0}, again = {0};
 	bool done = aggregate_bytes(&ndjson_format, records, &partial);
@@ -20,18 +20,17 @@ static void check_partial(const struct buffer *records)
 	buffer_free(&respelled);
 	buffer_free(&slowly);
 	buffer_free(&again);
+	return done;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	struct buffer records = {.bytes = (uint8_t *)bytes, .size = size};
 	struct buffer profile = {0};
-	size_t count = 1;
 
-	while (formats[count])
-		count++;
-	aggregate_bytes(formats[size % count], &records, &profile);
+	if (makes_partial(&records))
+		for (const struct format *const *format = formats; *format; format++)
+			aggregate_bytes(*format, &records, &profile);
 	buffer_free(&profile);
-	check_partial(&records);
 	return 0;
 }

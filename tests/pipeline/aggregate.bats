@@ -125,6 +125,7 @@ is_empty_because() {
 	echo '{"type":"call"}' | is_empty_because "calls in order (for timeline)" folded
 	echo '{"type":"stack"}' | is_empty_because "without --emit or --stacks" bolt
 	echo '{"type":"range"}' | is_empty_because "give etm-decode --stacks" flamegraph
+	echo '{"type":"range"}' | is_empty_because "give etm-decode --emit calls" timeline
 	echo '{"type":"range"}' | is_empty_because "give etm-decode --emit atoms" branch-list
 	echo '{"type":"stack","id":0,"count":0}' | is_empty_because "--stack-ranges" llvm-cs
 	echo '{"type":"sample"}' | is_empty_because "did not go through va-resolve" folded
@@ -162,6 +163,15 @@ is_empty_because() {
 @test "trace that was never decoded fails the profile, even beside trace that was" {
 	{ ran /a 1 && echo '{"type":"trace"}' | stream; } >in
 	refuses "part of the input would be left out" in
+}
+
+@test "samples without frames fail a view of samples, and are mentioned beside trace" {
+	echo '{"type":"sample","stack":["0x10"],"count":1}' | stream >raw
+	sample "" f | stream >resolved
+	refuses "1 of the samples did not go through va-resolve" --format folded resolved raw
+	ran /a 1 >counts
+	run -0 fdo-aggregate --format ndjson -o part counts raw
+	contains "$output" "1 samples are left out"
 }
 
 @test "a format of link-time addresses or symbols asks for va-resolve" {

@@ -41,6 +41,19 @@ graph() {
 	run -1 grep -E 'href|src=|url\(|@import' graph.svg
 }
 
+@test "kinds of code have their own hues, and a long name is cut between characters" {
+	printf -v long 'é%.0s' {1..200}
+	echo '{"type":"sample","stack":[],"count":1,"event":"cpu-clock","period":1234,"frames":[
+		{"symbol":"system","kernel":true}, {"symbol":"script","path":"/tmp/perf-1.map"},
+		{"symbol":"'"$long"'","inlined":[{"symbol":"inner"}]}]}' | jq -c . |
+		stream | fdo-aggregate --format flamegraph -o graph.svg
+	hue() { sed -n "s/.*<title>$1.*hsl(\([0-9]*\),.*/\1/p" graph.svg; }
+	(($(hue é) < 50 && $(hue script) > 90 && $(hue script) < $(hue inner)))
+	(($(hue inner) < 190 && $(hue system) > 190))
+	grep -E '>(é){100,199}&#x2026;</text>' graph.svg
+	grep '1,234 nanoseconds of cpu-clock' graph.svg
+}
+
 @test "in Chromium it answers to hover, click and search, and names stay text" {
 	need_plain_build
 	need chromium

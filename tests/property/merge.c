@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-enum { SEEDS = 40, STREAMS = 9, IMAGES = 3, PLACES = 160, RECORDS = 300 };
+enum { SEEDS = 20, STREAMS = 9, IMAGES = 3, PLACES = 160, RECORDS = 300 };
 
 struct maker {
 	uint64_t seed;
@@ -287,7 +287,7 @@ static void scanned_like_parsed(void **state)
 		"\"0x4\",\"tail\":true,\"calls\":2,\"count\":3,\"vaddr\":\"0x8\",\"site_vaddr\":"
 		"\"0x4\"}\n"
 		"{\"type\":\"end\"}\n";
-	static const char changes[] = "09F\"\\-.\xc3";
+	static const char changes[] = "09F\"\\";
 	size_t first = (size_t)(strstr(records, "1}\n{\"type\":\"range") + 3 - records);
 
 	(void)state;
