@@ -116,10 +116,7 @@ static int parse_slowly(struct reader *reader, const struct line *line, const st
 
 static int classify(struct record *record, struct error *error)
 {
-	const struct field *first = record->fields;
-	bool leads =
-		record->field_count && first->key_length == 4 && !memcmp(first->key, "type", 4);
-	const struct value *value = leads ? &first->value : field_find(record, "type");
+	const struct value *value = field_find(record, "type");
 	struct value name;
 
 	if (LIKELY(value && value->kind == VALUE_PLAIN)) {
