@@ -53,6 +53,7 @@ static int read_inputs(struct run *run, const struct cli_list *inputs, struct er
 	if (inputs_load(&run->loader, inputs, error))
 		return -1;
 	profile_finish(profile);
+	explain_unknown_records(profile);
 	if (!shows_one_event(run->format))
 		run->view.event = NULL;
 	else if (event_choose(profile, &run->view.event, error))

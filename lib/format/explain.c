@@ -243,6 +243,15 @@ int explain_shortfall(const struct format *format, const struct profile *profile
 	return 0;
 }
 
+void explain_unknown_records(const struct profile *profile)
+{
+	uint64_t count = profile->census.records[RECORD_OTHER];
+
+	if (count)
+		remark("ignored %" PRIu64 " record%s of unknown type, first at %s", count,
+		       count == 1 ? "" : "s", profile->census.first_unknown);
+}
+
 void explain_saturation(void)
 {
 	static bool told;

@@ -17,6 +17,9 @@ int explain_if_unresolved(const struct format_job *job, struct error *error);
 int explain_shortfall(const struct format *format, const struct profile *profile, bool strict,
 		      struct error *error);
 
+/* They may be a later release's, or a slip in a filter. */
+void explain_unknown_records(const struct profile *profile);
+
 /* These two warn, the first time only. */
 void explain_nameless(const struct profile_image *image);
 void explain_saturation(void);

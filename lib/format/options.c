@@ -138,4 +138,5 @@ void aggregate_options_free(struct aggregate_options *options)
 {
 	if (options->binary.text)
 		regfree(&options->binary.compiled);
+	VEC_FREE(&options->source.source_maps);
 }

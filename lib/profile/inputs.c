@@ -33,7 +33,7 @@ static int read_line(FILE *list, struct buffer *line, struct error *error)
 			return error_set(error, "too long for a file name");
 		buffer_append(line, &(char){(char)c}, 1);
 	}
-	if (c == '\r' && (c = getc(list)) != '\n')
+	if (c == '\r' && (c = getc(list)) != '\n' && c != EOF)
 		ungetc(c, list);
 	if (ferror(list))
 		return error_errno(error, "cannot be read");

@@ -150,6 +150,16 @@ static int load_sample(struct loader *loader, const struct record *record, struc
 	return profile->keeps & KEEP_SAMPLES ? sample_load(profile, record, error) : 0;
 }
 
+static void note_unknown(struct profile *profile, const struct record *record)
+{
+	struct error place;
+
+	if (profile->census.first_unknown)
+		return;
+	record_fail(record, &place, "\"%.40s\"", field_text(record, "type"));
+	profile->census.first_unknown = names_share(&profile->names, place.message);
+}
+
 static int load_record(struct loader *loader, const struct record *record, struct error *error)
 {
 	struct profile *profile = loader->profile;
@@ -180,6 +190,9 @@ static int load_record(struct loader *loader, const struct record *record, struc
 	case RECORD_CALL:
 	case RECORD_TASK:
 		return pass_to_streamer(loader, record, error);
+	case RECORD_OTHER:
+		note_unknown(profile, record);
+		return 0;
 	default:
 		return 0;
 	}

@@ -99,7 +99,8 @@ struct profile_gap {
 struct profile_census {
 	uint64_t records[RECORD_END + 1];
 	uint64_t unresolved_samples;
-	struct table totals; /* of the end records: struct profile_total */
+	const char *first_unknown; /* the place and type of a RECORD_OTHER, or NULL */
+	struct table totals;	   /* of the end records: struct profile_total */
 };
 
 struct profile_total {

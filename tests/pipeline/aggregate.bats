@@ -268,6 +268,13 @@ is_empty_because() {
 	image 0 /b | bad id
 }
 
+@test "records of an unknown type are left out, and not in silence" {
+	{ ran /a 1 && ran /a 2 | sed s/range/Range/; } >in
+	run -0 --separate-stderr fdo-aggregate in in
+	contains "$output" 10-1c:2
+	same "$stderr" 'fdo-aggregate: ignored 2 records of unknown type, first at in: line 7: "Range"'
+}
+
 @test "wrong usage is status 2 and says what is wrong" {
 	wrong() {
 		run -2 fdo-aggregate "${@:2}" /dev/null

@@ -11,6 +11,8 @@ static int swap_in(int fd, int standard)
 {
 	int saved = dup(standard);
 
+	if (saved < 0 || fd < 0)
+		abort();
 	dup2(fd, standard);
 	return saved;
 }
