@@ -18,22 +18,6 @@ void census_free(struct census *census)
 	VEC_FREE(&census->branches.list);
 }
 
-void census_append_range(struct census *census, struct place first, uint32_t last, uint32_t insns,
-			 uint64_t count, uint64_t not_taken)
-{
-	VEC_PUSH(&census->ranges.list,
-		 (struct count){
-			 {first.offset, last, first.image, NULL, -1, -1, insns}, count, not_taken});
-}
-
-void census_append_branch(struct census *census, struct place from, struct place to,
-			  enum branch_kind kind, uint64_t count)
-{
-	VEC_PUSH(&census->branches.list,
-		 (struct count){
-			 {from.offset, to.offset, from.image, to.image, -1, -1, kind}, count, 0});
-}
-
 static int compare_images(const struct image *a, const struct image *b)
 {
 	if (a == b)

@@ -20,7 +20,7 @@ struct count {
 
 struct count_set {
 	struct table recent;
-	VEC(struct count) list; /* sorted and summed by census_settle() */
+	VEC(struct count) list; /* anyone may append; census_settle() sorts and sums */
 };
 
 struct census_options {
@@ -39,12 +39,6 @@ void census_free(struct census *census);
 
 /* Counts the elements that it gets. */
 struct sink census_sink(struct census *census);
-
-/* For counts that were summed elsewhere, and belong to no thread. */
-void census_append_range(struct census *census, struct place first, uint32_t last, uint32_t insns,
-			 uint64_t count, uint64_t not_taken);
-void census_append_branch(struct census *census, struct place from, struct place to,
-			  enum branch_kind kind, uint64_t count);
 
 void census_settle(struct census *census);
 

@@ -15,7 +15,7 @@ struct course {
 void worker_init(struct worker *worker, struct world *world, struct census_options counting,
 		 const struct sink *sink)
 {
-	bool counts_in_graph = !sink && !counting.per_thread && !counting.like_simpleperf;
+	bool counts_in_graph = !sink && !counting.like_simpleperf;
 
 	*worker = (struct worker){.world = world};
 	census_init(&worker->census, counting);

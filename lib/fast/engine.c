@@ -117,6 +117,7 @@ static void *open_decoder(void *shared, struct strand *strand)
 	decoder->flow.walker = (struct walker){
 		.strand = strand,
 		.graph = &state->graph,
+		.per_thread = state->census && state->census->options.per_thread,
 		.aarch32 = aarch32->walker,
 		.style = {.waits_have_atoms = unit->idr2 >> 31 && decoder->parser.version >= 0x43,
 			  .return_stack = unit->configr & CONFIG_RETURN_STACK},

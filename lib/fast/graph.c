@@ -56,10 +56,12 @@ void graph_free(struct graph *graph)
 	free(graph->links.slots);
 }
 
-uint32_t graph_view(struct graph *graph, const struct code *code, struct graph_style style)
+uint32_t graph_view(struct graph *graph, const struct code *code, struct graph_style style,
+		    struct owner owner)
 {
 	struct view wanted = {.key = {code->bytes, code->image, code->offset, code->size,
-				      style.waits_have_atoms + 2U * style.return_stack}};
+				      style.waits_have_atoms + 2U * style.return_stack, owner.pid,
+				      owner.tid}};
 	struct view *view = table_add(&graph->views, &wanted.key, NULL);
 
 	view->style = style;
@@ -146,29 +148,35 @@ struct link *graph_add_link(struct graph *graph, uint32_t source, uint64_t targe
 	return links_add(&graph->links, (struct link){target, source, node, 0});
 }
 
-static struct place block_start(const struct graph *graph, const struct block *block)
-{
-	const struct view *view = view_of(graph, block->view);
-
-	return (struct place){.image = view->key.image, .offset = view->key.offset + block->offset};
-}
-
 /* Counts passes through a block, of which `taken` went on to `target`. */
 static uint64_t count_passes(const struct graph *graph, uint32_t node, uint64_t not_taken,
 			     uint64_t taken, uint32_t target, struct census *census)
 {
 	const struct block *block = graph_block(graph, node);
-	struct place place = block_start(graph, block);
-	uint32_t last = 4 * (block->insns - 1);
+	const struct view *view = view_of(graph, block->view);
 	bool is_branch = block->ending == A64_BRANCH;
+	struct count range = {.key = {.offset = view->key.offset + block->offset,
+				      .other = 4 * ((uint64_t)block->insns - 1),
+				      .image = view->key.image,
+				      .pid = view->key.pid,
+				      .tid = view->key.tid,
+				      .detail = block->insns},
+			      .count = not_taken + taken,
+			      .not_taken = is_branch ? not_taken : 0};
 
-	census_append_range(census, place, last, block->insns, not_taken + taken,
-			    is_branch ? not_taken : 0);
-	place.offset += last;
-	if (is_branch && taken)
-		census_append_branch(census, place, block_start(graph, graph_block(graph, target)),
-				     block->branch, taken);
-	return (not_taken + taken) * block->insns;
+	VEC_PUSH(&census->ranges.list, range);
+	if (is_branch && taken) {
+		const struct block *next = graph_block(graph, target);
+		const struct view *next_view = view_of(graph, next->view);
+		struct count branch = {.key = range.key, .count = taken};
+
+		branch.key.offset += range.key.other;
+		branch.key.other = next_view->key.offset + next->offset;
+		branch.key.to_image = next_view->key.image;
+		branch.key.detail = block->branch;
+		VEC_PUSH(&census->branches.list, branch);
+	}
+	return range.count * block->insns;
 }
 
 static uint64_t harvest_edges(struct graph *graph, uint32_t least, struct census *census)

@@ -23,6 +23,7 @@ struct view {
 		const uint8_t *bytes;
 		struct image *image;
 		uint64_t offset, size, style;
+		int32_t pid, tid; /* NO_TASK unless threads are counted apart */
 	} key;
 	struct graph_style style;
 };
@@ -72,7 +73,8 @@ void graph_init(struct graph *graph);
 void graph_free(struct graph *graph);
 
 /* For a region that has bytes. Never 0. */
-uint32_t graph_view(struct graph *graph, const struct code *code, struct graph_style style);
+uint32_t graph_view(struct graph *graph, const struct code *code, struct graph_style style,
+		    struct owner owner);
 
 /* These three may add a block, which moves the arrays. */
 uint32_t graph_node(struct graph *graph, uint32_t view, uint32_t offset);

@@ -10,6 +10,7 @@ struct walker {
 	struct graph *graph;
 	struct opencsd_walker **aarch32; /* made when first needed, and kept by the thread */
 	struct graph_style style;
+	bool per_thread; /* each traced thread gets views of its own */
 
 	uint64_t address;
 	enum isa isa;
@@ -73,8 +74,13 @@ bool walker_find_node(struct walker *walker);
 /* Gives a region that has bytes its view. */
 static inline uint32_t walker_view(struct walker *walker, struct region *region)
 {
+	const struct context *context = &walker->strand->context;
+
 	if (!region->view && region->code.bytes)
-		region->view = graph_view(walker->graph, &region->code, walker->style);
+		region->view = graph_view(
+			walker->graph, &region->code, walker->style,
+			walker->per_thread ? (struct owner){context->pid, context->tid, NO_ID}
+					   : NO_OWNER);
 	return region->view;
 }
 

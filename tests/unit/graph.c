@@ -23,7 +23,9 @@ static void counts_pass_32_bits(void **state)
 	(void)state;
 	census_init(&census, (struct census_options){0});
 	graph_init(&graph);
-	taken = graph_node(&graph, graph_view(&graph, &code, (struct graph_style){0}), 0) + 1;
+	taken = graph_node(&graph, graph_view(&graph, &code, (struct graph_style){0}, NO_OWNER),
+			   0) +
+		1;
 	graph_follow(&graph, taken);
 	graph.edges.items[taken].count = 5;
 	for (int i = 0; i < 3; i++) {
