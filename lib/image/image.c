@@ -255,10 +255,11 @@ bool image_offset(struct image *image, uint64_t vaddr, uint64_t *offset)
 	return segment;
 }
 
-static bool code_of(struct image *image, const struct segment *segment, struct code *code)
+bool image_code_at_vaddr(struct image *image, uint64_t vaddr, struct code *code)
 {
 	static const struct module_links unlinked = {-sizeof(uint32_t), UINT64_MAX, NULL, NULL};
 	const struct binary *binary = image_binary(image);
+	const struct segment *segment = segment_with(image, vaddr, true);
 	uint8_t **relocated = &image->opened->relocated;
 
 	if (!binary || !segment)
@@ -267,25 +268,6 @@ static bool code_of(struct image *image, const struct segment *segment, struct c
 		*relocated = module_relocate(binary, &unlinked);
 	*code = (struct code){image, segment->vaddr, segment->size, segment->offset,
 			      (*relocated ? *relocated : binary->bytes) + segment->offset};
-	return true;
-}
-
-bool image_code_at_vaddr(struct image *image, uint64_t vaddr, struct code *code)
-{
-	return code_of(image, segment_with(image, vaddr, true), code);
-}
-
-bool image_code_at_offset(struct image *image, uint64_t offset, struct code *code)
-{
-	const struct binary *binary = image_binary(image);
-	const struct segment dump = {.size = binary ? binary->size : 0};
-	const struct segment *segment = segment_with(image, offset, false);
-
-	if (image->name.kind == IMAGE_MEMORY && !image_elf(image) && offset < dump.size)
-		segment = &dump;
-	if (!code_of(image, segment, code))
-		return false;
-	code->start = code->offset;
 	return true;
 }
 

@@ -71,9 +71,6 @@ struct code {
 /* The code around a link-time address, for branch lists. Opens the image; false if none. */
 bool image_code_at_vaddr(struct image *image, uint64_t vaddr, struct code *code);
 
-/* The same around a file offset, which is then also what code.start counts in. */
-bool image_code_at_offset(struct image *image, uint64_t offset, struct code *code);
-
 /* A loaded part of a file. A module has one for each section of code. */
 struct segment {
 	uint64_t offset, vaddr, size;

@@ -46,7 +46,7 @@ static void use_image(struct images *images, struct kernel *kernel, const char *
 	for (size_t i = 0; i < count && i < 16; i++) {
 		struct span span = ALL_ADDRESSES;
 
-		if (image_code_at_offset(image, segments[i].offset, &code))
+		if (image_code_at_vaddr(image, segments[i].vaddr, &code))
 			touch(&code);
 		if (kind == IMAGE_FILE)
 			continue;

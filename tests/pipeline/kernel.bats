@@ -65,6 +65,16 @@ profile() {
 	done
 }
 
+@test "a poke while a chunk ran is ambiguous, unless it changed nothing" {
+	perf-split "$FILES/poke.data" | etm-frames |
+		jq -c 'if .type == "trace" then del(.start_time, .time) else . end' >trace
+	decode --vmlinux "$FILES/vmlinux" <trace
+	shows '[., inputs | of("gap").reason, of("branch").kind] | unique[]' ambiguous
+	jq -c 'if .type == "poke" then .old = "HyAD1Q==" | .new = .old else . end' trace >nops
+	decode --vmlinux "$FILES/vmlinux" <nops
+	shows '[., inputs | of("range") | .insns * .count] | add' 16
+}
+
 @test "kcore has the code as it was patched, and its kallsyms the names" {
 	profile kcore
 	ran "schedule 2 1" "slow 1 1"
