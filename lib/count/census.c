@@ -5,17 +5,29 @@
 
 void census_init(struct census *census, struct census_options options)
 {
-	*census = (struct census){.options = options,
-				  .ranges.recent = TABLE_OF(struct count),
-				  .branches.recent = TABLE_OF(struct count)};
+	*census = (struct census){options, TABLE_OF(struct count), TABLE_OF(struct count)};
 }
 
 void census_free(struct census *census)
 {
-	table_free(&census->ranges.recent);
-	table_free(&census->branches.recent);
-	VEC_FREE(&census->ranges.list);
-	VEC_FREE(&census->branches.list);
+	table_free(&census->ranges);
+	table_free(&census->branches);
+}
+
+void counts_add(struct table *counts, const struct count *more)
+{
+	struct count *sum = table_add(counts, &more->key, NULL);
+
+	sum->count = add_saturating(sum->count, more->count);
+	sum->not_taken = add_saturating(sum->not_taken, more->not_taken);
+}
+
+void census_merge(struct census *into, const struct census *from)
+{
+	TABLE_EACH (const struct count, count, &from->ranges)
+		counts_add(&into->ranges, count);
+	TABLE_EACH (const struct count, count, &from->branches)
+		counts_add(&into->branches, count);
 }
 
 static int compare_images(const struct image *a, const struct image *b)
@@ -25,10 +37,10 @@ static int compare_images(const struct image *a, const struct image *b)
 	return a && b ? COMPARE(image_index(a), image_index(b)) : COMPARE(!b, !a);
 }
 
-static int compare_counts(const void *left, const void *right)
+static int compare_ranked(const void *left, const void *right, void *counts)
 {
-	const struct count *a = left;
-	const struct count *b = right;
+	const struct count *a = (struct count *)counts + ((const struct rank *)left)->index;
+	const struct count *b = (struct count *)counts + ((const struct rank *)right)->index;
 
 	if (a->key.image != b->key.image)
 		return compare_images(a->key.image, b->key.image);
@@ -44,13 +56,7 @@ static int compare_counts(const void *left, const void *right)
 					: COMPARE(a->key.tid, b->key.tid);
 }
 
-static void add_to(struct count *sum, const struct count *more)
-{
-	sum->count = add_saturating(sum->count, more->count);
-	sum->not_taken = add_saturating(sum->not_taken, more->not_taken);
-}
-
-/* In the order of compare_counts(), but it may not tell two counts apart. */
+/* In the order of compare_ranked(), but it may not tell two counts apart. */
 static uint64_t rough_key(const struct count *count)
 {
 	enum { OFFSET_BITS = 40 };
@@ -62,53 +68,21 @@ static uint64_t rough_key(const struct count *count)
 	return image << OFFSET_BITS | min_u64(count->key.offset, (UINT64_C(1) << OFFSET_BITS) - 1);
 }
 
-/* Returns how many differ. */
-static size_t sum_alike(struct count *counts, size_t size)
+static struct rank *rank_counts(const struct table *counts)
 {
-	size_t last = 0;
+	struct rank *ranks = must_reallocarray(NULL, counts->count, sizeof *ranks);
 
-	if (size > 1)
-		qsort(counts, size, sizeof *counts, compare_counts);
-	for (size_t i = 1; i < size; i++) {
-		if (compare_counts(&counts[last], &counts[i]) == 0)
-			add_to(&counts[last], &counts[i]);
-		else
-			counts[++last] = counts[i];
+	for (size_t i = 0; i < counts->count; i++)
+		ranks[i] = (struct rank){rough_key((struct count *)counts->entries + i), i};
+	ranks_sort(ranks, counts->count);
+	for (size_t first = 0, next = 0; first < counts->count; first = next) {
+		while (next < counts->count && ranks[next].key == ranks[first].key)
+			next++;
+		if (next - first > 1)
+			qsort_r(ranks + first, next - first, sizeof *ranks, compare_ranked,
+				counts->entries);
 	}
-	return last + 1;
-}
-
-static void settle(struct count_set *set)
-{
-	__typeof__(set->list) sorted = {0};
-	struct rank *ranks;
-	size_t size;
-
-	TABLE_EACH (struct count, count, &set->recent)
-		VEC_PUSH(&set->list, *count);
-	table_free(&set->recent);
-	size = set->list.count;
-	ranks = must_reallocarray(NULL, size, sizeof *ranks);
-	for (size_t i = 0; i < size; i++)
-		ranks[i] = (struct rank){rough_key(&set->list.items[i]), i};
-	ranks_sort(ranks, size);
-	VEC_RESERVE(&sorted, size);
-	for (size_t first = 0, next = 0; first < size; first = next) {
-		struct count *alike = sorted.items + sorted.count;
-
-		for (; next < size && ranks[next].key == ranks[first].key; next++)
-			alike[next - first] = set->list.items[ranks[next].index];
-		sorted.count += sum_alike(alike, next - first);
-	}
-	free(ranks);
-	VEC_FREE(&set->list);
-	set->list = sorted;
-}
-
-void census_settle(struct census *census)
-{
-	settle(&census->ranges);
-	settle(&census->branches);
+	return ranks;
 }
 
 static void write_range(const struct count *count, struct catalog *catalog)
@@ -139,43 +113,23 @@ static void write_branch(const struct count *count, struct catalog *catalog)
 	writer_end(catalog->out);
 }
 
-static void write_merged(struct census *const *censuses, size_t count, bool branches,
-			 struct catalog *catalog)
+static void write_in_order(const struct table *counts, struct catalog *catalog,
+			   void (*write_one)(const struct count *, struct catalog *))
 {
-	struct remainder {
-		const struct count *at, *end;
-	} *lists = must_calloc(count, sizeof *lists);
-	size_t left = 0;
+	enum { AHEAD = 8 };
+	const struct count *entries = counts->entries;
+	struct rank *ranks = rank_counts(counts);
 
-	for (size_t i = 0; i < count; i++) {
-		const struct count_set *counts =
-			branches ? &censuses[i]->branches : &censuses[i]->ranges;
-
-		if (counts->list.count)
-			lists[left++] = (struct remainder){counts->list.items,
-							   counts->list.items + counts->list.count};
+	for (size_t i = 0; i < counts->count; i++) {
+		if (i + AHEAD < counts->count)
+			__builtin_prefetch(&entries[ranks[i + AHEAD].index]);
+		write_one(&entries[ranks[i].index], catalog);
 	}
-	while (left) {
-		const struct count *least = lists[0].at;
-		struct count sum;
-
-		for (size_t i = 1; i < left; i++)
-			least = compare_counts(lists[i].at, least) < 0 ? lists[i].at : least;
-		sum = (struct count){.key = least->key};
-		for (size_t i = left; i--;) {
-			if (compare_counts(lists[i].at, &sum) != 0)
-				continue;
-			add_to(&sum, lists[i].at++);
-			if (lists[i].at == lists[i].end)
-				lists[i] = lists[--left];
-		}
-		(branches ? write_branch : write_range)(&sum, catalog);
-	}
-	free(lists);
+	free(ranks);
 }
 
-void census_write(struct census *const *censuses, size_t count, struct catalog *catalog)
+void census_write(const struct census *census, struct catalog *catalog)
 {
-	write_merged(censuses, count, false, catalog);
-	write_merged(censuses, count, true, catalog);
+	write_in_order(&census->ranges, catalog, write_range);
+	write_in_order(&census->branches, catalog, write_branch);
 }

@@ -18,11 +18,6 @@ struct count {
 	uint64_t count, not_taken;
 };
 
-struct count_set {
-	struct table recent;
-	VEC(struct count) list; /* anyone may append; census_settle() sorts and sums */
-};
-
 struct census_options {
 	bool per_thread;
 	/* Indirect branches get no target, and direct ones the start of the next range. */
@@ -31,7 +26,7 @@ struct census_options {
 
 struct census {
 	struct census_options options;
-	struct count_set ranges, branches;
+	struct table ranges, branches; /* of struct count */
 };
 
 void census_init(struct census *census, struct census_options options);
@@ -40,9 +35,11 @@ void census_free(struct census *census);
 /* Counts the elements that it gets. */
 struct sink census_sink(struct census *census);
 
-void census_settle(struct census *census);
+/* To one of a census's two tables. */
+void counts_add(struct table *counts, const struct count *more);
+void census_merge(struct census *into, const struct census *from);
 
-/* Writes the sum of settled censuses, by image and offset. */
-void census_write(struct census *const *censuses, size_t count, struct catalog *catalog);
+/* By image and offset. */
+void census_write(const struct census *census, struct catalog *catalog);
 
 #endif

@@ -21,9 +21,9 @@ static void *open_counter(void *self, const struct unit *unit, const struct chun
 	return counter;
 }
 
-static struct count *increment(struct count_set *counts, const struct count *wanted)
+static struct count *increment(struct table *counts, const struct count *wanted)
 {
-	struct count *count = table_add(&counts->recent, &wanted->key, NULL);
+	struct count *count = table_add(counts, &wanted->key, NULL);
 
 	count->count++;
 	return count;

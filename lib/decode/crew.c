@@ -87,7 +87,6 @@ static void *work(void *argument)
 		retire_first(member);
 	}
 	pthread_mutex_unlock(&crew->lock);
-	worker_settle(&member->worker);
 	return NULL;
 }
 
@@ -162,10 +161,8 @@ void crew_drain(struct crew *crew)
 	pthread_mutex_unlock(&crew->lock);
 }
 
-void crew_dismiss(struct crew *crew)
+void crew_dismiss(struct crew *crew, struct census *census, struct ledger *ledger)
 {
-	if (crew->dismissed)
-		return;
 	pthread_mutex_lock(&crew->lock);
 	crew->dismissed = true;
 	for (size_t i = 0; i < crew->size; i++)
@@ -174,14 +171,10 @@ void crew_dismiss(struct crew *crew)
 	for (struct member *member = crew->members; member < crew->members + crew->size; member++) {
 		if (member->started)
 			pthread_join(member->thread, NULL);
-		else
-			worker_settle(&member->worker);
+		worker_hand_in(&member->worker, census, ledger);
+		worker_free(&member->worker);
+		pthread_cond_destroy(&member->has_work);
 	}
-}
-
-void crew_free(struct crew *crew)
-{
-	crew_dismiss(crew);
 	while (crew->spare) {
 		struct job *job = crew->spare;
 
@@ -189,21 +182,7 @@ void crew_free(struct crew *crew)
 		buffer_free(&job->bytes);
 		free(job);
 	}
-	for (size_t i = 0; i < crew->size; i++) {
-		worker_free(&crew->members[i].worker);
-		pthread_cond_destroy(&crew->members[i].has_work);
-	}
 	pthread_cond_destroy(&crew->has_room);
 	pthread_mutex_destroy(&crew->lock);
 	free(crew);
-}
-
-size_t crew_size(const struct crew *crew)
-{
-	return crew->size;
-}
-
-struct worker *crew_worker(struct crew *crew, size_t member)
-{
-	return &crew->members[member].worker;
 }

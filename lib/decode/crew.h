@@ -9,7 +9,8 @@ struct crew;
 
 struct crew *crew_new(size_t size, struct world *world, struct census_options counting,
 		      const struct sink *sink);
-void crew_free(struct crew *crew);
+/* Does every job, adds what the workers counted and lost to these two, and frees the crew. */
+void crew_dismiss(struct crew *crew, struct census *census, struct ledger *ledger);
 
 /* The member with the least to do. */
 size_t crew_choose(struct crew *crew);
@@ -19,13 +20,7 @@ size_t crew_choose(struct crew *crew);
  */
 void crew_give(struct crew *crew, size_t member, struct job *job);
 
-/* Waits until every job is done. The world and the workers are then the caller's to use. */
+/* Waits until every job is done. The world is then the caller's to use. */
 void crew_drain(struct crew *crew);
-
-/* Does every job, settles the workers and ends their threads. */
-void crew_dismiss(struct crew *crew);
-
-size_t crew_size(const struct crew *crew);
-struct worker *crew_worker(struct crew *crew, size_t member);
 
 #endif

@@ -22,6 +22,7 @@ struct stage {
 	struct setting setting;
 	struct table sources;
 	struct intake intake;
+	struct census census;
 	struct ledger ledger;
 	struct replay replay;
 
@@ -232,8 +233,9 @@ static void *open_stage(const void *given, struct stream *stream, const struct r
 	stage->setting.catalog.out = stream->out;
 	image_options_write(stream->out, &options->images);
 	open_setting(&stage->setting, begin);
+	census_init(&stage->census, counting);
 	stage->replay = replay_new(stage->setting.images, stage->setting.world.space,
-				   &stage->ledger, counting);
+				   &stage->ledger, &stage->census);
 	stage->mode = mode;
 	if (mode)
 		stage->sink = mode->open(&stage->setting);
@@ -245,17 +247,12 @@ static void *open_stage(const void *given, struct stream *stream, const struct r
 	return stage;
 }
 
-static void write_counts(struct stage *stage)
+static void stop_decoding(struct stage *stage)
 {
-	struct crew *crew = stage->lanes.crew;
-	struct census *censuses[THREAD_LIMIT + 1];
-
-	for (size_t i = 0; i < crew_size(crew); i++) {
-		censuses[i] = &crew_worker(crew, i)->census;
-		ledger_merge(&stage->ledger, &crew_worker(crew, i)->ledger);
-	}
-	censuses[crew_size(crew)] = replay_finish(&stage->replay, stage->stream);
-	census_write(censuses, crew_size(crew) + 1, &stage->setting.catalog);
+	lanes_finish(&stage->lanes);
+	if (stage->lanes.crew)
+		crew_dismiss(stage->lanes.crew, &stage->census, &stage->ledger);
+	stage->lanes.crew = NULL;
 }
 
 static int finish_stage(void *state, struct error *error)
@@ -265,9 +262,9 @@ static int finish_stage(void *state, struct error *error)
 	(void)error;
 	if (stage->order)
 		order_flush(stage->order);
-	lanes_finish(&stage->lanes);
-	crew_dismiss(stage->lanes.crew);
-	write_counts(stage);
+	stop_decoding(stage);
+	replay_finish(&stage->replay, stage->stream);
+	census_write(&stage->census, &stage->setting.catalog);
 	if (stage->mode && stage->mode->finish)
 		stage->mode->finish(stage->sink.self, stage->stream);
 	summarise(stage->stream, &stage->ledger, stage->intake);
@@ -280,12 +277,12 @@ static void close_stage(void *state)
 	struct setting *setting = &stage->setting;
 
 	order_free(stage->order);
-	lanes_finish(&stage->lanes);
-	crew_free(stage->lanes.crew);
+	stop_decoding(stage);
 	if (stage->mode && stage->mode->close)
 		stage->mode->close(stage->sink.self);
 	buffer_free(&stage->bytes);
 	replay_free(&stage->replay);
+	census_free(&stage->census);
 	ledger_free(&stage->ledger);
 	table_free(&stage->sources);
 	catalog_free(&setting->catalog);

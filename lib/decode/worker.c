@@ -23,10 +23,11 @@ void worker_init(struct worker *worker, struct world *world, struct census_optio
 	worker->fast = fast_state_new(counts_in_graph ? &worker->census : NULL, &worker->ledger);
 }
 
-void worker_settle(struct worker *worker)
+void worker_hand_in(struct worker *worker, struct census *census, struct ledger *ledger)
 {
-	fast_state_harvest(worker->fast);
-	census_settle(&worker->census);
+	fast_state_harvest(worker->fast, census);
+	census_merge(census, &worker->census);
+	ledger_merge(ledger, &worker->ledger);
 }
 
 void worker_free(struct worker *worker)

@@ -15,8 +15,8 @@ struct worker {
 /* Elements go to `sink` or, if that is NULL, to the census. The worker must not move. */
 void worker_init(struct worker *worker, struct world *world, struct census_options counting,
 		 const struct sink *sink);
-/* Brings the census and the ledger up to date. */
-void worker_settle(struct worker *worker);
+/* Adds all that it counted and lost to these. */
+void worker_hand_in(struct worker *worker, struct census *census, struct ledger *ledger);
 void worker_free(struct worker *worker);
 
 /* An engine, and its state if it is not the fast one, whose state is the worker's. */

@@ -51,10 +51,9 @@ struct fast_state *fast_state_new(struct census *census, struct ledger *ledger)
 	return state;
 }
 
-void fast_state_harvest(struct fast_state *state)
+void fast_state_harvest(struct fast_state *state, struct census *census)
 {
-	if (state->census)
-		state->ledger->instructions += graph_harvest(&state->graph, state->census);
+	state->ledger->instructions += graph_harvest(&state->graph, census);
 }
 
 /* The graph counts in 32 bits. */

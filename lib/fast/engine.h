@@ -12,8 +12,8 @@ struct fast_state;
 
 /* With a census, most ranges and branches go there and not to the strand's sink. */
 struct fast_state *fast_state_new(struct census *census, struct ledger *ledger);
-/* Brings the census and the ledger up to date. */
-void fast_state_harvest(struct fast_state *state);
+/* Moves the counts that it still holds to a census, which may be another, and to its ledger. */
+void fast_state_harvest(struct fast_state *state, struct census *census);
 void fast_state_free(struct fast_state *state);
 
 #endif

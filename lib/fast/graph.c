@@ -3,7 +3,7 @@
 #include "base/bytes.h"
 #include "base/number.h"
 
-enum { FIRST_LINK_BITS = 10 };
+enum { FIRST_LINK_BITS = 10, FIRST_START_SLOTS = 1 << 12 };
 
 static size_t links_capacity(const struct links *links)
 {
@@ -39,7 +39,8 @@ static struct link *links_add(struct links *links, struct link link)
 void graph_init(struct graph *graph)
 {
 	*graph = (struct graph){.views = TABLE_OF(struct view),
-				.starts = links_new(FIRST_LINK_BITS),
+				.starts = must_calloc(FIRST_START_SLOTS, sizeof *graph->starts),
+				.start_slots = FIRST_START_SLOTS,
 				.links = links_new(FIRST_LINK_BITS)};
 	while (graph->edges.count < FIRST_NODE)
 		VEC_PUSH(&graph->edges, (struct edge){EDGE_BLOCKED, 0});
@@ -52,7 +53,7 @@ void graph_free(struct graph *graph)
 	table_free(&graph->views);
 	VEC_FREE(&graph->blocks);
 	VEC_FREE(&graph->edges);
-	free(graph->starts.slots);
+	free(graph->starts);
 	free(graph->links.slots);
 }
 
@@ -94,15 +95,36 @@ static struct block scan(const struct view *view, uint32_t offset)
 	return (struct block){.insns = most, .ending = A64_PLAIN};
 }
 
+/* The slot that has the block's node, or the free one where it belongs. */
+static uint32_t *start_slot(const struct graph *graph, uint32_t view, uint32_t offset)
+{
+	for (uint64_t i = ((uint64_t)view << 32 | offset) * GOLDEN_RATIO >> 32;; i++) {
+		uint32_t *slot = &graph->starts[i & (graph->start_slots - 1)];
+		const struct block *block = graph_block(graph, *slot);
+
+		if (!*slot || (block->offset == offset && block->view == view))
+			return slot;
+	}
+}
+
+static void widen_starts(struct graph *graph)
+{
+	free(graph->starts);
+	graph->start_slots *= 4;
+	graph->starts = must_calloc(graph->start_slots, sizeof *graph->starts);
+	for (uint32_t node = FIRST_NODE; node < graph->edges.count; node += 2)
+		*start_slot(graph, graph_block(graph, node)->view,
+			    graph_block(graph, node)->offset) = node;
+}
+
 uint32_t graph_node(struct graph *graph, uint32_t view, uint32_t offset)
 {
-	uint64_t start = (uint64_t)view << 32 | offset;
-	const struct link *known = links_probe(&graph->starts, 0, start);
+	uint32_t *slot = start_slot(graph, view, offset);
 	uint32_t node = (uint32_t)graph->edges.count;
 	struct block block;
 
-	if (known->target)
-		return known->node;
+	if (*slot)
+		return *slot;
 	if (node == UINT32_MAX - 1)
 		fatal("out of memory: too many blocks of code");
 	block = scan(view_of(graph, view), offset);
@@ -111,7 +133,9 @@ uint32_t graph_node(struct graph *graph, uint32_t view, uint32_t offset)
 	VEC_PUSH(&graph->blocks, block);
 	VEC_PUSH(&graph->edges, (struct edge){EDGE_UNKNOWN, 0});
 	VEC_PUSH(&graph->edges, (struct edge){EDGE_UNKNOWN, 0});
-	links_add(&graph->starts, (struct link){start, 0, node, 0});
+	*slot = node;
+	if (2 * graph->blocks.count > graph->start_slots)
+		widen_starts(graph);
 	return node;
 }
 
@@ -164,7 +188,7 @@ static uint64_t count_passes(const struct graph *graph, uint32_t node, uint64_t 
 			      .count = not_taken + taken,
 			      .not_taken = is_branch ? not_taken : 0};
 
-	VEC_PUSH(&census->ranges.list, range);
+	counts_add(&census->ranges, &range);
 	if (is_branch && taken) {
 		const struct block *next = graph_block(graph, target);
 		const struct view *next_view = view_of(graph, next->view);
@@ -174,7 +198,7 @@ static uint64_t count_passes(const struct graph *graph, uint32_t node, uint64_t 
 		branch.key.other = next_view->key.offset + next->offset;
 		branch.key.to_image = next_view->key.image;
 		branch.key.detail = block->branch;
-		VEC_PUSH(&census->branches.list, branch);
+		counts_add(&census->branches, &branch);
 	}
 	return range.count * block->insns;
 }

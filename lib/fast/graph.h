@@ -65,8 +65,9 @@ struct graph {
 	struct table views;
 	VEC(struct block) blocks;
 	VEC(struct edge) edges;
-	struct links starts; /* finds blocks; every source is 0 */
-	struct links links;  /* from indirect branches */
+	uint32_t *starts; /* a hash table of nodes, by view and offset; 0 is free */
+	size_t start_slots;
+	struct links links; /* from indirect branches */
 };
 
 void graph_init(struct graph *graph);
@@ -87,11 +88,12 @@ static inline const struct block *graph_block(const struct graph *graph, uint32_
 	return &graph->blocks.items[node / 2];
 }
 
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 /* The link, or the free slot where it belongs. */
 static inline struct link *links_probe(const struct links *links, uint32_t source, uint64_t target)
 {
-	uint64_t i =
-		(target + ((uint64_t)source << 40) + source) * 0x9e3779b97f4a7c15U >> links->shift;
+	uint64_t i = (target + ((uint64_t)source << 40) + source) * GOLDEN_RATIO >> links->shift;
 
 	for (;; i = (i + 1) & UINT64_MAX >> links->shift) {
 		struct link *link = &links->slots[i];

@@ -7,7 +7,6 @@
 int replay_atoms(struct replay *replay, const struct record *record, struct error *error);
 int replay_sample(struct replay *replay, const struct record *record, struct error *error);
 
-void replay_count(struct count_set *counts, const struct count *more);
 /* Writes a gap for a link-time address that the image's file does not give. */
 void replay_miss(struct replay *replay, struct image *image, uint64_t vaddr, uint64_t count);
 

@@ -35,14 +35,14 @@ static void count_block(const struct run *run, const struct opencsd_block *block
 		run->count,
 		0};
 
-	replay_count(&replay->census.ranges, &range);
+	counts_add(&replay->census->ranges, &range);
 	replay->ledger->instructions = add_saturating(
 		replay->ledger->instructions, multiply_saturating(block->insns, run->count));
 	if (!block->is_branch || !taken)
 		return;
 	if (!block->indirect && image_offset(image, block->target, &branch.key.other))
 		branch.key.to_image = image;
-	replay_count(&replay->census.branches, &branch);
+	counts_add(&replay->census->branches, &branch);
 }
 
 /* False if the rest of the entry cannot be followed. `atoms` begins with the one to take. */

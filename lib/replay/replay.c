@@ -1,33 +1,23 @@
 #include "replay/replay.h"
 
-#include "base/number.h"
 #include "replay/counting.h"
 #include "replay/route.h"
 
 #include <inttypes.h>
 
 struct replay replay_new(struct images *images, struct space *space, struct ledger *ledger,
-			 struct census_options counting)
+			 struct census *census)
 {
-	struct replay replay = {
-		.images = images, .space = space, .ledger = ledger, .walker = route_walker_new()};
-
-	census_init(&replay.census, counting);
-	return replay;
+	return (struct replay){.images = images,
+			       .space = space,
+			       .ledger = ledger,
+			       .walker = route_walker_new(),
+			       .census = census};
 }
 
 void replay_free(struct replay *replay)
 {
 	opencsd_walker_free(replay->walker);
-	census_free(&replay->census);
-}
-
-void replay_count(struct count_set *counts, const struct count *more)
-{
-	struct count *sum = table_add(&counts->recent, &more->key, NULL);
-
-	sum->count = add_saturating(sum->count, more->count);
-	sum->not_taken = add_saturating(sum->not_taken, more->not_taken);
 }
 
 void replay_miss(struct replay *replay, struct image *image, uint64_t vaddr, uint64_t count)
@@ -59,7 +49,7 @@ int replay_record(struct replay *replay, const struct record *record, struct wri
 	return 0;
 }
 
-struct census *replay_finish(struct replay *replay, struct stream *stream)
+void replay_finish(struct replay *replay, struct stream *stream)
 {
 	if (replay->broken_ranges) {
 		stream_total(stream, "broken_ranges", replay->broken_ranges);
@@ -68,6 +58,4 @@ struct census *replay_finish(struct replay *replay, struct stream *stream)
 		       "into another binary or for over 1 MiB",
 		       replay->broken_ranges);
 	}
-	census_settle(&replay->census);
-	return &replay->census;
 }

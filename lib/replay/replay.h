@@ -13,12 +13,12 @@ struct replay {
 	struct space *space;
 	struct ledger *ledger;
 	struct opencsd_walker *walker;
-	struct census census;
+	struct census *census;
 	uint64_t broken_ranges; /* between sampled branches that cannot be neighbours */
 };
 
 struct replay replay_new(struct images *images, struct space *space, struct ledger *ledger,
-			 struct census_options counting);
+			 struct census *census);
 void replay_free(struct replay *replay);
 
 bool replay_wants(const struct record *record);
@@ -27,7 +27,7 @@ bool replay_wants(const struct record *record);
 int replay_record(struct replay *replay, const struct record *record, struct writer *out,
 		  struct error *error);
 
-/* Adds its totals to the stream, and returns the settled counts. */
-struct census *replay_finish(struct replay *replay, struct stream *stream);
+/* Adds its totals to the stream. */
+void replay_finish(struct replay *replay, struct stream *stream);
 
 #endif

@@ -88,7 +88,7 @@ static void count_branch(const struct sample *sample, struct place from, struct 
 	branch.key.to_image = to.image;
 	branch.key.other = to.offset;
 	branch.key.detail = kind_at(sample, from);
-	replay_count(&sample->replay->census.branches, &branch);
+	counts_add(&sample->replay->census->branches, &branch);
 }
 
 static void count_range(const struct sample *sample, struct place first, struct place last)
@@ -107,7 +107,7 @@ static void count_range(const struct sample *sample, struct place first, struct 
 	range.key.offset = first.offset;
 	range.key.other = distance;
 	range.key.detail = is_a64(first.image) ? distance / 4 + 1 : 0;
-	replay_count(&sample->replay->census.ranges, &range);
+	counts_add(&sample->replay->census->ranges, &range);
 }
 
 int replay_sample(struct replay *replay, const struct record *record, struct error *error)
@@ -119,7 +119,7 @@ int replay_sample(struct replay *replay, const struct record *record, struct err
 		.time = field_time_or(record, "time", 0),
 		.count = field_number_or(record, "count", 1),
 	};
-	bool per_thread = replay->census.options.per_thread;
+	bool per_thread = replay->census->options.per_thread;
 	struct place next_branch = {0};
 
 	if (sample.pid == NO_TASK && sample.tid != NO_TASK)

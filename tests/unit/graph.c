@@ -33,13 +33,12 @@ static void counts_pass_32_bits(void **state)
 		graph.edges.items[taken].count += GRAPH_ROOM;
 	}
 	instructions += graph_harvest(&graph, &census);
-	census_settle(&census);
 
 	assert_int_equal(instructions, 2 * passes);
-	assert_int_equal(census.ranges.list.count, 1);
-	assert_int_equal(census.ranges.list.items[0].count, passes);
-	assert_int_equal(census.branches.list.count, 1);
-	assert_int_equal(census.branches.list.items[0].count, passes);
+	assert_int_equal(census.ranges.count, 1);
+	assert_int_equal(((struct count *)census.ranges.entries)->count, passes);
+	assert_int_equal(census.branches.count, 1);
+	assert_int_equal(((struct count *)census.branches.entries)->count, passes);
 	graph_free(&graph);
 	census_free(&census);
 	images_free(images);
