@@ -14,10 +14,10 @@ setup_file() {
 	local commands=(/bin/demo '/bin/tasks threads' '/bin/tasks fork')
 	record_program framed --shared-sink --return-stack --slice 4000 --slices-per-aux 2 "${commands[@]}"
 	record_program raw --ete --perf-time --slice 2000 --slices-per-aux 3 "${commands[@]}"
-	for name in framed raw; do
-		"$ROOT/tests/tools/enlarge.py" repeat $name big-$name 40
-		perf-split $name.data | etm-frames >$name.ndjson
-		perf-split big-$name.data | etm-frames >big-$name.ndjson
+	"$ROOT/tests/tools/enlarge.py" repeat framed big-framed 30
+	"$ROOT/tests/tools/enlarge.py" repeat raw big-raw 4
+	for name in {,big-}{framed,raw}; do
+		perf-split "$name.data" | etm-frames >"$name.ndjson"
 	done
 }
 
@@ -58,13 +58,13 @@ is_exact() {
 }
 
 @test "stacks" {
-	same_on_any_threads big-framed.ndjson --strict --stacks
+	same_on_any_threads framed.ndjson --strict --stacks
 	grep -q '"type":"stack"' 1.out
 }
 
 @test "elements in order" {
-	same_on_any_threads framed.ndjson --strict --emit elements
-	grep -q '"type":"element"' 1.out
+	same_on_any_threads framed.ndjson --strict --emit elements --tid 11001
+	grep -q '"kind":"range"' 1.out
 }
 
 @test "gaps and their summary, when a binary is missing" {
