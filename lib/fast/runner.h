@@ -17,6 +17,7 @@ struct runner {
 	uint32_t node, atoms;
 	uint64_t base; /* the address at which the node's view is mapped */
 	uint64_t newest, older, oldest;
+	const uint8_t *addressed; /* the end of the last address packet */
 };
 
 /* The size of the A64 address packet at the cursor, or 0. */
@@ -48,6 +49,7 @@ INLINE size_t peek_address(const struct runner *runner, uint64_t *address)
 INLINE void take_address(struct runner *runner, uint64_t address, size_t size)
 {
 	runner->at += size;
+	runner->addressed = runner->at;
 	runner->oldest = runner->older;
 	runner->older = runner->newest;
 	runner->newest = address;
@@ -107,7 +109,8 @@ INLINE struct runner runner_start(const struct flow *flow, const struct parser *
 			       flow->walker.region.code.start,
 			       parser->history[0],
 			       parser->history[1],
-			       parser->history[2]};
+			       parser->history[2],
+			       NULL};
 }
 
 /* Leaves the flow PLACED where the runner is. */
@@ -121,7 +124,7 @@ INLINE void runner_stop(const struct runner *runner, struct flow *flow, struct p
 	walker->address = runner->base + graph_block(walker->graph, runner->node)->offset;
 	walker_region(walker);
 	walker->node = runner->node;
-	flow->followed = true;
+	flow->followed = runner->at != runner->addressed;
 }
 
 #endif

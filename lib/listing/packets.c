@@ -1,7 +1,7 @@
 #include "listing/packets.h"
 
 #include "listing/line.h"
-#include "opencsd/etmv3_packets.h"
+#include "opencsd/older_packets.h"
 #include "opencsd/packets.h"
 
 struct listing {
@@ -114,7 +114,7 @@ static void list_older(const void *self, ocsd_datapath_op_t operation, ocsd_trc_
 
 	if (operation != OCSD_OP_DATA || !size)
 		return;
-	packet = etmv3_packet(&lister->strand->unit, parsed, bytes, size, lister->at_end);
+	packet = older_packet(&lister->strand->unit, parsed, bytes, size, lister->at_end);
 	packet.position = opencsd_position(lister->fed, index);
 	list(lister, &packet, size);
 }

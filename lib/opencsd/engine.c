@@ -1,8 +1,8 @@
 #include "opencsd/engine.h"
 
-#include "opencsd/etmv3.h"
-#include "opencsd/etmv3_packets.h"
 #include "opencsd/etmv4.h"
+#include "opencsd/older.h"
+#include "opencsd/older_packets.h"
 
 struct choice {
 	const struct engine *engine;
@@ -14,7 +14,7 @@ static void *open_decoder(void *shared, struct strand *strand)
 	struct choice *choice = must_malloc(sizeof *choice);
 
 	choice->engine =
-		etmv3_or_ptm(&strand->unit) ? &opencsd_etmv3_engine : &opencsd_etmv4_engine;
+		etmv3_or_ptm(&strand->unit) ? &opencsd_older_engine : &opencsd_etmv4_engine;
 	choice->decoder = choice->engine->open(shared, strand);
 	return choice;
 }

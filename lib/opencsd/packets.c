@@ -3,7 +3,10 @@
 #include "base/number.h"
 
 enum { HEADER_EXTENSION = 0x00, HEADER_INSTRUMENTATION = 0x09, HEADER_IGNORE = 0x70 };
+enum { HEADER_CONTEXT = 0x81, HEADER_ADDRESS_32_CONTEXT = 0x82 };
+enum { CONTEXT_AFTER_ADDRESS_32 = 5, CONTEXT_AARCH64 = 0x10 };
 enum { PACKET_SIZE_LIMIT = 40 }; /* OpenCSD would wait for ever for the end of a count */
+enum { CYCLES_SIZE_LIMIT = 3, ETE_LAST_EXCEPTION = 31 };
 enum { ADDRESS_IS_ALSO_TARGET = 2, INFO_HAS_DEPTH = 1 << 2, INFO_HAS_THRESHOLD = 1 << 3 };
 
 /* The kinds that follow from OpenCSD's type alone. */
@@ -76,32 +79,52 @@ static void copy_value(struct packet *packet, uint64_t value)
 	packet->value = value;
 }
 
+/* The size of a field that has seven bits in each byte. */
+static unsigned field_size(const uint8_t *bytes, unsigned limit)
+{
+	unsigned size = 1;
+
+	while (size < limit && bytes[size - 1] & 0x80)
+		size++;
+	return size;
+}
+
+/* No counter needs more than three bytes, and OpenCSD would drop the rest. */
+static void copy_cycles(struct packet *packet, const ocsd_etmv4_i_pkt *from, const uint8_t *field)
+{
+	packet->has_cycles = true;
+	packet->cycles = from->cycle_count;
+	if (field && field_size(field, CYCLES_SIZE_LIMIT + 1) > CYCLES_SIZE_LIMIT)
+		packet->kind = PACKET_BAD;
+}
+
 /* OpenCSD lets seven or eight bytes of timestamp clear the higher bits. */
 static void copy_timestamp(struct opencsd_packets *packets, const ocsd_etmv4_i_pkt *from,
 			   const uint8_t *bytes)
 {
-	unsigned size = 1;
-
-	while (size < 9 && bytes[size] & 0x80)
-		size++;
+	unsigned size = field_size(bytes + 1, 9);
 	uint64_t kept = size < 9 ? UINT64_MAX << 7 * size : 0;
 
 	packets->framing.ticks = (packets->framing.ticks & kept) | (from->ts.timestamp & ~kept);
 	copy_value(packets->out, packets->framing.ticks);
-	packets->out->has_cycles = bytes[0] & 1;
-	packets->out->cycles = bytes[0] & 1 ? from->cycle_count : 0;
+	if (bytes[0] & 1)
+		copy_cycles(packets->out, from, bytes + 1 + size);
 }
 
 /* For format 2, OpenCSD looks in the wrong byte for whether commits count from 1 or from full. */
 static void copy_cycle_count(struct opencsd_packets *packets, const ocsd_etmv4_i_pkt *from,
 			     const uint8_t *bytes)
 {
-	enum { FROM_ONE = 0x0c, FROM_FULL = 0x0d, UNKNOWN_COUNT = 0x0f };
+	enum { FROM_ONE = 0x0c, FROM_FULL = 0x0d, LONG_COUNT = 0x0e, UNKNOWN_COUNT = 0x0f };
+	bool commits = packets->framing.commits_in_cycle_counts;
 	struct packet *packet = packets->out;
 
-	packet->has_cycles = bytes[0] != UNKNOWN_COUNT;
-	packet->cycles = from->cycle_count;
-	if (!packets->framing.commits_in_cycle_counts)
+	if (bytes[0] == LONG_COUNT)
+		copy_cycles(packet, from,
+			    bytes + 1 + (commits ? field_size(bytes + 1, PACKET_SIZE_LIMIT) : 0));
+	else if (bytes[0] != UNKNOWN_COUNT)
+		copy_cycles(packet, from, NULL);
+	if (!commits)
 		return;
 	if (bytes[0] == FROM_ONE)
 		packet->commit = (bytes[1] >> 4) + 1;
@@ -137,6 +160,8 @@ static void copy_fields(struct opencsd_packets *packets, const ocsd_etmv4_i_pkt 
 					   : from->exception_info.exceptionType);
 		packet->shares_target = from->exception_info.addr_interp == ADDRESS_IS_ALSO_TARGET;
 		packet->ends_here = from->type == ETE_PKT_I_PE_RESET;
+		if (packets->framing.ete && packet->value > ETE_LAST_EXCEPTION)
+			packet->kind = PACKET_BAD;
 		break;
 	case PACKET_TRANSACTION_FAIL:
 		copy_value(packet, bytes[1] >> 1 & 0x1f);
@@ -247,11 +272,33 @@ static size_t next_by_opencsd(struct opencsd_packets *packets, const uint8_t *by
 	return 0;
 }
 
+/* OpenCSD keeps the upper half of an address only if it has seen an AArch64 context since the last
+ * Trace Info, and before the packet. So it is told of the state that counts. */
+static void tell_state(struct opencsd_packets *packets, bool aarch64)
+{
+	const uint8_t context[] = {HEADER_CONTEXT, aarch64 ? CONTEXT_AARCH64 : 0};
+	size_t used;
+
+	packets->framing.aarch64 = aarch64;
+	opencsd_tree_feed(packets->tree, 0, context, sizeof context, &used);
+}
+
 size_t opencsd_packets_next(struct opencsd_packets *packets, const uint8_t *bytes, size_t size,
 			    bool last, struct packet *packet)
 {
 	if (!packets->framing.synced || bytes[0] == HEADER_EXTENSION ||
 	    bytes[0] == HEADER_INSTRUMENTATION || bytes[0] == HEADER_IGNORE)
 		return next_by_our_parser(packets, bytes, size, last, packet);
-	return next_by_opencsd(packets, bytes, size, last, packet);
+	if ((bytes[0] & ~1) == HEADER_ADDRESS_32_CONTEXT && !packets->fed) {
+		if (size > CONTEXT_AFTER_ADDRESS_32)
+			tell_state(packets, bytes[CONTEXT_AFTER_ADDRESS_32] & CONTEXT_AARCH64);
+		else if (!last)
+			return 0;
+	}
+	size = next_by_opencsd(packets, bytes, size, last, packet);
+	if (packet->has_context)
+		packets->framing.aarch64 = packet->context.aarch64;
+	if (packet->kind == PACKET_TRACE_INFO)
+		tell_state(packets, packets->framing.aarch64);
+	return size;
 }

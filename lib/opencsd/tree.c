@@ -1,7 +1,7 @@
 #include "opencsd/tree.h"
 
 #include "base/number.h"
-#include "opencsd/etmv3_packets.h"
+#include "opencsd/older_packets.h"
 
 #include <pthread.h>
 
@@ -15,12 +15,9 @@ enum {
 
 static pthread_mutex_t globals = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
-/* Each tree of OpenCSD 1.3.3 leaks its list node. */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-	return "leak:libopencsd";
-}
+/* LeakSanitizer's, if it is linked in. */
+void __lsan_disable(void) __attribute__((weak));
+void __lsan_enable(void) __attribute__((weak));
 
 void opencsd_lock(void)
 {
@@ -83,6 +80,20 @@ static ocsd_err_t add_code(dcd_tree_handle_t tree, const struct opencsd_listener
 					    listener->read_code, listener->self);
 }
 
+/* OpenCSD 1.3.3 never frees the 32 bytes that hold this callback. */
+static ocsd_err_t add_element_callback(dcd_tree_handle_t tree,
+				       const struct opencsd_listener *listener)
+{
+	ocsd_err_t result;
+
+	if (__lsan_disable)
+		__lsan_disable();
+	result = ocsd_dt_set_gen_elem_outfn(tree, listener->element, listener->self);
+	if (__lsan_enable)
+		__lsan_enable();
+	return result;
+}
+
 static bool equip(dcd_tree_handle_t tree, const struct unit *unit,
 		  const struct opencsd_listener *listener)
 {
@@ -99,8 +110,7 @@ static bool equip(dcd_tree_handle_t tree, const struct unit *unit,
 					   (void *)listener->packet, listener->self))
 		return false;
 	return !listener->element ||
-	       (!ocsd_dt_set_gen_elem_outfn(tree, listener->element, listener->self) &&
-		!add_code(tree, listener));
+	       (!add_element_callback(tree, listener) && !add_code(tree, listener));
 }
 
 dcd_tree_handle_t opencsd_tree_new(const struct unit *unit, const struct opencsd_listener *listener)

@@ -2,6 +2,8 @@
 
 #include "base/number.h"
 
+#include <assert.h>
+
 struct shadow_world shadow_world_new(const struct layout *layout)
 {
 	return (struct shadow_world){
@@ -70,6 +72,8 @@ void frames_push(struct shadow *shadow, enum frame_kind kind, uint64_t return_ad
 {
 	if (UNLIKELY(shadow->frames.count == STACK_FRAME_LIMIT))
 		forget_older_half(shadow);
+	VEC_RESERVE(&shadow->frames, 1);
+	assert(shadow->frames.items);
 	const struct frame *caller = frames_top(shadow);
 	struct frame frame = {
 		.return_address = return_address,
@@ -79,7 +83,7 @@ void frames_push(struct shadow *shadow, enum frame_kind kind, uint64_t return_ad
 		.level = shadow->level,
 	};
 
-	VEC_PUSH(&shadow->frames, frame);
+	shadow->frames.items[shadow->frames.count++] = frame;
 }
 
 static const struct function *function_at(struct shadow *shadow, const struct place *place)

@@ -100,7 +100,7 @@ static void play_place(struct player *player, const char *word)
 	struct place place = place_named(word + (*word == '('));
 
 	if (player->wants_target)
-		send(player, (struct element){.kind = ELEMENT_TARGET, .target = {true, place}});
+		send(player, (struct element){.kind = ELEMENT_TARGET, .target = {.known = true, .place = place}});
 	end_range(player, BRANCH_UNKNOWN);
 	player->range = (struct element){.kind = ELEMENT_RANGE,
 					 .range = {.first = place, .size = 4, .insns = 1}};

@@ -1,6 +1,8 @@
-#include "opencsd/etmv3_packets.h"
+#include "opencsd/older_packets.h"
 
 #include <opencsd/c_api/opencsd_c_api.h>
+
+enum { SYNC_ZEROS = 5, SYNC_END = 0x80 };
 
 static const enum packet_kind etmv3_kinds[] = {
 	[ETM3_PKT_NOTSYNC] = PACKET_UNSYNCED,
@@ -65,6 +67,7 @@ static enum packet_kind kind_in(const enum packet_kind *kinds, size_t count, siz
 		(from)->exception.number,                                                          \
 		{.context_id = (from)->context.ctxtID,                                             \
 		 .vmid = (from)->context.VMID,                                                     \
+		 .level = (from)->context.curr_Hyp ? 2 : 0,                                        \
 		 .secure = !(from)->context.curr_NS,                                               \
 		 .has_context_id = (from)->context.updated_c,                                      \
 		 .has_vmid = (from)->context.updated_v},                                           \
@@ -83,7 +86,32 @@ static bool all_zeros(const uint8_t *bytes, size_t size)
 	return !size;
 }
 
-struct packet etmv3_packet(const struct unit *unit, const void *parsed, const uint8_t *bytes,
+/* OpenCSD takes any run of zeros, however it ends, for an A-sync. */
+static bool is_sync(const uint8_t *bytes, size_t size)
+{
+	return size > SYNC_ZEROS && bytes[size - 1] == SYNC_END;
+}
+
+static void add_etmv3_fields(struct packet *packet, const ocsd_etmv3_pkt *from,
+			     const uint8_t *bytes, size_t size)
+{
+	packet->has_cycles = from->cycle_count && packet->kind != PACKET_TIMESTAMP;
+	packet->cycles = from->cycle_count;
+	if (packet->kind == PACKET_SYNC && !is_sync(bytes, size))
+		packet->kind = all_zeros(bytes, size) ? PACKET_PADDING : PACKET_BAD;
+	if (packet->kind == PACKET_TRACE_INFO) {
+		packet->value = from->isync_info.reason;
+		packet->has_address &= !from->isync_info.has_LSipAddress;
+	}
+	if (packet->kind == PACKET_EXCEPTION && packet->has_value) {
+		packet->cancel = from->exception.bits.cancel;
+		packet->has_context = from->context.updated;
+		packet->has_value = packet->value; /* 0 is only a change of state */
+		packet->kind = packet->value ? PACKET_EXCEPTION : PACKET_ADDRESS;
+	}
+}
+
+struct packet older_packet(const struct unit *unit, const void *parsed, const uint8_t *bytes,
 			   size_t size, bool at_end)
 {
 	const ocsd_etmv3_pkt *etmv3 = parsed;
@@ -98,8 +126,9 @@ struct packet etmv3_packet(const struct unit *unit, const void *parsed, const ui
 		.kind = kind,
 		.atoms = NO_ATOMS,
 		.address = (uint32_t)from.address | (from.isa != ocsd_isa_arm),
-		.has_address = kind == PACKET_ADDRESS || kind == PACKET_SOURCE_ADDRESS ||
-			       kind == PACKET_TRACE_INFO,
+		.has_address = from.isa != ocsd_isa_jazelle &&
+			       (kind == PACKET_ADDRESS || kind == PACKET_SOURCE_ADDRESS ||
+				kind == PACKET_TRACE_INFO),
 		.has_context = kind == PACKET_CONTEXT || kind == PACKET_TRACE_INFO,
 		.context = from.context,
 	};
@@ -117,5 +146,7 @@ struct packet etmv3_packet(const struct unit *unit, const void *parsed, const ui
 	} else if (kind >= PACKET_UNSYNCED && all_zeros(bytes, size)) {
 		packet.kind = PACKET_PADDING;
 	}
+	if (unit->protocol == PROTOCOL_ETMV3 && kind < PACKET_BAD)
+		add_etmv3_fields(&packet, etmv3, bytes, size);
 	return packet;
 }
