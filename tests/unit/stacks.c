@@ -100,7 +100,8 @@ static void play_place(struct player *player, const char *word)
 	struct place place = place_named(word + (*word == '('));
 
 	if (player->wants_target)
-		send(player, (struct element){.kind = ELEMENT_TARGET, .target = {.known = true, .place = place}});
+		send(player, (struct element){.kind = ELEMENT_TARGET,
+					      .target = {.known = true, .place = place}});
 	end_range(player, BRANCH_UNKNOWN);
 	player->range = (struct element){.kind = ELEMENT_RANGE,
 					 .range = {.first = place, .size = 4, .insns = 1}};
@@ -281,6 +282,20 @@ static const struct {
 	{"longjmp that fits two frames",
 	 "s0 call a0 a4 call j0 ret a8 call a0 a4 call j0 ret a8 call l0 br a8",
 	 "s=1 sa=3 saj=1 saa=3 saaj=1 saal=1 ?a=1"},
+	{"a return shows that it was the inner",
+	 "s0 call a0 a4 call j0 ret a8 call a0 a4 call j0 ret a8 call l0 br a8 ret a12 ret s4",
+	 "s=2 sa=4 saj=1 saa=3 saaj=1 saal=1 ?a=1"},
+	{"a return shows that it was the outer",
+	 "s0 call a0 a4 call j0 ret a8 call a0 a4 call j0 ret a8 call l0 br a8 ret s4",
+	 "s=2 sa=3 saj=1 saa=3 saaj=1 saal=1 ?a=1"},
+	{"two returns tell three frames apart",
+	 "s0 call a4 call j0 ret a8 call a4 call j0 ret a8 call a4 call j0 ret a8 call l0 br a8 "
+	 "ret a12 ret s4",
+	 "s=2 sa=2 saj=1 saa=2 saaj=1 saaa=2 saaaj=1 saaal=1 ?a=2"},
+	{"a second longjmp goes under the frame in doubt",
+	 "s0 call b4 call j0 ret b8 call a4 call j0 ret a8 call a4 call j0 ret a8 call l0 br a8 "
+	 "call l0 br b8 ret s4",
+	 "s=2 sb=2 sbj=1 sba=2 sbaj=1 sbaa=2 sbaaj=1 sbaal=1 ?a=1 ?al=1 ?b=1"},
 	{"switch to another stack", "s0 call w0 br b8", "s=1 sw=1 ?b=1"},
 	{"throw past frames of the same function",
 	 "s0 call a0 jump a12 call a0 call t0 ret a200 ret s4", "s=2 sa=3 saa=1 saat=1"},
