@@ -1,8 +1,5 @@
 #include "count/census.h"
 
-#include "base/number.h"
-#include "base/rank.h"
-
 void census_init(struct census *census, struct census_options options)
 {
 	*census = (struct census){options, TABLE_OF(struct count), TABLE_OF(struct count)};
@@ -16,120 +13,119 @@ void census_free(struct census *census)
 
 void counts_add(struct table *counts, const struct count *more)
 {
-	struct count *sum = table_add(counts, &more->key, NULL);
-
-	sum->count = add_saturating(sum->count, more->count);
-	sum->not_taken = add_saturating(sum->not_taken, more->not_taken);
+	count_add(table_add(counts, &more->key, NULL), more);
 }
 
-void census_merge(struct census *into, const struct census *from)
+static bool get_count(const void *self, enum count_kind kind, size_t index, struct count *count)
 {
-	TABLE_EACH (const struct count, count, &from->ranges)
-		counts_add(&into->ranges, count);
-	TABLE_EACH (const struct count, count, &from->branches)
-		counts_add(&into->branches, count);
+	const struct census *census = self;
+	const struct table *counts = kind == COUNT_RANGES ? &census->ranges : &census->branches;
+
+	if (index >= counts->count)
+		return false;
+	*count = ((const struct count *)counts->entries)[index];
+	return true;
 }
 
-static int compare_images(const struct image *a, const struct image *b)
+struct count_source census_counts(const struct census *census)
 {
-	if (a == b)
-		return 0;
-	return a && b ? COMPARE(image_index(a), image_index(b)) : COMPARE(!b, !a);
+	return (struct count_source){census, max_u64(census->ranges.count, census->branches.count),
+				     get_count};
 }
 
-static int compare_ranked(const void *left, const void *right, void *counts)
-{
-	const struct count *a = (struct count *)counts + ((const struct rank *)left)->index;
-	const struct count *b = (struct count *)counts + ((const struct rank *)right)->index;
+struct counter {
+	struct census *census;
+	struct count blank; /* has the owner */
+	bool holding;	    /* a direct branch that, for simpleperf, goes to the next range */
+	struct count held;
+};
 
-	if (a->key.image != b->key.image)
-		return compare_images(a->key.image, b->key.image);
-	if (a->key.offset != b->key.offset)
-		return COMPARE(a->key.offset, b->key.offset);
-	if (a->key.to_image != b->key.to_image)
-		return compare_images(a->key.to_image, b->key.to_image);
-	if (a->key.other != b->key.other)
-		return COMPARE(a->key.other, b->key.other);
-	if (a->key.detail != b->key.detail)
-		return COMPARE(a->key.detail, b->key.detail);
-	return a->key.pid != b->key.pid ? COMPARE(a->key.pid, b->key.pid)
-					: COMPARE(a->key.tid, b->key.tid);
+static void *open_counter(void *self, const struct unit *unit, const struct chunk *chunk)
+{
+	struct counter *counter = must_calloc(1, sizeof *counter);
+
+	(void)unit;
+	counter->census = self;
+	counter->blank.key.pid = -1;
+	counter->blank.key.tid = counter->census->options.per_thread ? chunk->tid : -1;
+	return counter;
 }
 
-/* In the order of compare_ranked(), but it may not tell two counts apart. */
-static uint64_t rough_key(const struct count *count)
+static struct count *increment(struct table *counts, const struct count *wanted)
 {
-	enum { OFFSET_BITS = 40 };
-	const uint64_t last_image = UINT64_MAX >> OFFSET_BITS;
-	uint64_t image = image_index(count->key.image);
+	struct count *count = table_add(counts, &wanted->key, NULL);
 
-	if (image >= last_image)
-		return UINT64_MAX;
-	return image << OFFSET_BITS | min_u64(count->key.offset, (UINT64_C(1) << OFFSET_BITS) - 1);
+	count->count++;
+	return count;
 }
 
-static struct rank *rank_counts(const struct table *counts)
+static void aim(struct count *branch, const struct place *target)
 {
-	struct rank *ranks = must_reallocarray(NULL, counts->count, sizeof *ranks);
+	branch->key.to_image = target ? target->image : NULL;
+	branch->key.other = branch->key.to_image ? target->offset : 0;
+}
 
-	for (size_t i = 0; i < counts->count; i++)
-		ranks[i] = (struct rank){rough_key((struct count *)counts->entries + i), i};
-	ranks_sort(ranks, counts->count);
-	for (size_t first = 0, next = 0; first < counts->count; first = next) {
-		while (next < counts->count && ranks[next].key == ranks[first].key)
-			next++;
-		if (next - first > 1)
-			qsort_r(ranks + first, next - first, sizeof *ranks, compare_ranked,
-				counts->entries);
+static void release(struct counter *counter)
+{
+	if (counter->holding)
+		increment(&counter->census->branches, &counter->held);
+	counter->holding = false;
+}
+
+static void count_range(struct counter *counter, const struct element *element)
+{
+	struct count range = counter->blank;
+
+	if (counter->holding)
+		aim(&counter->held, &element->range.first);
+	release(counter);
+	range.key.image = element->range.first.image;
+	range.key.offset = element->range.first.offset;
+	range.key.other = element->range.last;
+	range.key.detail = element->range.insns;
+	increment(&counter->census->ranges, &range)->not_taken +=
+		element->range.ending == ENDS_NOT_TAKEN;
+}
+
+static void count_branch(struct counter *counter, const struct element *element)
+{
+	enum branch_kind kind = element->target.branch;
+	bool like_simpleperf = counter->census->options.like_simpleperf;
+	bool known = element->target.known && !(like_simpleperf && branch_is_indirect(kind));
+
+	counter->held = counter->blank;
+	counter->held.key.image = element->target.from.image;
+	counter->held.key.offset = element->target.from.offset;
+	counter->held.key.detail = kind;
+	aim(&counter->held, known ? &element->target.place : NULL);
+	counter->holding = true;
+	if (!like_simpleperf || !known)
+		release(counter);
+}
+
+static void count_element(void *self, const struct element *element)
+{
+	struct counter *counter = self;
+
+	if (element->kind == ELEMENT_RANGE) {
+		count_range(counter, element);
+	} else if (element->kind == ELEMENT_TARGET) {
+		count_branch(counter, element);
+	} else if (element->kind == ELEMENT_TRACE_ON || element->kind == ELEMENT_GAP) {
+		release(counter);
+	} else if (element->kind == ELEMENT_CONTEXT && counter->census->options.per_thread) {
+		counter->blank.key.pid = element->context.pid;
+		counter->blank.key.tid = element->context.tid;
 	}
-	return ranks;
 }
 
-static void write_range(const struct count *count, struct catalog *catalog)
+static void close_counter(void *self)
 {
-	range_begin(catalog->out, &(struct range){
-					  .image = catalog_id(catalog, count->key.image),
-					  .owner = {count->key.pid, count->key.tid, NO_ID},
-					  .start = count->key.offset,
-					  .last = count->key.offset + count->key.other,
-					  .insns = count->key.detail,
-					  .count = count->count,
-					  .not_taken = count->not_taken,
-				  });
-	writer_end(catalog->out);
+	release(self);
+	free(self);
 }
 
-static void write_branch(const struct count *count, struct catalog *catalog)
+struct sink census_sink(struct census *census)
 {
-	struct branch branch = {.image = catalog_id(catalog, count->key.image),
-				.owner = {count->key.pid, count->key.tid, NO_ID},
-				.from = count->key.offset,
-				.to = count->key.other,
-				.kind = (enum branch_kind)count->key.detail,
-				.count = count->count};
-
-	branch.to_image = catalog_id(catalog, count->key.to_image);
-	branch_begin(catalog->out, &branch);
-	writer_end(catalog->out);
-}
-
-static void write_in_order(const struct table *counts, struct catalog *catalog,
-			   void (*write_one)(const struct count *, struct catalog *))
-{
-	enum { AHEAD = 8 };
-	const struct count *entries = counts->entries;
-	struct rank *ranks = rank_counts(counts);
-
-	for (size_t i = 0; i < counts->count; i++) {
-		if (i + AHEAD < counts->count)
-			__builtin_prefetch(&entries[ranks[i + AHEAD].index]);
-		write_one(&entries[ranks[i].index], catalog);
-	}
-	free(ranks);
-}
-
-void census_write(const struct census *census, struct catalog *catalog)
-{
-	write_in_order(&census->ranges, catalog, write_range);
-	write_in_order(&census->branches, catalog, write_branch);
+	return (struct sink){census, open_counter, count_element, close_counter, NULL};
 }

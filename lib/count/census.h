@@ -1,22 +1,10 @@
-/* Counts of ranges and branches in file offsets. One thread fills a census. */
+/* Counts in hash tables, made one at a time. One thread fills a census. */
 #ifndef COUNT_CENSUS_H
 #define COUNT_CENSUS_H
 
 #include "base/table.h"
-#include "count/catalog.h"
+#include "count/count.h"
 #include "strand/element.h"
-
-/* A range or a branch. */
-struct count {
-	struct {
-		uint64_t offset;
-		uint64_t other; /* bytes to a range's last instruction, or a branch's target */
-		struct image *image, *to_image;
-		int32_t pid, tid;
-		uint64_t detail; /* a range's instructions, or a branch's kind */
-	} key;
-	uint64_t count, not_taken;
-};
 
 struct census_options {
 	bool per_thread;
@@ -37,9 +25,7 @@ struct sink census_sink(struct census *census);
 
 /* To one of a census's two tables. */
 void counts_add(struct table *counts, const struct count *more);
-void census_merge(struct census *into, const struct census *from);
 
-/* By image and offset. */
-void census_write(const struct census *census, struct catalog *catalog);
+struct count_source census_counts(const struct census *census);
 
 #endif

@@ -161,7 +161,14 @@ void crew_drain(struct crew *crew)
 	pthread_mutex_unlock(&crew->lock);
 }
 
-void crew_dismiss(struct crew *crew, struct census *census, struct ledger *ledger)
+void crew_hand_in(struct crew *crew, count_sources *counts, struct ledger *ledger)
+{
+	crew_drain(crew);
+	for (size_t i = 0; i < crew->size; i++)
+		worker_hand_in(&crew->members[i].worker, counts, ledger);
+}
+
+void crew_free(struct crew *crew)
 {
 	pthread_mutex_lock(&crew->lock);
 	crew->dismissed = true;
@@ -171,7 +178,6 @@ void crew_dismiss(struct crew *crew, struct census *census, struct ledger *ledge
 	for (struct member *member = crew->members; member < crew->members + crew->size; member++) {
 		if (member->started)
 			pthread_join(member->thread, NULL);
-		worker_hand_in(&member->worker, census, ledger);
 		worker_free(&member->worker);
 		pthread_cond_destroy(&member->has_work);
 	}

@@ -9,8 +9,7 @@ struct crew;
 
 struct crew *crew_new(size_t size, struct world *world, struct census_options counting,
 		      const struct sink *sink);
-/* Does every job, adds what the workers counted and lost to these two, and frees the crew. */
-void crew_dismiss(struct crew *crew, struct census *census, struct ledger *ledger);
+void crew_free(struct crew *crew);
 
 /* The member with the least to do. */
 size_t crew_choose(struct crew *crew);
@@ -22,5 +21,8 @@ void crew_give(struct crew *crew, size_t member, struct job *job);
 
 /* Waits until every job is done. The world is then the caller's to use. */
 void crew_drain(struct crew *crew);
+
+/* Does every job, and then worker_hand_in() for each member. */
+void crew_hand_in(struct crew *crew, count_sources *counts, struct ledger *ledger);
 
 #endif

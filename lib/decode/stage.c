@@ -22,7 +22,7 @@ struct stage {
 	struct setting setting;
 	struct table sources;
 	struct intake intake;
-	struct census census;
+	struct census replayed;
 	struct ledger ledger;
 	struct replay replay;
 
@@ -233,9 +233,9 @@ static void *open_stage(const void *given, struct stream *stream, const struct r
 	stage->setting.catalog.out = stream->out;
 	image_options_write(stream->out, &options->images);
 	open_setting(&stage->setting, begin);
-	census_init(&stage->census, counting);
+	census_init(&stage->replayed, counting);
 	stage->replay = replay_new(stage->setting.images, stage->setting.world.space,
-				   &stage->ledger, &stage->census);
+				   &stage->ledger, &stage->replayed);
 	stage->mode = mode;
 	if (mode)
 		stage->sink = mode->open(&stage->setting);
@@ -247,12 +247,14 @@ static void *open_stage(const void *given, struct stream *stream, const struct r
 	return stage;
 }
 
-static void stop_decoding(struct stage *stage)
+static void write_counts(struct stage *stage)
 {
-	lanes_finish(&stage->lanes);
-	if (stage->lanes.crew)
-		crew_dismiss(stage->lanes.crew, &stage->census, &stage->ledger);
-	stage->lanes.crew = NULL;
+	count_sources counts = {0};
+
+	crew_hand_in(stage->lanes.crew, &counts, &stage->ledger);
+	VEC_PUSH(&counts, census_counts(&stage->replayed));
+	sum_write(&counts, &stage->setting.catalog);
+	VEC_FREE(&counts);
 }
 
 static int finish_stage(void *state, struct error *error)
@@ -262,9 +264,9 @@ static int finish_stage(void *state, struct error *error)
 	(void)error;
 	if (stage->order)
 		order_flush(stage->order);
-	stop_decoding(stage);
+	lanes_finish(&stage->lanes);
 	replay_finish(&stage->replay, stage->stream);
-	census_write(&stage->census, &stage->setting.catalog);
+	write_counts(stage);
 	if (stage->mode && stage->mode->finish)
 		stage->mode->finish(stage->sink.self, stage->stream);
 	summarise(stage->stream, &stage->ledger, stage->intake);
@@ -277,12 +279,13 @@ static void close_stage(void *state)
 	struct setting *setting = &stage->setting;
 
 	order_free(stage->order);
-	stop_decoding(stage);
+	lanes_finish(&stage->lanes);
+	crew_free(stage->lanes.crew);
 	if (stage->mode && stage->mode->close)
 		stage->mode->close(stage->sink.self);
 	buffer_free(&stage->bytes);
 	replay_free(&stage->replay);
-	census_free(&stage->census);
+	census_free(&stage->replayed);
 	ledger_free(&stage->ledger);
 	table_free(&stage->sources);
 	catalog_free(&setting->catalog);

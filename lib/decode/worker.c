@@ -23,10 +23,10 @@ void worker_init(struct worker *worker, struct world *world, struct census_optio
 	worker->fast = fast_state_new(counts_in_graph ? &worker->census : NULL, &worker->ledger);
 }
 
-void worker_hand_in(struct worker *worker, struct census *census, struct ledger *ledger)
+void worker_hand_in(struct worker *worker, count_sources *counts, struct ledger *ledger)
 {
-	fast_state_harvest(worker->fast, census);
-	census_merge(census, &worker->census);
+	VEC_PUSH(counts, fast_state_finish(worker->fast));
+	VEC_PUSH(counts, census_counts(&worker->census));
 	ledger_merge(ledger, &worker->ledger);
 }
 

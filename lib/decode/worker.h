@@ -2,6 +2,7 @@
 #ifndef DECODE_WORKER_H
 #define DECODE_WORKER_H
 
+#include "count/sum.h"
 #include "fast/engine.h"
 
 struct worker {
@@ -15,8 +16,8 @@ struct worker {
 /* Elements go to `sink` or, if that is NULL, to the census. The worker must not move. */
 void worker_init(struct worker *worker, struct world *world, struct census_options counting,
 		 const struct sink *sink);
-/* Adds all that it counted and lost to these. */
-void worker_hand_in(struct worker *worker, struct census *census, struct ledger *ledger);
+/* Adds all that it counted and lost to these. The counts last as long as the worker. */
+void worker_hand_in(struct worker *worker, count_sources *counts, struct ledger *ledger);
 void worker_free(struct worker *worker);
 
 /* An engine, and its state if it is not the fast one, whose state is the worker's. */

@@ -1,6 +1,7 @@
 #include "fast/engine.h"
 
 #include "base/number.h"
+#include "fast/harvest.h"
 #include "fast/speculation.h"
 #include "fast/sprint.h"
 #include "fast/stride.h"
@@ -51,9 +52,10 @@ struct fast_state *fast_state_new(struct census *census, struct ledger *ledger)
 	return state;
 }
 
-void fast_state_harvest(struct fast_state *state, struct census *census)
+struct count_source fast_state_finish(struct fast_state *state)
 {
-	state->ledger->instructions += graph_harvest(&state->graph, census);
+	state->ledger->instructions += graph_instructions(&state->graph);
+	return graph_counts(&state->graph);
 }
 
 /* The graph counts in 32 bits. */

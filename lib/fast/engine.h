@@ -10,10 +10,11 @@ extern const struct engine fast_engine;
 /* What the engine keeps for one thread: the `shared` of its open(). */
 struct fast_state;
 
-/* With a census, most ranges and branches go there and not to the strand's sink. */
+/* With a census, most ranges and branches are counted in the state, and reach no sink. */
 struct fast_state *fast_state_new(struct census *census, struct ledger *ledger);
-/* Moves the counts that it still holds to a census, which may be another, and to its ledger. */
-void fast_state_harvest(struct fast_state *state, struct census *census);
+/* Once, after the last strand: brings the ledger up to date, and returns the counts that the census
+ * lacks. They last as long as the state. */
+struct count_source fast_state_finish(struct fast_state *state);
 void fast_state_free(struct fast_state *state);
 
 #endif

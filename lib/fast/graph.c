@@ -5,11 +5,6 @@
 
 enum { FIRST_LINK_BITS = 10, FIRST_START_SLOTS = 1 << 12 };
 
-static size_t links_capacity(const struct links *links)
-{
-	return (size_t)1 << (64 - links->shift);
-}
-
 static struct links links_new(unsigned bits)
 {
 	return (struct links){must_calloc((size_t)1 << bits, sizeof(struct link)), 0, 64 - bits};
@@ -69,11 +64,6 @@ uint32_t graph_view(struct graph *graph, const struct code *code, struct graph_s
 	return (uint32_t)(view - (struct view *)graph->views.entries) + 1;
 }
 
-static const struct view *view_of(const struct graph *graph, uint32_t view)
-{
-	return (const struct view *)graph->views.entries + view - 1;
-}
-
 static struct block scan(const struct view *view, uint32_t offset)
 {
 	const uint8_t *bytes = view->key.bytes + offset;
@@ -127,7 +117,7 @@ uint32_t graph_node(struct graph *graph, uint32_t view, uint32_t offset)
 		return *slot;
 	if (node == UINT32_MAX - 1)
 		fatal("out of memory: too many blocks of code");
-	block = scan(view_of(graph, view), offset);
+	block = scan(graph_view_at(graph, view), offset);
 	block.view = view;
 	block.offset = offset;
 	VEC_PUSH(&graph->blocks, block);
@@ -141,7 +131,7 @@ uint32_t graph_node(struct graph *graph, uint32_t view, uint32_t offset)
 
 static uint32_t destination(struct graph *graph, struct block block, bool taken)
 {
-	const struct view *view = view_of(graph, block.view);
+	const struct view *view = graph_view_at(graph, block.view);
 	uint64_t offset = block.offset + 4 * (uint64_t)block.insns;
 	bool pushes = branch_links(block.branch) && view->style.return_stack;
 
@@ -170,72 +160,4 @@ struct link *graph_add_link(struct graph *graph, uint32_t source, uint64_t targe
 	uint32_t node = graph_node(graph, (uint32_t)(target >> 32), (uint32_t)target);
 
 	return links_add(&graph->links, (struct link){target, source, node, 0});
-}
-
-/* Counts passes through a block, of which `taken` went on to `target`. */
-static uint64_t count_passes(const struct graph *graph, uint32_t node, uint64_t not_taken,
-			     uint64_t taken, uint32_t target, struct census *census)
-{
-	const struct block *block = graph_block(graph, node);
-	const struct view *view = view_of(graph, block->view);
-	bool is_branch = block->ending == A64_BRANCH;
-	struct count range = {.key = {.offset = view->key.offset + block->offset,
-				      .other = 4 * ((uint64_t)block->insns - 1),
-				      .image = view->key.image,
-				      .pid = view->key.pid,
-				      .tid = view->key.tid,
-				      .detail = block->insns},
-			      .count = not_taken + taken,
-			      .not_taken = is_branch ? not_taken : 0};
-
-	counts_add(&census->ranges, &range);
-	if (is_branch && taken) {
-		const struct block *next = graph_block(graph, target);
-		const struct view *next_view = view_of(graph, next->view);
-		struct count branch = {.key = range.key, .count = taken};
-
-		branch.key.offset += range.key.other;
-		branch.key.other = next_view->key.offset + next->offset;
-		branch.key.to_image = next_view->key.image;
-		branch.key.detail = block->branch;
-		counts_add(&census->branches, &branch);
-	}
-	return range.count * block->insns;
-}
-
-static uint64_t harvest_edges(struct graph *graph, uint32_t least, struct census *census)
-{
-	uint64_t instructions = 0;
-
-	for (uint32_t node = FIRST_NODE; node < graph->edges.count; node += 2) {
-		struct edge *edges = &graph->edges.items[node];
-
-		if (edges[0].count < least && edges[1].count < least)
-			continue;
-		instructions += count_passes(graph, node, edges[0].count, edges[1].count,
-					     edges[1].next, census);
-		edges[0].count = edges[1].count = 0;
-	}
-	return instructions;
-}
-
-uint64_t graph_make_room(struct graph *graph, struct census *census)
-{
-	return harvest_edges(graph, UINT32_MAX - GRAPH_ROOM, census);
-}
-
-uint64_t graph_harvest(struct graph *graph, struct census *census)
-{
-	uint64_t instructions = harvest_edges(graph, 1, census);
-
-	for (size_t i = 0; i < links_capacity(&graph->links); i++) {
-		struct link *link = &graph->links.slots[i];
-
-		if (!link->count)
-			continue;
-		instructions +=
-			count_passes(graph, link->source, 0, link->count, link->node, census);
-		link->count = 0;
-	}
-	return instructions;
 }

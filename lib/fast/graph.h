@@ -6,7 +6,6 @@
 #ifndef FAST_GRAPH_H
 #define FAST_GRAPH_H
 
-#include "count/census.h"
 #include "fast/a64.h"
 #include "strand/strand.h"
 
@@ -88,6 +87,16 @@ static inline const struct block *graph_block(const struct graph *graph, uint32_
 	return &graph->blocks.items[node / 2];
 }
 
+static inline const struct view *graph_view_at(const struct graph *graph, uint32_t view)
+{
+	return (const struct view *)graph->views.entries + view - 1;
+}
+
+static inline size_t links_capacity(const struct links *links)
+{
+	return (size_t)1 << (64 - links->shift);
+}
+
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 /* The link, or the free slot where it belongs. */
@@ -102,12 +111,5 @@ static inline struct link *links_probe(const struct links *links, uint32_t sourc
 			return link;
 	}
 }
-
-/* Moves the counts to the census, and returns the instructions that they stand for. */
-uint64_t graph_harvest(struct graph *graph, struct census *census);
-
-/* The same for the few that are high, so that each edge can count GRAPH_ROOM more atoms. */
-#define GRAPH_ROOM (UINT32_C(7) << 29)
-uint64_t graph_make_room(struct graph *graph, struct census *census);
 
 #endif

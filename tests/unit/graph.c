@@ -1,10 +1,20 @@
 /* The graph's 32-bit counters, which a real trace takes gigabytes to fill. */
-#include "fast/graph.h"
+#include "fast/harvest.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
 
 #include <cmocka.h>
+
+static uint64_t total(struct count_source source, enum count_kind kind)
+{
+	uint64_t sum = 0;
+	struct count count;
+
+	for (size_t i = 0; i < source.size; i++)
+		sum += source.get(source.self, kind, i, &count) ? count.count : 0;
+	return sum;
+}
 
 static void counts_pass_32_bits(void **state)
 {
@@ -32,13 +42,11 @@ static void counts_pass_32_bits(void **state)
 		instructions += graph_make_room(&graph, &census);
 		graph.edges.items[taken].count += GRAPH_ROOM;
 	}
-	instructions += graph_harvest(&graph, &census);
-
-	assert_int_equal(instructions, 2 * passes);
-	assert_int_equal(census.ranges.count, 1);
-	assert_int_equal(((struct count *)census.ranges.entries)->count, passes);
-	assert_int_equal(census.branches.count, 1);
-	assert_int_equal(((struct count *)census.branches.entries)->count, passes);
+	assert_int_equal(instructions + graph_instructions(&graph), 2 * passes);
+	for (enum count_kind kind = COUNT_RANGES; kind <= COUNT_BRANCHES; kind++)
+		assert_int_equal(total(graph_counts(&graph), kind) +
+					 total(census_counts(&census), kind),
+				 passes);
 	graph_free(&graph);
 	census_free(&census);
 	images_free(images);
