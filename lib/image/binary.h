@@ -20,7 +20,7 @@ struct binary {
 	char build_id[2 * BUILD_ID_BYTES_LIMIT + 1]; /* "" if it has none */
 	bool debug_only;			     /* its code was stripped out */
 	bool has_dwarf, has_symtab;
-	VEC(struct segment) segments;
+	segment_list segments;
 
 	/* A module's .text has link-time address 0. */
 	uint64_t text_position; /* how far into its map the kernel puts .text */

@@ -3,6 +3,7 @@
 #define IMAGE_IMAGE_H
 
 #include "image/options.h"
+#include "record/segments.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -70,12 +71,6 @@ struct code {
 
 /* The code around a link-time address, for branch lists. Opens the image; false if none. */
 bool image_code_at_vaddr(struct image *image, uint64_t vaddr, struct code *code);
-
-/* A loaded part of a file. A module has one for each section of code. */
-struct segment {
-	uint64_t offset, vaddr, size;
-	bool exec;
-};
 
 bool segments_vaddr(const struct segment *segments, size_t count, uint64_t offset, uint64_t *vaddr);
 

@@ -19,18 +19,6 @@ static struct spelling spell_to_keep(struct places *places, const char *text)
 	return spelling;
 }
 
-static void read_segments(struct places *places, const struct record *record)
-{
-	VALUE_EACH (each, record, "segments") {
-		struct record segment = value_object(record, "segments", &each.item);
-
-		VEC_PUSH(&places->segments, (struct segment){field_address(&segment, "offset"),
-							     field_address(&segment, "vaddr"),
-							     field_number(&segment, "size"),
-							     field_flag(&segment, "exec")});
-	}
-}
-
 static void take_segments_from_file(struct places *places)
 {
 	size_t count;
@@ -52,20 +40,6 @@ static void take_segments_from_file(struct places *places)
 	}
 }
 
-static void write_segments(struct writer *out, const struct places *places)
-{
-	write_array(out, "segments");
-	VEC_EACH (segment, &places->segments) {
-		write_object(out, NULL);
-		write_address(out, "offset", segment->offset);
-		write_address(out, "vaddr", segment->vaddr);
-		write_number(out, "size", segment->size);
-		write_flag(out, "exec", segment->exec);
-		write_object_end(out);
-	}
-	write_array_end(out);
-}
-
 /* `file` is one whose offsets the records hold, so an anchored image never gets one. */
 static void write_image(const struct places *places, const struct record *record,
 			bool adds_segments)
@@ -85,7 +59,7 @@ static void write_image(const struct places *places, const struct record *record
 	writer_amend(out, record, replaced);
 	write_text(out, "file", file);
 	if (adds_segments)
-		write_segments(out, places);
+		segments_write(out, &places->segments);
 	writer_end(out);
 }
 
@@ -131,7 +105,7 @@ struct places *places_new(const struct place_sources *sources, const struct reco
 	*places = (struct places){sources, field_id(image, "id"),
 				  images_intern(library_images(sources->library), &name),
 				  .excluded = field_flag(image, "excluded")};
-	read_segments(places, image);
+	segments_read(image, &places->segments);
 	if (record_check(image, error)) {
 		places_free(places);
 		return NULL;

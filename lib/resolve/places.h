@@ -30,7 +30,7 @@ struct places {
 	struct spelling path;
 	bool excluded;
 
-	VEC(struct segment) segments;
+	segment_list segments;
 	struct segment code; /* the first of them that is executable */
 	bool anchored;	     /* offsets count from an anchor, and the file has turned up since */
 	uint64_t anchor_vaddr;
