@@ -48,10 +48,16 @@ INLINE bool find_target(struct strider *strider, bool return_stack)
 	struct runner *runner = &strider->runner;
 	uint32_t offset;
 	const struct region *region = take_target(strider->flow, runner, return_stack, &offset);
+	const struct link *link;
+	uint64_t target;
 
 	if (!region)
 		return false;
-	runner->node = graph_node(strider->graph, region->view, offset);
+	target = (uint64_t)region->view << 32 | offset;
+	link = links_probe(&strider->graph->links, runner->node, target);
+	if (UNLIKELY(!link->target))
+		link = graph_add_link(strider->graph, runner->node, target);
+	runner->node = link->node;
 	runner->base = region->code.start;
 	strider->image = region->code.image;
 	strider->view_offset = region->code.offset;

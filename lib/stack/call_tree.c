@@ -1,5 +1,7 @@
 #include "stack/call_tree.h"
 
+enum { RECENT_NODE_BITS = 16 };
+
 struct counted_range {
 	struct {
 		struct image *image;
@@ -62,10 +64,15 @@ static uint32_t unknown_at_limit(struct call_tree *tree, uint32_t index)
 
 uint32_t call_tree_search(struct call_tree *tree, struct node_key key)
 {
+	uint64_t mixed = (uintptr_t)key.function + (key.site << 20) + ((uint64_t)key.parent << 42);
+	uint32_t *guess = &tree->recent[hash_word(mixed + key.parent, RECENT_NODE_BITS)];
+
+	if (*guess < tree->nodes.count && node_has_key(call_tree_node(tree, *guess), key))
+		return *guess;
 	if (depth_of(tree, key.parent) >= STACK_DEPTH_LIMIT)
 		key = (struct node_key){.function = key.function,
 					.parent = unknown_at_limit(tree, key.parent)};
-	return intern(tree, &key);
+	return *guess = intern(tree, &key);
 }
 
 uint32_t call_tree_unknown_root(struct call_tree *tree)

@@ -20,9 +20,9 @@ struct node {
 	struct node_key key;
 	uint64_t count, calls;
 	uint32_t depth; /* the known functions on its path */
+	/* Only guesses: the child that was last entered, and the sibling that last came next. */
+	uint32_t last_child, successor;
 };
-
-enum { RECENT_NODE_BITS = 16 };
 
 struct call_tree {
 	struct table nodes, ranges, branches;
@@ -54,12 +54,23 @@ uint32_t call_tree_search(struct call_tree *tree, struct node_key key);
 /* Finds or adds a node. Past STACK_DEPTH_LIMIT, it hangs from an unknown node at the limit. */
 static inline uint32_t call_tree_add(struct call_tree *tree, struct node_key key)
 {
-	uint64_t mixed = (uintptr_t)key.function + (key.site << 20) + ((uint64_t)key.parent << 42);
-	uint32_t *guess = &tree->recent[hash_word(mixed + key.parent, RECENT_NODE_BITS)];
+	if (key.parent == NO_ID)
+		return call_tree_search(tree, key);
+	/* Calls mostly come in the same order as last time, which saves a search of a large table.
+	 */
+	uint32_t previous = call_tree_node(tree, key.parent)->last_child;
+	uint32_t index = call_tree_node(tree, previous)->successor;
 
-	if (*guess >= tree->nodes.count || !node_has_key(call_tree_node(tree, *guess), key))
-		*guess = call_tree_search(tree, key);
-	return *guess;
+	if (!node_has_key(call_tree_node(tree, index), key)) {
+		index = call_tree_search(tree, key);
+		call_tree_node(tree, previous)->successor = index;
+	}
+	const struct node *node = call_tree_node(tree, index);
+
+	call_tree_node(tree, key.parent)->last_child = index;
+	__builtin_prefetch(call_tree_node(tree, node->successor));
+	__builtin_prefetch(call_tree_node(tree, node->last_child));
+	return index;
 }
 
 uint32_t call_tree_unknown_root(struct call_tree *tree);

@@ -1,5 +1,6 @@
 #include "stack/order.h"
 
+#include "base/bytes.h"
 #include "base/number.h"
 #include "base/table.h"
 #include "packet/packet.h"
@@ -118,15 +119,23 @@ static size_t skip_flow(const struct buffer *unparsed, size_t at)
 	enum { MATCH = 0x90, SHORT = 0x95, LONG = 0x9a, LONG_SIZE = 5 };
 	const uint8_t *bytes = unparsed->bytes;
 
-	while (unparsed->size - at > LONG_SIZE) {
-		unsigned header = bytes[at];
-		size_t size = (header >= FIRST_ATOM_HEADER) + (header - MATCH < ADDRESS_HISTORY) +
-			      (header == SHORT) * (2 + (bytes[at + 1] >> 7)) +
-			      (header == LONG) * LONG_SIZE;
+	while (unparsed->size - at > sizeof(uint64_t) + LONG_SIZE) {
+		uint64_t word = load_u64(bytes + at);
+		uint64_t others = ~(word & word << 1) & 0x8080808080808080U; /* bytes under 0xc0 */
 
-		if (!size)
+		if (!others) {
+			at += sizeof word;
+			continue;
+		}
+		at += (size_t)__builtin_ctzll(others) / 8;
+		if (bytes[at] == SHORT)
+			at += 2 + (bytes[at + 1] >> 7);
+		else if (bytes[at] == LONG)
+			at += LONG_SIZE;
+		else if (bytes[at] >= MATCH && bytes[at] < MATCH + ADDRESS_HISTORY)
+			at++;
+		else
 			break;
-		at += size;
 	}
 	return at;
 }

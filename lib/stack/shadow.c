@@ -65,7 +65,8 @@ static bool come_back(struct shadow *shadow, const struct place *place)
 {
 	size_t count = shadow->frames.count;
 
-	for (size_t i = count; frames_top(shadow) && i > 1 && count - i < VACANT_SEARCH_LIMIT; i--) {
+	for (size_t i = count; frames_top(shadow) && i > 1 && count - i < VACANT_SEARCH_LIMIT;
+	     i--) {
 		const struct frame *frame = &shadow->frames.items[i - 1];
 
 		if (frame->function && !frame->finished)

@@ -62,7 +62,8 @@ bool unwind_into_doubt(struct shadow *shadow, const struct place *place)
 {
 	struct doubt *doubt = &shadow->doubt;
 
-	/* It may have gone under a base that was in doubt already. The first case has most frames. */
+	/* It may have gone under a base that was in doubt already. The first case has most frames.
+	 */
 	if (shadow->frames.items[0].doubted && !next_fit(shadow, place, shadow->frames.count)) {
 		swap_with_doubt(shadow);
 		shadow->frames.count = doubt->cases.items[0] + 1;

@@ -171,12 +171,12 @@ listable() {
 	record_program run --return-stack --interrupt-period 997 /bin/demo
 	perf-split run.data | etm-frames >trace
 	etm-decode --symfs root <trace | tee counts | fdo-aggregate | matches_truth run
-	etm-decode --symfs root --emit atoms <trace >atoms
-	fdo-aggregate --format branch-list -o list <atoms
+	etm-decode --symfs root --emit atoms <trace >entries
+	fdo-aggregate --format branch-list -o list <entries
 	perf-split list | etm-decode --symfs root --strict >replayed
 	# Only the last instructions, up to the system call that exits, have no branch after them.
 	local unlisted
-	unlisted=$(tail -1 atoms | jq .unlisted_instructions)
+	unlisted=$(tail -1 entries | jq .unlisted_instructions)
 	((unlisted > 0 && unlisted < 20))
 	(($(instructions_in replayed) + unlisted == $(instructions_in counts)))
 	(($(diff <(listable <counts) <(listable <replayed) | grep -c '^<') == unlisted))
