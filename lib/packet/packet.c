@@ -376,7 +376,8 @@ static void take_packet(const struct parser *parser, struct cursor *in, struct p
 
 static void remember(struct parser *parser, const struct packet *packet)
 {
-	if (packet->has_address) {
+	/* An exception without an address counts as one at 0. */
+	if (packet->has_address || packet->ends_here) {
 		parser->history[2] = parser->history[1];
 		parser->history[1] = parser->history[0];
 		parser->history[0] = packet->address;
