@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "image/archive.h"
 #include "image/finder.h"
+#include "image/mention.h"
 #include "image/module.h"
 #include "record/record.h"
 
@@ -16,25 +17,15 @@ struct separate_file {
 	const struct binary *binary;
 };
 
-/* Kept apart, since most of the images that a system-wide recording names never run. */
-struct opened_image {
-	struct finding finding;
-	struct separate_file dwarf, symtab;
-	uint8_t *relocated;
-};
-
 struct image {
 	struct image_name name, recorded;
 	struct images *images;
-	struct opened_image *opened;
 	uint32_t index;
-};
 
-struct named_image {
-	struct {
-		uint32_t path, build_id, file, anchor, kind, spare;
-	} key;
-	struct image *image;
+	bool sought;
+	struct finding finding;
+	struct separate_file dwarf, symtab;
+	uint8_t *relocated;
 };
 
 struct archive {
@@ -44,9 +35,10 @@ struct archive {
 
 struct images {
 	struct finder finder;
-	struct names texts;
-	struct arena arena;
-	struct table by_name, archives;
+	struct mentions mentions;
+	VEC(struct image *) wanted;
+	struct names archive_paths;
+	struct table archives;
 };
 
 static const char *const kind_names[] = {NULL, "kernel", "module", "memory"};
@@ -68,7 +60,6 @@ struct images *images_new(const struct image_options *options)
 	struct images *images = must_calloc(1, sizeof *images);
 
 	finder_init(&images->finder, options);
-	images->by_name = TABLE_OF(struct named_image);
 	images->archives = TABLE_OF(struct archive);
 	return images;
 }
@@ -77,21 +68,17 @@ void images_free(struct images *images)
 {
 	if (!images)
 		return;
-	TABLE_EACH (struct named_image, named, &images->by_name) {
-		struct opened_image *opened = named->image->opened;
-
-		if (!opened)
-			continue;
-		free(opened->finding.problem);
-		free(opened->relocated);
-		free(opened);
+	VEC_EACH (image, &images->wanted) {
+		free((*image)->finding.problem);
+		free((*image)->relocated);
+		free(*image);
 	}
 	TABLE_EACH (struct archive, archive, &images->archives)
 		archive_entries_free(&archive->libraries);
-	table_free(&images->by_name);
+	VEC_FREE(&images->wanted);
 	table_free(&images->archives);
-	arena_free(&images->arena);
-	names_free(&images->texts);
+	mentions_free(&images->mentions);
+	names_free(&images->archive_paths);
 	finder_free(&images->finder);
 	free(images);
 }
@@ -101,27 +88,26 @@ void images_expect_machine(struct images *images, const char *arch)
 	finder_expect_machine(&images->finder, arch);
 }
 
+struct mention *images_mention(struct images *images, const struct image_name *name)
+{
+	return mentions_add(&images->mentions, name);
+}
+
+struct image *images_get(struct images *images, struct mention *mention)
+{
+	if (!mention->image) {
+		const struct image_name name = mention_name(mention);
+
+		mention->image = must_malloc(sizeof *mention->image);
+		*mention->image = (struct image){name, name, images, .index = mention->index};
+		VEC_PUSH(&images->wanted, mention->image);
+	}
+	return mention->image;
+}
+
 struct image *images_intern(struct images *images, const struct image_name *name)
 {
-	struct names *texts = &images->texts;
-	struct named_image wanted = {.key = {names_intern(texts, name->path),
-					     names_intern(texts, name->build_id),
-					     names_intern(texts, name->file),
-					     names_intern(texts, name->anchor), name->kind, 0}};
-	struct named_image *named = table_add(&images->by_name, &wanted.key, NULL);
-
-	if (named->image)
-		return named->image;
-	named->image = arena_alloc(&images->arena, sizeof *named->image);
-	*named->image = (struct image){
-		.name = {names_text(texts, wanted.key.path), names_text(texts, wanted.key.build_id),
-			 names_text(texts, wanted.key.file), name->kind,
-			 names_text(texts, wanted.key.anchor)},
-		.images = images,
-		.index = (uint32_t)images->by_name.count - 1,
-	};
-	named->image->recorded = named->image->name;
-	return named->image;
+	return images_get(images, images_mention(images, name));
 }
 
 /* Counts belong to the file that was decoded, so one that was allowed to differ gives its id. */
@@ -136,15 +122,15 @@ static void take_name_from(struct image *image, const struct binary *binary)
 		image->name.build_id = *binary->build_id ? binary->build_id : NULL;
 }
 
-static struct opened_image *opened(struct image *image)
+static struct image *opened(struct image *image)
 {
-	if (image->opened)
-		return image->opened;
-	image->opened = must_calloc(1, sizeof *image->opened);
-	image->opened->finding = find_code(&image->images->finder, &image->name);
-	if (image->opened->finding.binary)
-		take_name_from(image, image->opened->finding.binary);
-	return image->opened;
+	if (image->sought)
+		return image;
+	image->sought = true;
+	image->finding = find_code(&image->images->finder, &image->name);
+	if (image->finding.binary)
+		take_name_from(image, image->finding.binary);
+	return image;
 }
 
 enum image_state image_open(struct image *image)
@@ -167,11 +153,6 @@ bool image_is_anonymous(const struct image *image)
 	return name_is_anonymous(&image->recorded);
 }
 
-bool image_same(const struct image *a, const struct image *b)
-{
-	return a == b || build_id_equal(a->recorded.build_id, b->recorded.build_id);
-}
-
 uint32_t image_index(const struct image *image)
 {
 	return image->index;
@@ -179,7 +160,7 @@ uint32_t image_index(const struct image *image)
 
 const char *image_problem(const struct image *image)
 {
-	return image->opened ? image->opened->finding.problem : NULL;
+	return image->finding.problem;
 }
 
 const struct binary *image_binary(struct image *image)
@@ -260,7 +241,7 @@ bool image_code_at_vaddr(struct image *image, uint64_t vaddr, struct code *code)
 	static const struct module_links unlinked = {-sizeof(uint32_t), UINT64_MAX, NULL, NULL};
 	const struct binary *binary = image_binary(image);
 	const struct segment *segment = segment_with(image, vaddr, true);
-	uint8_t **relocated = &image->opened->relocated;
+	uint8_t **relocated = &image->relocated;
 
 	if (!binary || !segment)
 		return false;
@@ -342,35 +323,36 @@ char *images_find_file(struct images *images, const char *path)
 
 static const archive_entries *libraries_in(struct images *images, const char *path, size_t length)
 {
-	uint64_t key = names_intern_span(&images->texts, path, length);
+	uint64_t key = names_intern_span(&images->archive_paths, path, length);
 	bool added;
 	struct archive *archive = table_add(&images->archives, &key, &added);
 	const struct binary *file =
-		added ? find_archive(&images->finder, names_text(&images->texts, key)) : NULL;
+		added ? find_archive(&images->finder, names_text(&images->archive_paths, key))
+		      : NULL;
 
 	if (file)
 		archive_list_libraries(&file->mapping, &archive->libraries);
 	return &archive->libraries;
 }
 
-static struct image *library_at(struct image *archive, uint64_t *offset)
+static struct mention *library_at(struct images *images, const struct image_name *archive,
+				  uint64_t *offset)
 {
-	const char *path = archive->name.path;
-
-	VEC_EACH (entry, libraries_in(archive->images, path, strlen(path))) {
-		struct image_name name = {.build_id = archive->name.build_id};
-		struct image *library;
+	VEC_EACH (entry, libraries_in(images, archive->path, strlen(archive->path))) {
+		struct image_name name = {.build_id = archive->build_id};
+		struct mention *library;
 		char *full;
 
 		if (*offset - entry->offset >= entry->size)
 			continue;
-		name.path = full = must_asprintf("%s" ARCHIVE_SEPARATOR "%s", path, entry->name);
-		library = images_intern(archive->images, &name);
+		name.path = full =
+			must_asprintf("%s" ARCHIVE_SEPARATOR "%s", archive->path, entry->name);
+		library = images_mention(images, &name);
 		free(full);
 		*offset -= entry->offset;
 		return library;
 	}
-	return archive;
+	return images_mention(images, archive);
 }
 
 /* Whether these are the pages that a loader maps for one of the library's segments of code. */
@@ -388,17 +370,21 @@ static bool maps_code(struct image *library, uint64_t offset, uint64_t size)
 	return false;
 }
 
-struct image *image_embedded(struct image *image, uint64_t *offset, uint64_t size)
+struct mention *images_mention_mapped(struct images *images, const struct image_name *name,
+				      uint64_t *offset, uint64_t size)
 {
-	const char *path = image->name.path, *separator = archive_separator(path);
+	const char *path = name->path, *separator = archive_separator(path);
+	struct image *library;
 
 	if (!separator)
-		return archive_is_named(path, strlen(path)) ? library_at(image, offset) : image;
+		return archive_is_named(path, strlen(path)) ? library_at(images, name, offset)
+							    : images_mention(images, name);
+	library = images_intern(images, name);
 	/* The offset should count from the entry, but a recorder may have left the APK's. */
-	VEC_EACH (entry, libraries_in(image->images, path, (size_t)(separator - path)))
+	VEC_EACH (entry, libraries_in(images, path, (size_t)(separator - path)))
 		if (strcmp(entry->name, separator + strlen(ARCHIVE_SEPARATOR)) == 0 &&
-		    *offset - entry->offset < entry->size && !maps_code(image, *offset, size) &&
-		    (*offset >= entry->size || maps_code(image, *offset - entry->offset, size)))
+		    *offset - entry->offset < entry->size && !maps_code(library, *offset, size) &&
+		    (*offset >= entry->size || maps_code(library, *offset - entry->offset, size)))
 			*offset -= entry->offset;
-	return image;
+	return images_mention(images, name);
 }

@@ -28,6 +28,7 @@ struct image_name {
 
 struct images;
 struct image;
+struct mention;
 
 /* The options must outlive the catalogue. */
 struct images *images_new(const struct image_options *options);
@@ -40,6 +41,10 @@ void images_expect_machine(struct images *images, const char *arch);
 /* The one image with this name. It lives as long as the catalogue, and nothing is opened yet. */
 struct image *images_intern(struct images *images, const struct image_name *name);
 
+/* The same in two steps, of which the first takes little memory. */
+struct mention *images_mention(struct images *images, const struct image_name *name);
+struct image *images_get(struct images *images, struct mention *mention);
+
 /* Looks for the file, the first time only. */
 enum image_state image_open(struct image *image);
 
@@ -51,9 +56,6 @@ const struct image_name *image_recorded_name(const struct image *image);
 
 /* Memory that no file backs, such as a JIT compiler's. */
 bool image_is_anonymous(const struct image *image);
-
-/* Whether the recording gave both one build id, or they are one image. */
-bool image_same(const struct image *a, const struct image *b);
 
 /* Counts from 0 in the order of interning, so it does not depend on what was opened when. */
 uint32_t image_index(const struct image *image);
@@ -96,9 +98,10 @@ char *image_kallsyms(struct image *image);
 const struct binary *image_binary(struct image *image);
 const struct binary *image_core(struct image *image);
 
-/* A map of an APK may show a library inside it, whether the path says so or not. Returns that
- * library and makes `*offset` count from its start. Any other image is returned as it is. */
-struct image *image_embedded(struct image *image, uint64_t *offset, uint64_t size);
+/* For a map of code. One of an APK may show a library inside it, whether the path says so or not:
+ * then this is that library, and `*offset` is made to count from its start. */
+struct mention *images_mention_mapped(struct images *images, const struct image_name *name,
+				      uint64_t *offset, uint64_t size);
 
 /* The first of the symfs directories, or the root, that has this regular file; to be freed. */
 char *images_find_file(struct images *images, const char *path);

@@ -204,6 +204,7 @@ static void write_frames(struct chains *chains, const struct record *record,
 /* The image of a frame that came with the sample, and its offset there. */
 static void read_frame(struct chains *chains, const struct record *object, struct frame *frame)
 {
+	struct images *images = library_images(chains->library);
 	struct whereabouts *where = &frame->where;
 	struct image_name name = {.path = field_text_or(object, "path", NULL),
 				  .build_id = field_build_id(object, "build_id")};
@@ -216,8 +217,7 @@ static void read_frame(struct chains *chains, const struct record *object, struc
 	if (where->kernel)
 		name.kind = strcmp(name.path, KERNEL_PATH) == 0 ? IMAGE_KERNEL : IMAGE_MODULE;
 	where->offset = field_address(object, "offset");
-	where->image = image_embedded(images_intern(library_images(chains->library), &name),
-				      &where->offset, 0);
+	where->image = images_get(images, images_mention_mapped(images, &name, &where->offset, 0));
 	/* Perfetto knows link-time addresses, and only estimates offsets from them. */
 	if (has_vaddr)
 		image_offset(where->image, field_address(object, "vaddr"), &where->offset);

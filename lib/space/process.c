@@ -1,53 +1,18 @@
 #include "space/process.h"
 
 #include "base/number.h"
-
-/* The maps that one life made up to some moment. Under it lies its parent's layer. */
-struct layer {
-	const struct process *process;
-	const struct entry *life; /* NULL for the one that was running from the start */
-	struct window window;
-};
-
-/* At one real time, a map counts as made after an exec and before a fork, whatever the order of
- * the records. Time 0 is the time of every record in a stream without times: there order decides.
- */
-static struct moment birth_of(const struct timelines *all, const struct entry *life)
-{
-	if (!life)
-		return START_OF(0);
-	return life->time ? START_OF(life->time) : timeline_moment(all, life);
-}
-
-static struct layer layer_at(const struct timelines *all, const struct process *process,
-			     struct moment born_by, struct moment until)
-{
-	const struct entry *life = timeline_latest(all, process->lives, ALL_ADDRESSES,
-						   (struct window){START_OF(0), born_by});
-
-	return (struct layer){process, life, {birth_of(all, life), until}};
-}
-
-static bool layer_descend(const struct timelines *all, struct layer *layer)
-{
-	struct moment fork;
-
-	if (!layer->life || !layer->life->what)
-		return false;
-	fork = timeline_moment(all, layer->life);
-	fork.order--;
-	*layer = layer_at(all, layer->life->what, fork, fork.time ? END_OF(fork.time) : fork);
-	return true;
-}
+#include "image/mention.h"
 
 struct top {
 	const struct entry *map; /* or NULL */
 	bool is_code;
 };
 
-static struct top top_of(const struct timelines *all, struct layer layer, uint64_t address)
+static struct top top_of(struct ancestry *ancestry, struct layer layer, uint64_t address)
 {
-	const struct span place = {address, address};
+	const struct timelines *all = ancestry->all;
+	struct span place = {address, address};
+	const struct entry *map;
 
 	do {
 		const struct entry *code =
@@ -60,13 +25,14 @@ static struct top top_of(const struct timelines *all, struct layer layer, uint64
 		if (code || data)
 			return (struct top){data ? data : code, !data};
 	} while (layer_descend(all, &layer));
-	return (struct top){0};
+	map = legacy_map(ancestry, &layer, address, &place);
+	return (struct top){map, map && map == legacy_code(ancestry, &layer, address, &place)};
 }
 
-const struct entry *process_map_at(const struct timelines *all, const struct process *process,
+const struct entry *process_map_at(struct ancestry *ancestry, const struct process *process,
 				   uint64_t time, uint64_t address)
 {
-	return top_of(all, layer_at(all, process, END_OF(time), END_OF(time)), address).map;
+	return top_of(ancestry, layer_at(ancestry->all, process, time), address).map;
 }
 
 static struct window window_of(struct interval when)
@@ -78,7 +44,7 @@ static struct window window_of(struct interval when)
  * made during it. These two go through the first two of those. */
 static struct layer first_layer(const struct timelines *all, const struct visit *visit)
 {
-	return layer_at(all, visit->process, END_OF(visit->when.from), END_OF(visit->when.from));
+	return layer_at(all, visit->process, visit->when.from);
 }
 
 static bool next_layer(const struct timelines *all, const struct visit *visit, struct layer *layer)
@@ -88,13 +54,13 @@ static bool next_layer(const struct timelines *all, const struct visit *visit, s
 	if (layer->life && layer->life->time > visit->when.from)
 		rest.after = timeline_moment(all, layer->life);
 	layer->life = timeline_earliest(all, visit->process->lives, ALL_ADDRESSES, rest);
-	layer->window.after = layer->window.until = birth_of(all, layer->life);
+	layer->window.after = layer->window.until = life_birth(all, layer->life);
 	return layer->life;
 }
 
 static bool same_code(const struct entry *a, const struct entry *b)
 {
-	return a->value == b->value && image_same(a->what, b->what);
+	return a->value == b->value && mention_same(a->what, b->what);
 }
 
 static void see(struct sighting *sighting, const struct entry *map)
@@ -105,16 +71,17 @@ static void see(struct sighting *sighting, const struct entry *map)
 		sighting->answer = SPACE_AMBIGUOUS;
 }
 
-static void see_visit(const struct timelines *all, const struct visit *visit, uint64_t address,
+static void see_visit(struct ancestry *ancestry, const struct visit *visit, uint64_t address,
 		      struct sighting *sighting)
 {
+	const struct timelines *all = ancestry->all;
 	const struct timeline code = visit->process->code;
 	const struct window during = window_of(visit->when);
 	struct layer layer = first_layer(all, visit);
 	const struct entry *made;
 
 	do {
-		struct top top = top_of(all, layer, address);
+		struct top top = top_of(ancestry, layer, address);
 
 		if (top.is_code)
 			see(sighting, top.map);
@@ -128,9 +95,10 @@ static void see_visit(const struct timelines *all, const struct visit *visit, ui
 }
 
 /* To the part of `map` that no later map hides. */
-static void narrow_to_visible(const struct timelines *all, struct layer layer,
+static void narrow_to_visible(struct ancestry *ancestry, struct layer layer,
 			      const struct entry *map, uint64_t address, struct span *span)
 {
+	const struct timelines *all = ancestry->all;
 	const struct span place = {address, address};
 	bool reached;
 
@@ -143,14 +111,17 @@ static void narrow_to_visible(const struct timelines *all, struct layer layer,
 		timeline_narrow(all, layer.process->code, address, layer.window, span);
 		timeline_narrow(all, layer.process->data, address, layer.window, span);
 	} while (!reached && layer_descend(all, &layer));
+	if (!reached)
+		legacy_map(ancestry, &layer, address, span);
 }
 
 /* The edges of data count only where it hides code, so that they do not cut up a library that is
  * mapped over them later in the interval. */
-static void narrow_by_layer(const struct timelines *all, struct layer layer, uint64_t address,
+static void narrow_by_layer(struct ancestry *ancestry, struct layer layer, uint64_t address,
 			    struct span *span)
 {
-	const struct top top = top_of(all, layer, address);
+	const struct timelines *all = ancestry->all;
+	const struct top top = top_of(ancestry, layer, address);
 	struct layer under = layer;
 	bool has_code = top.is_code;
 
@@ -160,46 +131,51 @@ static void narrow_by_layer(const struct timelines *all, struct layer layer, uin
 			has_code || timeline_latest(all, under.process->code,
 						    (struct span){address, address}, under.window);
 	}
+	if (!top.is_code && legacy_code(ancestry, &under, address, span))
+		has_code = true;
 	if (has_code && top.map)
-		narrow_to_visible(all, layer, top.map, address, span);
+		narrow_to_visible(ancestry, layer, top.map, address, span);
 }
 
 /* Where no code is found the stretch need not be long, and it is quicker to ignore time. */
-static void narrow_by_history(const struct timelines *all, struct layer layer, uint64_t address,
+static void narrow_by_history(struct ancestry *ancestry, struct layer layer, uint64_t address,
 			      struct span *span)
 {
+	const struct timelines *all = ancestry->all;
 	do {
 		timeline_narrow(all, layer.process->code, address, ALL_TIMES, span);
 		timeline_narrow(all, layer.process->data, address, ALL_TIMES, span);
 	} while (layer_descend(all, &layer));
+	legacy_map(ancestry, &layer, address, span);
 }
 
-static void narrow_by_visit(const struct timelines *all, const struct visit *visit,
-			    uint64_t address, struct sighting *sighting)
+static void narrow_by_visit(struct ancestry *ancestry, const struct visit *visit, uint64_t address,
+			    struct sighting *sighting)
 {
+	const struct timelines *all = ancestry->all;
 	struct layer layer = first_layer(all, visit);
 
 	do {
 		if (sighting->answer == SPACE_FOUND)
-			narrow_by_layer(all, layer, address, &sighting->span);
+			narrow_by_layer(ancestry, layer, address, &sighting->span);
 		else
-			narrow_by_history(all, layer, address, &sighting->span);
+			narrow_by_history(ancestry, layer, address, &sighting->span);
 	} while (next_layer(all, visit, &layer));
 	timeline_narrow(all, visit->process->code, address, window_of(visit->when),
 			&sighting->span);
 }
 
-struct sighting process_code(const struct timelines *all, const struct visit *visits, size_t count,
+struct sighting process_code(struct ancestry *ancestry, const struct visit *visits, size_t count,
 			     uint64_t address)
 {
 	struct sighting sighting = {SPACE_UNMAPPED, NULL, ALL_ADDRESSES};
 
 	for (size_t i = 0; i < count; i++)
-		see_visit(all, &visits[i], address, &sighting);
+		see_visit(ancestry, &visits[i], address, &sighting);
 	if (sighting.map)
 		sighting.span = sighting.map->span;
 	for (size_t i = 0; i < count; i++)
-		narrow_by_visit(all, &visits[i], address, &sighting);
+		narrow_by_visit(ancestry, &visits[i], address, &sighting);
 	return sighting;
 }
 

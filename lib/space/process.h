@@ -2,15 +2,8 @@
 #ifndef SPACE_PROCESS_H
 #define SPACE_PROCESS_H
 
+#include "space/ancestry.h"
 #include "space/space.h"
-#include "space/timeline.h"
-
-/* All that ever had one pid. A map's `what` is its image, and two maps of an image show the same
- * code where their values are equal. A life begins at each fork and exec; its `what` is the parent,
- * whose maps up to then show through, or NULL. */
-struct process {
-	struct timeline code, data, lives;
-};
 
 /* A process during an interval. */
 struct visit {
@@ -19,7 +12,7 @@ struct visit {
 };
 
 /* The map on top at one time, code or data; or NULL. */
-const struct entry *process_map_at(const struct timelines *all, const struct process *process,
+const struct entry *process_map_at(struct ancestry *ancestry, const struct process *process,
 				   uint64_t time, uint64_t address);
 
 struct sighting {
@@ -29,7 +22,7 @@ struct sighting {
 };
 
 /* The code at an address in all of the visits together. */
-struct sighting process_code(const struct timelines *all, const struct visit *visits, size_t count,
+struct sighting process_code(struct ancestry *ancestry, const struct visit *visits, size_t count,
 			     uint64_t address);
 
 /* Shortens `*lasts` to exclude any change to the span: to `when` itself if one falls inside. */

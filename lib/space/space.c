@@ -19,6 +19,7 @@ struct space {
 	struct images *images;
 	struct symbols *symbols;
 	struct timelines all;
+	struct ancestry ancestry;
 	struct threads threads;
 	struct names comms;
 
@@ -42,6 +43,7 @@ struct space *space_new(struct images *images)
 	space->images = images;
 	space->symbols = symbols_new(images);
 	space->processes = TABLE_OF(struct numbered_process);
+	ancestry_init(&space->ancestry, &space->all);
 	threads_init(&space->threads, &space->all);
 	kernel_init(&space->kernel, space->symbols);
 	return space;
@@ -58,6 +60,7 @@ void space_free(struct space *space)
 	table_free(&space->processes);
 	names_free(&space->comms);
 	threads_free(&space->threads);
+	ancestry_free(&space->ancestry);
 	timelines_free(&space->all);
 	symbols_free(space->symbols);
 	free(space);
@@ -101,6 +104,7 @@ static int apply_task(struct space *space, const struct record *record, struct e
 	const char *comm = names_share(&space->comms, field_text_or(record, "comm", NULL));
 	const bool forks = event == FORK && !field_flag(record, "synthetic");
 	struct entry life = {.time = time};
+	struct process *process;
 
 	if (record_check(record, error))
 		return -1;
@@ -117,7 +121,8 @@ static int apply_task(struct space *space, const struct record *record, struct e
 		return 0;
 	if (forks && parent != NO_TASK)
 		life.what = add_process(space, parent);
-	timeline_add(&space->all, &add_process(space, pid)->lives, life);
+	process = add_process(space, pid);
+	ancestry_add(&space->ancestry, process, &process->lives, life);
 	return 0;
 }
 
@@ -142,7 +147,8 @@ static void add_load(struct space *space, struct image_name *name, struct load_s
 		if (!map->span.first && map->span.last >= UPPER_HALF)
 			map->span.first = UPPER_HALF;
 	}
-	map->what = site.image = images_intern(space->images, name);
+	map->what = images_mention(space->images, name);
+	site.image = images_get(space->images, map->what);
 	map->value = site.base;
 	kernel_add(&space->kernel, &site);
 }
@@ -155,7 +161,7 @@ static void add_map(struct space *space, int32_t pid, bool is_data, struct entry
 		space->mapping_processes++;
 		space->last_mapping_pid = pid;
 	}
-	timeline_add(&space->all, is_data ? &process->data : &process->code, map);
+	ancestry_add(&space->ancestry, process, is_data ? &process->data : &process->code, map);
 }
 
 static int apply_mmap(struct space *space, const struct record *record, struct error *error)
@@ -185,9 +191,9 @@ static int apply_mmap(struct space *space, const struct record *record, struct e
 		/* Older kernels give the vdso's address as its offset. */
 		if (offset == start && strcmp(name.path, "[vdso]") == 0)
 			offset = 0;
-		map.what = images_intern(space->images, &name);
-		if (!is_data && name.kind == IMAGE_FILE)
-			map.what = image_embedded(map.what, &offset, size);
+		map.what = !is_data && name.kind == IMAGE_FILE
+				   ? images_mention_mapped(space->images, &name, &offset, size)
+				   : images_mention(space->images, &name);
 		map.value = offset - start;
 	}
 	if (pid != NO_TASK && tid != NO_TASK)
@@ -268,11 +274,12 @@ static void list_visits(struct space *space, int32_t tid, struct interval when,
 }
 
 /* Narrows the span to what the file has, or to what lies past its end. */
-static struct code file_code(const struct entry *map, uint64_t address, struct span *span)
+static struct code file_code(struct image *image, const struct entry *map, uint64_t address,
+			     struct span *span)
 {
-	const struct binary *file = image_binary(map->what);
+	const struct binary *file = image_binary(image);
 	const uint64_t offset = address + map->value, size = file ? file->size : 0;
-	struct code code = {.image = map->what};
+	struct code code = {.image = image};
 
 	if (offset < size)
 		span_intersect(span, (struct span){address - min_u64(address, offset),
@@ -288,9 +295,11 @@ static struct code file_code(const struct entry *map, uint64_t address, struct s
 static struct code code_of(struct space *space, const struct entry *map, uint64_t address,
 			   struct span *span)
 {
-	if (is_linked(image_name(map->what)->kind))
-		return kernel_code(&space->kernel, map->what, map->value, address, span);
-	return file_code(map, address, span);
+	struct image *image = images_get(space->images, map->what);
+
+	if (is_linked(image_name(image)->kind))
+		return kernel_code(&space->kernel, image, map->value, address, span);
+	return file_code(image, map, address, span);
 }
 
 static enum space_answer shared_code(struct space *space, struct interval when, uint64_t address,
@@ -298,7 +307,7 @@ static enum space_answer shared_code(struct space *space, struct interval when, 
 {
 	const struct timelines *all = &space->all;
 	const struct visit visit = {&space->shared, when};
-	struct sighting sighting = process_code(all, &visit, 1, address);
+	struct sighting sighting = process_code(&space->ancestry, &visit, 1, address);
 	const uint8_t *poked = NULL;
 
 	span_intersect(span, sighting.span);
@@ -314,7 +323,7 @@ static enum space_answer shared_code(struct space *space, struct interval when, 
 		code->bytes = poked ? poked : code->bytes;
 		timeline_limit_time(all, space->pokes.timeline, *span, when, lasts);
 	} else if (sighting.answer == SPACE_AMBIGUOUS) {
-		code->image = sighting.map->what;
+		code->image = images_get(space->images, sighting.map->what);
 	}
 	process_limit_time(all, &space->shared, *span, when, lasts);
 	return sighting.answer;
@@ -331,13 +340,14 @@ enum space_answer space_code(struct space *space, int32_t tid, struct interval w
 	space->visits.count = 0;
 	if (tid != NO_TASK)
 		list_visits(space, tid, when, lasts);
-	sighting = process_code(&space->all, space->visits.items, space->visits.count, address);
+	sighting =
+		process_code(&space->ancestry, space->visits.items, space->visits.count, address);
 	if (sighting.answer == SPACE_UNMAPPED)
 		sighting.answer = shared_code(space, when, address, &sighting.span, code, lasts);
 	else if (sighting.answer == SPACE_FOUND)
 		*code = code_of(space, sighting.map, address, &sighting.span);
 	else
-		code->image = sighting.map->what;
+		code->image = images_get(space->images, sighting.map->what);
 	VEC_EACH (visit, &space->visits)
 		process_limit_time(&space->all, visit->process, sighting.span, when, lasts);
 	/* All of memory has no size that fits, so it is told in halves. */
@@ -353,14 +363,14 @@ bool space_locate(struct space *space, int32_t pid, uint64_t time, uint64_t addr
 {
 	const struct process *process = find_process(space, pid);
 	const struct entry *map =
-		process ? process_map_at(&space->all, process, time, address) : NULL;
+		process ? process_map_at(&space->ancestry, process, time, address) : NULL;
 	struct span place = {address, address};
 
 	if (!map)
 		return false;
-	*where = (struct whereabouts){map->what, address + map->value, map->span.first,
-				      pid == NO_TASK};
-	if (is_linked(image_name(map->what)->kind))
+	*where = (struct whereabouts){images_get(space->images, map->what), address + map->value,
+				      map->span.first, pid == NO_TASK};
+	if (is_linked(image_name(where->image)->kind))
 		where->offset = code_of(space, map, address, &place).offset;
 	return true;
 }

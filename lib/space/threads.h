@@ -9,6 +9,8 @@
 struct threads {
 	struct timelines *all;
 	struct table by_tid;
+	struct table inherited;	  /* the names that forks are known to have taken */
+	uint64_t inherited_until; /* the time of the latest of those forks */
 };
 
 enum thread_event { THREAD_FORKED, THREAD_EXITED, THREAD_SEEN };
@@ -23,7 +25,7 @@ void threads_note(struct threads *threads, enum thread_event event, int32_t tid,
 void threads_name(struct threads *threads, int32_t tid, const char *comm, int32_t parent_tid,
 		  uint64_t time);
 
-const char *threads_comm(const struct threads *threads, int32_t tid, uint64_t time);
+const char *threads_comm(struct threads *threads, int32_t tid, uint64_t time);
 
 /* The time for which a thread id belonged to one process. */
 struct tenure {

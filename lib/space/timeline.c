@@ -37,6 +37,11 @@ struct moment timeline_moment(const struct timelines *all, const struct entry *e
 	return (struct moment){entry->time, (uint32_t)(node - all->nodes.items)};
 }
 
+const struct entry *timeline_entry(const struct timelines *all, uint32_t order)
+{
+	return &all->nodes.items[order].entry;
+}
+
 static void absorb(struct timeline_node *nodes, struct timeline_node *node,
 		   const struct timeline_node *below)
 {
@@ -156,6 +161,22 @@ static uint32_t child_of(const struct query *query, uint32_t index, int side)
 	const struct timeline_node *node = &query->nodes[index];
 
 	return side == RIGHT && node->entry.span.first > query->span.last ? 0 : node->child[side];
+}
+
+static void list(const struct query *query, uint32_t index, moment_list *moments)
+{
+	if (!may_match(query, index))
+		return;
+	list(query, query->nodes[index].child[LEFT], moments);
+	if (matches(query, index))
+		VEC_PUSH(moments, moment_of(query->nodes, index));
+	list(query, query->nodes[index].child[RIGHT], moments);
+}
+
+void timeline_list(const struct timelines *all, struct timeline timeline, struct window window,
+		   moment_list *moments)
+{
+	list(&(struct query){all->nodes.items, ALL_ADDRESSES, window, 0}, timeline.root, moments);
 }
 
 /* Each match closes the window behind it, so the side that promises more goes first. */

@@ -57,6 +57,13 @@ void timelines_free(struct timelines *all);
 void timeline_add(struct timelines *all, struct timeline *timeline, struct entry entry);
 
 struct moment timeline_moment(const struct timelines *all, const struct entry *entry);
+const struct entry *timeline_entry(const struct timelines *all, uint32_t order);
+
+typedef VEC(struct moment) moment_list;
+
+/* Appends the moment of each entry in the window, in order of address. */
+void timeline_list(const struct timelines *all, struct timeline timeline, struct window window,
+		   moment_list *moments);
 
 static inline bool moment_before(struct moment a, struct moment b)
 {

@@ -202,3 +202,23 @@ sample() {
 	(ulimit -n 16 && va-resolve --symfs root <stream >records)
 	(($(grep -c '"symbol":"work","file":".*library.S"' records) == 10000))
 }
+
+@test "the last of a chain of 10,000 forks has the maps and the name of all before it" {
+	awk 'BEGIN {
+		print "{\"type\":\"task\",\"event\":\"comm\",\"pid\":1,\"comm\":\"first\"}"
+		for (pid = 1; pid <= 10000; pid++) {
+			printf "{\"type\":\"mmap\",\"pid\":%d,\"addr\":\"0x%x000\",", pid, pid * 7919 % 10007
+			printf "\"size\":4096,\"offset\":\"0x0\",\"path\":\"[%d]\"}\n", pid
+			printf "{\"type\":\"task\",\"event\":\"fork\",\"pid\":%d,\"parent_pid\":%d}\n", pid + 1, pid
+		}
+		for (pid = 1; pid <= 10000; pid++)
+			printf "{\"type\":\"sample\",\"tid\":10001,\"stack\":[\"0x%x004\"]}\n", pid * 7919 % 10007
+	}' | va-resolve --unframed | grep '"sample"' >records
+	shows '[., inputs | .comm + .frames[0].path] == [range(1; 10001) | "first[\(.)]"]' true
+}
+
+@test "a name that comes late reaches the children that had inherited another" {
+	resolve "$(task 1 comm 1 1 '"comm":"old"')" "$(task 5 fork 2 2 '"parent_pid":1')" \
+		"$(sample 9 2 0x0)" "$(task 3 comm 1 1 '"comm":"new"')" "$(sample 9 2 0x0)"
+	shows 'of("sample").comm' old new
+}

@@ -29,6 +29,7 @@ struct instant {
 
 struct history {
 	uint64_t seed, random;
+	int youngest;		  /* the end of the chain of forks */
 	struct instant at[TIMES]; /* one event at each time but the first */
 	char *records[TIMES];
 };
@@ -74,6 +75,26 @@ static int threads_of(const struct instant *now, int pid)
 	return count;
 }
 
+static bool can_join_chain(const struct history *history, const struct instant *now, int pid)
+{
+	const bool is_alone = now->pid_of[pid] == pid && threads_of(now, pid) == 1;
+
+	return pid != 1 && pid != history->youngest &&
+	       now->pid_of[history->youngest] == history->youngest &&
+	       (is_alone || now->pid_of[pid] == DEAD);
+}
+
+/* If the pid is in use, its exit went unrecorded. */
+static char *lengthen_chain(struct history *history, int time, int pid)
+{
+	struct instant *now = &history->at[time];
+	const int parent = history->youngest;
+
+	now->pid_of[pid] = history->youngest = pid;
+	memcpy(now->pages[pid], now->pages[parent], sizeof now->pages[parent]);
+	return task_record("fork", time, pid, pid, parent);
+}
+
 static char *add_event(struct history *history, int time)
 {
 	struct instant *now = &history->at[time];
@@ -83,6 +104,8 @@ static char *add_event(struct history *history, int time)
 	do
 		tid = 1 + pick(history, TASKS);
 	while ((pid = now->pid_of[tid]) == DEAD);
+	if (history->seed % 3 == 0 && choice > 7 && can_join_chain(history, now, other))
+		return lengthen_chain(history, time, other);
 	if (choice < 3 && now->pid_of[other] == DEAD) {
 		now->pid_of[other] = choice ? other : pid;
 		if (choice)
@@ -102,7 +125,7 @@ static char *add_event(struct history *history, int time)
 
 static void make_history(struct history *history, uint64_t seed)
 {
-	*history = (struct history){seed, seed, .at[0].pid_of[1] = 1};
+	*history = (struct history){seed, seed, 1, .at[0].pid_of[1] = 1};
 	history->records[0] = task_record("comm", 0, 1, 1, 1);
 	for (int time = 1; time < TIMES; time++) {
 		history->at[time] = history->at[time - 1];
@@ -129,8 +152,13 @@ static void apply_history(struct history *history, struct space *space)
 	}
 	lseek(fd, 0, SEEK_SET);
 	reader = reader_new(fd, "history", true);
-	while ((status = reader_next(reader, &record, &error)) > 0)
+	while ((status = reader_next(reader, &record, &error)) > 0) {
+		struct whereabouts ignored;
+
 		assert_int_equal(space_apply(space, &record, &error), 0);
+		/* What this makes the space remember must give way to records that come late. */
+		space_locate(space, 1 + pick(history, TASKS), TIMES, 0, &ignored);
+	}
 	assert_int_equal(status, 0);
 	reader_free(reader);
 	close(fd);
