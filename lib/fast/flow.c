@@ -125,7 +125,8 @@ static void finish_run(struct flow *flow, const struct run *run, bool taken, uin
 	struct walker *walker = &flow->walker;
 
 	flow->followed = true;
-	if (run->block.is_branch && taken) {
+	if (run->block.is_branch &&
+	    (taken || opencsd_block_jumps_on(&run->block, walker->address))) {
 		begin_branch(flow, run, position);
 		if (run->block.indirect)
 			return;

@@ -80,7 +80,7 @@ bool path_run(struct path *path, const struct opencsd_block *block, bool taken)
 {
 	if (!block->is_branch) {
 		run(path, block, block->has_atom ? ENDS_WAYPOINT : ENDS_CUT);
-	} else if (taken) {
+	} else if (taken || opencsd_block_jumps_on(block, path->address)) {
 		run(path, block, ENDS_TAKEN);
 		path->known = false;
 		if (!block->indirect)

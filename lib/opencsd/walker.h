@@ -21,6 +21,14 @@ struct opencsd_block {
 	enum isa target_isa;
 };
 
+/* A jump to the very next instruction goes there whatever its atom says, so N is no disagreement.
+ */
+static inline bool opencsd_block_jumps_on(const struct opencsd_block *block, uint64_t address)
+{
+	return block->branch == BRANCH_JUMP && !block->conditional &&
+	       block->target == address + block->size;
+}
+
 /* Whether the instruction at `next` can be the one after a block that begins at `address`. */
 static inline bool opencsd_block_leads_to(const struct opencsd_block *block, uint64_t address,
 					  uint64_t next)

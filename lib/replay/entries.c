@@ -56,6 +56,7 @@ static bool take_atom(struct run *run, const char *atoms)
 		return give_up(run, GAP_UNMAPPED, "an entry of a branch list leaves its binary");
 	if (!block.has_atom)
 		return give_up(run, GAP_MISMATCH, "a branch is listed where the code has none");
+	taken |= opencsd_block_jumps_on(&block, run->at.vaddr);
 	if (block.is_branch && !block.conditional && !taken)
 		return give_up(run, GAP_MISMATCH, "an unconditional branch is listed as not taken");
 	count_block(run, &block, offset, taken);
