@@ -1,8 +1,12 @@
 #include "dwarf/dwarf.h"
 
 #include "base/number.h"
+#include "base/search.h"
 #include "dwarf/unit.h"
-#include "lines/search.h"
+
+/* Bytes of line tables that take a few hundredths of a second to describe. Up to there the units
+ * that never ran are described too, so that coverage needs no option of its own. */
+enum { SMALL_PROGRAM = 256 << 10 };
 
 struct claim {
 	uint64_t start, end;
@@ -13,7 +17,7 @@ struct debug_info {
 	struct debug_file file;
 	const struct symbol_table *symbols;
 	struct lines_debug debug;
-	bool a64, announced;
+	bool a64, small, announced;
 	VEC(struct debug_unit) units;
 	VEC(struct claim) claims; /* in order, without overlap */
 };
@@ -76,8 +80,10 @@ static bool names_symbol(Elf *elf, const char *name)
 
 static void inspect(struct debug_info *info, Elf *elf)
 {
+	const Elf_Data *line_tables = sections_data(elf, ".debug_line");
 	GElf_Ehdr header = {0};
 
+	info->small = line_tables && line_tables->d_size <= SMALL_PROGRAM;
 	gelf_getehdr(elf, &header);
 	info->a64 = header.e_machine == EM_AARCH64;
 	info->debug.instruction_size = info->a64 ? 4 : header.e_machine == EM_ARM ? 2 : 1;
@@ -136,8 +142,11 @@ static struct debug_unit *decoded_unit(struct debug_info *info, size_t claim)
 void debug_info_describe(struct debug_info *info, uint64_t start, uint64_t last, uint64_t image_id,
 			 struct writer *writer)
 {
-	if (!info->announced)
+	if (!info->announced) {
 		lines_debug_write(&info->debug, image_id, writer);
+		if (info->small)
+			start = 0, last = UINT64_MAX;
+	}
 	info->announced = true;
 	for (size_t i = first_claim_ending_after(info, start);
 	     i < info->claims.count && info->claims.items[i].start <= last; i++) {

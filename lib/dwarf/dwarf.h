@@ -14,7 +14,7 @@ struct debug_info *debug_info_open(struct image *image, const struct symbol_tabl
 void debug_info_free(struct debug_info *info); /* accepts NULL */
 
 /* Writes what has not been written yet: the `debug` record, and the functions of the units that
- * hold the file offsets from `start` to `last`. */
+ * hold the file offsets from `start` to `last`, or of all the units of a small program. */
 void debug_info_describe(struct debug_info *info, uint64_t start, uint64_t last, uint64_t image_id,
 			 struct writer *writer);
 void debug_info_describe_all(struct debug_info *info, uint64_t image_id, struct writer *writer);

@@ -19,7 +19,14 @@ static bool is_conditional_branch(uint32_t word)
 	       (word & 0x7e000000) == 0x74000000;   /* CB<cc> */
 }
 
-static void find_conditionals(struct lines_function *function, struct image *image)
+/* RET, RETAA or RETAB. */
+static bool is_return(uint32_t word)
+{
+	return (word & 0xfffff000) == 0xd65f0000;
+}
+
+/* Finds the conditional branches, and whether the last instruction is a return. */
+static void read_code(struct lines_function *function, struct image *image)
 {
 	uint64_t vaddr;
 	struct code code;
@@ -28,10 +35,14 @@ static void find_conditionals(struct lines_function *function, struct image *ima
 	    !image_code_at_vaddr(image, vaddr, &code) || !code.bytes)
 		return;
 	uint64_t skip = vaddr - code.start;
+	uint32_t word = 0;
 
-	for (uint32_t at = 0; at + 4 <= min_u64(function->size, code.size - skip); at += 4)
-		if (is_conditional_branch(load_u32(code.bytes + skip + at)))
+	for (uint32_t at = 0; at + 4 <= min_u64(function->size, code.size - skip); at += 4) {
+		word = load_u32(code.bytes + skip + at);
+		if (is_conditional_branch(word))
 			VEC_PUSH(&function->conditionals, at);
+	}
+	function->returns &= is_return(word);
 }
 
 static int compare_used(const void *a, const void *b)
@@ -74,7 +85,7 @@ void pieces_finish(struct pieces *pieces)
 	if (function->symbol == function->scopes.items[0].name)
 		function->symbol = NULL;
 	if (pieces->a64)
-		find_conditionals(function, pieces->image);
+		read_code(function, pieces->image);
 	lines_add_function(pieces->lines, function);
 	table_free(&pieces->used);
 }

@@ -92,6 +92,25 @@ static void describe_call(struct walk *walk, Dwarf_Die *die, uint32_t parent, st
 	scope->source.call_discriminator = die_number(die, CALL_DISCRIMINATOR);
 }
 
+static void note_undeclared(struct walk *walk, Dwarf_Die *die, const struct scope *scope)
+{
+	struct undeclared undeclared = {scope->entry, die_number(die, DW_AT_GNU_entry_view),
+					walk->scopes->all.count};
+
+	if (scope->depth) {
+		Dwarf_Attribute attribute;
+		Dwarf_Addr start, end;
+
+		if (dwarf_formaddr(dwarf_attr(die, DW_AT_entry_pc, &attribute), &start))
+			return;
+		end = start + 1;
+		if (!sections_to_offsets(walk->sections, &start, &end))
+			return;
+		undeclared.offset = start;
+	}
+	VEC_PUSH(&walk->scopes->undeclared, undeclared);
+}
+
 /* `parent` is NO_SCOPE for a real function. */
 static uint32_t add_scope(struct walk *walk, Dwarf_Die *die, uint32_t parent)
 {
@@ -110,6 +129,8 @@ static uint32_t add_scope(struct walk *walk, Dwarf_Die *die, uint32_t parent)
 	} else {
 		describe_call(walk, die, parent, &scope);
 	}
+	if (!scope.source.line && dwarf_hasattr_integrate(die, DW_AT_artificial))
+		note_undeclared(walk, die, &scope);
 	VEC_PUSH(&scopes->all, scope);
 	return scopes->all.count - 1;
 }
@@ -163,6 +184,7 @@ void scopes_free(struct scopes *scopes)
 {
 	VEC_FREE(&scopes->all);
 	VEC_FREE(&scopes->spans);
+	VEC_FREE(&scopes->undeclared);
 	VEC_FREE(&scopes->open);
 }
 

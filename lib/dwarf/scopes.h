@@ -23,9 +23,17 @@ struct span {
 	uint32_t scope;
 };
 
+/* A scope that the compiler made up and did not declare, and its first row in the line table. */
+struct undeclared {
+	uint64_t offset;
+	uint32_t view; /* which of the rows at that offset, from 0 */
+	uint32_t scope;
+};
+
 struct scopes {
 	VEC(struct scope) all;	/* parents first */
 	VEC(struct span) spans; /* by start */
+	VEC(struct undeclared) undeclared;
 	/* Where the last call of scopes_seek() left off. */
 	VEC(struct span) open;
 	size_t next;

@@ -1,8 +1,8 @@
 #include "dwarf/sections.h"
 
 #include "base/number.h"
+#include "base/search.h"
 #include "base/text.h"
-#include "lines/search.h"
 
 #include <zstd.h>
 

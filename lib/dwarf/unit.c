@@ -1,6 +1,7 @@
 #include "dwarf/unit.h"
 
 #include "base/number.h"
+#include "base/search.h"
 #include "base/text.h"
 #include "dwarf/line_program.h"
 #include "dwarf/piece.h"
@@ -91,10 +92,11 @@ static int compare_sequences(const void *a, const void *b)
 					  : COMPARE(one->first, other->first);
 }
 
-static void add_program(struct decoding *decoding, struct line_program *program,
-			const struct sections *sections)
+/* Leaves the sequences in file offsets, in order and without overlap. */
+static void place_sequences(struct line_program *program, const struct sections *sections)
 {
 	uint64_t reached = 0;
+	size_t kept = 0;
 
 	VEC_EACH (sequence, &program->sequences)
 		if (!sections_to_offsets(sections, &sequence->start, &sequence->end))
@@ -102,9 +104,47 @@ static void add_program(struct decoding *decoding, struct line_program *program,
 	VEC_SORT(&program->sequences, compare_sequences);
 	VEC_EACH (sequence, &program->sequences)
 		if (sequence->start >= reached && sequence->start < sequence->end) {
-			add_sequence(decoding, program->rows.items + sequence->first, sequence);
 			reached = sequence->end;
+			program->sequences.items[kept++] = *sequence;
 		}
+	program->sequences.count = kept;
+}
+
+static const struct line_row *find_row(const struct line_program *program, uint64_t offset,
+				       uint32_t view)
+{
+	size_t index;
+
+	VEC_PARTITION(index, each, &program->sequences, each->end <= offset);
+	if (index == program->sequences.count || program->sequences.items[index].start > offset)
+		return NULL;
+	const struct line_sequence *sequence = &program->sequences.items[index];
+	const struct {
+		const struct line_row *items;
+		size_t count;
+	} rows = {program->rows.items + sequence->first, sequence->count};
+	uint64_t address = rows.items[0].address + (offset - sequence->start);
+
+	VEC_PARTITION(index, row, &rows, row->address < address);
+	index += view;
+	return index < rows.count && rows.items[index].address == address ? &rows.items[index]
+									  : NULL;
+}
+
+/* GCC writes no declaration for a lambda, yet numbers its lines in a profile from there. The row
+ * that marks its entry has the place. */
+static void declare_lambdas(struct decoding *decoding, const struct line_program *program)
+{
+	VEC_EACH (undeclared, &decoding->scopes.undeclared) {
+		const struct line_row *row =
+			find_row(program, undeclared->offset, undeclared->view);
+		struct lines_scope *scope = &decoding->scopes.all.items[undeclared->scope].source;
+
+		if (row && row->statement) {
+			scope->file = paths_numbered(&decoding->paths, row->file);
+			scope->line = row->line;
+		}
+	}
 }
 
 static bool run_program(struct line_program *program, Dwarf_Die *unit, Dwarf *dwarf)
@@ -156,7 +196,11 @@ void debug_unit_decode(struct debug_unit *unit, struct debug_file *file,
 		       "or damaged",
 		       file->path, (unsigned long long)dwarf_dieoffset(&unit->die));
 	scopes_read(&decoding.scopes, &full_unit, &file->sections, symbols, &decoding.paths);
-	add_program(&decoding, &program, &file->sections);
+	place_sequences(&program, &file->sections);
+	if (decoding.pieces.gcc)
+		declare_lambdas(&decoding, &program);
+	VEC_EACH (sequence, &program.sequences)
+		add_sequence(&decoding, program.rows.items + sequence->first, sequence);
 	pieces_finish(&decoding.pieces);
 	lines_functions(unit->lines, &count);
 	if (!count)

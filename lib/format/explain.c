@@ -238,7 +238,7 @@ int explain_shortfall(const struct format *format, const struct profile *profile
 	if (!has_counts)
 		return error_set(error, "%" PRIu64 " of the samples " NEEDS_RESOLVING,
 				 census->unresolved_samples);
-	remark("%" PRIu64 " samples are left out, because they " NEEDS_RESOLVING,
+	remark("left out %" PRIu64 " of the samples, which " NEEDS_RESOLVING,
 	       census->unresolved_samples);
 	return 0;
 }

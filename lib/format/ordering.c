@@ -88,6 +88,15 @@ static bool enters(const struct profile_branch *branch, const struct entry *call
 	return branch->kind != BRANCH_RETURN && branch->kind != BRANCH_EXCEPTION_RETURN;
 }
 
+/* A branch need not name its ends, as long as the ranges around them do. */
+static const char *symbol_at(const struct profile_image *image, uint64_t offset)
+{
+	const char *symbol = profile_symbol(image, offset);
+	const struct profile_range *range = symbol ? NULL : profile_range_before(image, offset);
+
+	return range && offset <= range->last ? profile_symbol(image, range->start) : symbol;
+}
+
 static void collect_calls(const struct profile *profile, const struct profile_image *image,
 			  const struct table *functions, struct table *calls)
 {
@@ -96,9 +105,9 @@ static void collect_calls(const struct profile *profile, const struct profile_im
 
 		if (branch->to_image != image)
 			continue;
-		caller = find_function(functions, profile_symbol(image, branch->from));
+		caller = find_function(functions, symbol_at(image, branch->from));
 		callee = find_function(functions,
-				       behind_stub(profile, profile_symbol(image, branch->to)));
+				       behind_stub(profile, symbol_at(image, branch->to)));
 		if (caller && callee && caller != callee && enters(branch, callee))
 			add_entry(calls, caller->key.symbol, callee->key.symbol, branch->count);
 	}

@@ -46,6 +46,51 @@ static void add(struct collector *collector, pair_list *list, struct pair pair)
 		tally_add(&list->tally, &pair_kind, &pair, &collector->saturated);
 }
 
+/* Ranges from branch samples have no `insns`, and run past the branches that were not taken. */
+static bool lacks_not_taken(const struct profile_image *image)
+{
+	VEC_EACH (range, &image->ranges)
+		if (range->not_taken || !range->insns)
+			return false;
+	return true;
+}
+
+struct ending {
+	uint64_t key; /* the offset of a range's last instruction */
+	uint64_t untaken;
+};
+
+/* What reached a branch and did not take it fell through, if the next instruction ran. */
+static void infer_not_taken(struct collector *collector, struct pairs *pairs)
+{
+	const struct profile_image *image = collector->image;
+	struct table endings = TABLE_OF(struct ending);
+
+	VEC_EACH (range, &image->ranges) {
+		struct ending *ending = table_add(&endings, &range->last, NULL);
+
+		ending->untaken = add_saturating(ending->untaken, range->count);
+	}
+	VEC_EACH (branch, &image->branches) {
+		struct ending *ending = table_find(&endings, &branch->from);
+
+		if (ending && branch->kind == BRANCH_CONDITIONAL)
+			ending->untaken -= min_u64(ending->untaken, branch->count);
+		else if (ending)
+			ending->untaken = 0;
+	}
+	TABLE_EACH (struct ending, ending, &endings) {
+		uint64_t next = ending->key + A64_INSTRUCTION_SIZE;
+		const struct profile_range *after = profile_range_before(image, next);
+
+		if (after && after->start == next)
+			add(collector, &pairs->branches,
+			    (struct pair){address_of(collector, ending->key),
+					  address_of(collector, next), ending->untaken});
+	}
+	table_free(&endings);
+}
+
 static void collect_own(struct collector *collector, struct pairs *pairs)
 {
 	const struct profile_image *image = collector->image;
@@ -102,6 +147,8 @@ int pairs_collect(struct pairs *pairs, const struct format_job *job,
 	for (size_t i = 0; rules.entries && i < job->profile->images.count; i++)
 		collect_arrivals(&collector, job->profile->images.items[i], pairs);
 	collect_own(&collector, pairs);
+	if (rules.fall_throughs && lacks_not_taken(image))
+		infer_not_taken(&collector, pairs);
 	tally_settle(&pairs->ranges.tally, &pair_kind, &collector.saturated);
 	tally_settle(&pairs->branches.tally, &pair_kind, &collector.saturated);
 	tally_settle(&pairs->returns.tally, &pair_kind, &collector.saturated);

@@ -1,7 +1,7 @@
 #include "lines/function.h"
 
 #include "base/number.h"
-#include "lines/search.h"
+#include "base/search.h"
 
 enum { ROW_AT, ROW_SIZE, ROW_SCOPE, ROW_FILE, ROW_LINE, ROW_DISCRIMINATOR, ROW_STATEMENT, ROW_END };
 

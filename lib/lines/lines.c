@@ -1,7 +1,7 @@
 #include "lines/lines.h"
 
 #include "base/number.h"
-#include "lines/search.h"
+#include "base/search.h"
 
 struct known_start {
 	uint64_t key;

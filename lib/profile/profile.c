@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "base/number.h"
+#include "base/search.h"
 #include "lines/lines.h"
 
 struct identity {
@@ -379,6 +380,26 @@ static int locate_offset(const void *key, const void *item)
 	return offset < segment->offset ? -1 : offset - segment->offset >= segment->size;
 }
 
+const struct profile_range *profile_range_before(const struct profile_image *image, uint64_t offset)
+{
+	size_t after;
+
+	VEC_PARTITION(after, range, &image->ranges, range->start <= offset);
+	return after ? &image->ranges.items[after - 1] : NULL;
+}
+
+/* The least that a resolved stream has is the address of each range. */
+static uint64_t vaddr_by_range(const struct profile_image *image, uint64_t offset)
+{
+	const struct profile_range *range = profile_range_before(image, offset);
+	const struct profile_place *place;
+
+	if (!image->ranges.count)
+		return NO_VADDR;
+	place = profile_place(image, (range ? range : image->ranges.items)->start);
+	return place && place->vaddr != NO_VADDR ? place->vaddr + (offset - place->key) : NO_VADDR;
+}
+
 uint64_t profile_vaddr(const struct profile_image *image, uint64_t offset)
 {
 	const struct profile_place *place = profile_place(image, offset);
@@ -387,7 +408,7 @@ uint64_t profile_vaddr(const struct profile_image *image, uint64_t offset)
 	if (place && place->vaddr != NO_VADDR)
 		return place->vaddr;
 	if (!image->segments.count)
-		return NO_VADDR;
+		return vaddr_by_range(image, offset);
 	segment = bsearch(&offset, image->segments.items, image->segments.count, sizeof *segment,
 			  locate_offset);
 	return segment ? offset - segment->offset + segment->vaddr : NO_VADDR;

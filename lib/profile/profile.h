@@ -151,7 +151,10 @@ void profile_finish(struct profile *profile);
 /* For the start of a range, an end of a branch, or a stack's function or site; else NULL. */
 const struct profile_place *profile_place(const struct profile_image *image, uint64_t offset);
 const char *profile_symbol(const struct profile_image *image, uint64_t offset); /* or NULL */
-/* For any offset if the image has segments; NO_VADDR if unknown. */
+/* The last range that starts at or before the offset, or NULL. */
+const struct profile_range *profile_range_before(const struct profile_image *image,
+						 uint64_t offset);
+/* For any offset if the image has segments or resolved ranges; NO_VADDR if unknown. */
 uint64_t profile_vaddr(const struct profile_image *image, uint64_t offset);
 
 struct atoms_record profile_atoms_record(const struct profile_image *image,

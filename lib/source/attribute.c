@@ -1,7 +1,7 @@
 #include "source/attribute.h"
 
+#include "base/search.h"
 #include "lines/lines.h"
-#include "lines/search.h"
 #include "source/check.h"
 #include "source/tally.h"
 

@@ -130,9 +130,11 @@ int attribution_of_contexts(struct attribution *attribution, const struct profil
 			    struct error *error)
 {
 	if (!has_stacks(image))
-		return error_set(error,
-				 "no calling contexts came for %s: give etm-decode --stack-ranges",
-				 image->path);
+		return error_set(
+			error,
+			"--format llvm-cs needs the counts inside each calling context of %s, "
+			"which even --stacks leaves out: give etm-decode --stack-ranges",
+			image->path);
 	if (attribution_begin(attribution, image, dialect, error))
 		return -1;
 	add_contexts(attribution, profile);

@@ -1,8 +1,8 @@
 #include "source/counts.h"
 
 #include "base/number.h"
+#include "base/search.h"
 #include "lines/lines.h"
-#include "lines/search.h"
 
 struct change {
 	uint64_t offset;

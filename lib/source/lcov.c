@@ -92,8 +92,7 @@ static void write_files(FILE *file, const struct covered *items, size_t count)
 	}
 }
 
-/* Not a remark, since --quiet must not hide that the percentages are wrong. */
-static void warn_of_missing_units(const struct profile_image *image)
+static int check_units(const struct profile_image *image, struct error *error)
 {
 	struct table described = TABLE_OF(struct unit_number);
 	size_t units = lines_debug(image->lines)->units;
@@ -102,25 +101,34 @@ static void warn_of_missing_units(const struct profile_image *image)
 
 	for (size_t i = 0; i < count; i++)
 		table_add(&described, &functions[i].unit, NULL);
-	if (described.count < units)
-		complain("%s: coverage is overstated, as %zu of %zu compilation units never ran "
-			 "and are left out: give va-resolve --all-lines",
-			 image->path, units - described.count, units);
+	count = described.count;
 	table_free(&described);
+	if (count >= units)
+		return 0;
+	return error_set(error,
+			 "the coverage of %s would be overstated, as no lines came for the %zu of "
+			 "its %zu compilation units that never ran: give va-resolve --all-lines",
+			 image->path, units - count, units);
 }
 
 /* Libraries without debug information are to be expected, as long as one binary has some. */
 static int check_images(const struct format_job *job, struct error *error)
 {
 	const struct profile_image *heaviest = NULL;
+	bool any_lines = false;
 
 	for (size_t i = 0; i < job->image_count; i++) {
-		if (!check_lines(job->images[i], error))
-			return 0;
-		if (!heaviest || job->images[i]->ranges.count > heaviest->ranges.count)
-			heaviest = job->images[i];
+		const struct profile_image *image = job->images[i];
+
+		if (!check_lines(image, error)) {
+			if (check_units(image, error))
+				return -1;
+			any_lines = true;
+		} else if (!heaviest || image->ranges.count > heaviest->ranges.count) {
+			heaviest = image;
+		}
 	}
-	return heaviest ? check_lines(heaviest, error) : 0;
+	return heaviest && !any_lines ? check_lines(heaviest, error) : 0;
 }
 
 static int write_lcov(const struct format_job *job, struct error *error)
@@ -139,7 +147,6 @@ static int write_lcov(const struct format_job *job, struct error *error)
 			continue;
 		}
 		report_share(image, coverage_add(&coverage, image));
-		warn_of_missing_units(image);
 	}
 	bool empty = job->image_count && !coverage.items.count;
 

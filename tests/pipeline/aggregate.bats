@@ -171,7 +171,7 @@ is_empty_because() {
 	refuses "1 of the samples did not go through va-resolve" --format folded resolved raw
 	ran /a 1 >counts
 	run -0 fdo-aggregate --format ndjson -o part counts raw
-	contains "$output" "1 samples are left out"
+	contains "$output" "left out 1 of the samples"
 }
 
 @test "a format of link-time addresses or symbols asks for va-resolve" {
@@ -212,6 +212,21 @@ is_empty_because() {
 		branch 0 4c 0 1c unknown 2 '"symbol":"g","to_symbol":"f"'
 	} | stream >in
 	same "$(fdo-aggregate --format call-graph in)" "f g 7"
+}
+
+@test "branches need no address or symbol of their own, nor ranges their not_taken" {
+	{
+		image 0 /a
+		range 0 10 1c 100 '"insns":4,"vaddr":"0x1010","symbol":"f"'
+		range 0 20 24 30 '"insns":2,"vaddr":"0x1020","symbol":"f"'
+		range 0 28 2c 100 '"insns":2,"vaddr":"0x1028","symbol":"f"'
+		range 0 40 40 30 '"insns":1,"vaddr":"0x1040","symbol":"g"'
+		branch 0 1c 0 28 conditional 70 && branch 0 24 0 40 call 30
+		branch 0 2c 0 8 jump 100
+	} | stream >in
+	same "$(fdo-aggregate --format call-graph in)" "f g 30"
+	same "$(fdo-aggregate --format bolt in | grep ^B | xargs)" \
+		"B 101c 1020 30 0 B 101c 1028 70 0 B 1024 1040 30 0 B 102c 1008 100 0"
 }
 
 @test "without its framing a stream is refused, with the jq that keeps it, unless --unframed" {

@@ -155,12 +155,22 @@ same_lines() {
 	functions app.ko | jq -es --arg start "$start" 'any(.name == "main" and .start == $start)'
 }
 
-@test "--lines decodes only the units that ran, once in each stream" {
-	"${GCC[@]}" -g -o app "$SOURCES"/{covered,unused}.c
+@test "--lines decodes only the units that ran of a large program, once in each stream" {
+	printf '.section .debug_line\n.zero 262144\n' >large.s
+	"${GCC[@]}" -g -o app "$SOURCES"/{covered,unused}.c large.s
 	one_range app | sed '/range/p' >stream
+	once="2 classify never add finish main"
 	[[ $(cat stream stream | va-resolve --lines | jq -r '.name // .units // empty' | xargs) == \
-		"2 classify never add main 2 classify never add main" ]]
+		"$once $once" ]]
 	functions app | jq -es 'any(.name == "unused" and .unit == 1)'
+}
+
+@test "a lambda from GCC is declared where it begins, inlined or not" {
+	for level in -O0 -O2; do
+		CROSS_CC=aarch64-linux-gnu-g++ cross_compile app $level -g "$SOURCES"/{shapes,measure}.cc
+		[[ $(functions root/bin/app | jq '., .inlined[]? | select(.name == "operator()").line') == \
+			"$(line_of shapes.cc '[&]')" ]]
+	done
 }
 
 @test "a sample in inlined code gets its inline frames" {

@@ -51,8 +51,8 @@ of_line() {
 	coverage covered --source-map /no/such=/place --source-map "$SOURCES/=$PWD/moved" -o moved.info
 	grep -Fx "SF:$PWD/moved/unused.c" moved.info
 	run -0 lcov --summary --rc lcov_branch_coverage=1 moved.info
-	contains "$output" "(3 of 5 functions)"
-	contains "$output" "(20 of 33 lines)"
+	contains "$output" "(4 of 6 functions)"
+	contains "$output" "(22 of 35 lines)"
 	contains "$output" "of 20 branches)"
 	genhtml -q --branch-coverage -o html moved.info
 }
@@ -64,13 +64,11 @@ of_line() {
 	contains "$output" OLD=NEW
 }
 
-@test "leaving out a unit that never ran is said aloud, even with --quiet" {
-	run -0 --separate-stderr profile covered lcov --quiet
-	contains "$stderr" "coverage is overstated, as 1 of 2 compilation units"
-	contains "$stderr" "--all-lines"
-	contains "$output" "FNDA:0,never"
-	run -0 --separate-stderr coverage covered --quiet
-	[[ -z $stderr ]]
+@test "--lines is enough for a small program, and a unit that is missing is an error" {
+	[[ $(profile covered lcov) == "$(coverage covered)" ]]
+	va-resolve --lines <covered.counts | jq -c 'select(.type != "function" or .unit != 1)' >part
+	run -1 fdo-aggregate --format lcov part
+	contains "$output" "1 of its 2 compilation units that never ran: give va-resolve --all-lines"
 }
 
 @test "optimised code: inlined functions are counted, and a hoisted instruction covers no line" {

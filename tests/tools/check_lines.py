@@ -59,6 +59,10 @@ def main(binary):
         if not theirs[-1][1] and address not in ours:
             continue
         found = ours.get(address, [])
+        # It has no declaration line for GCC's lambdas, which we take from the line table.
+        if len(found) == len(theirs):
+            theirs = [(name, declared or own[1], *rest)
+                      for (name, declared, *rest), own in zip(theirs, found)]
         # For the outermost function llvm-symbolizer prefers the ELF symbol to DWARF's name.
         if found[:-1] != theirs[:-1] or not found or found[-1][1:] != theirs[-1][1:]:
             sys.exit(f"{address:#x}: we have {found}, llvm-symbolizer {theirs}")

@@ -33,6 +33,11 @@ static void add(int *total, int x)
 	*total += x;
 }
 
+static int finish(int status)
+{
+	exit(status);
+}
+
 int main(void)
 {
 	int total = 0;
@@ -46,5 +51,5 @@ int main(void)
 		never(&total);
 		abort();
 	}
-	return 0;
+	return finish(0);
 }

@@ -1,6 +1,6 @@
 /* Binary search in a sorted VEC. */
-#ifndef LINES_SEARCH_H
-#define LINES_SEARCH_H
+#ifndef BASE_SEARCH_H
+#define BASE_SEARCH_H
 
 #include <stddef.h>
 
