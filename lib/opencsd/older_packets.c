@@ -122,6 +122,8 @@ struct packet older_packet(const struct unit *unit, const void *parsed, const ui
 			: FIELDS_OF(etmv3, etmv3_type(etmv3), etmv3_kinds, ETM3_PKT_P_HDR);
 	enum packet_kind kind =
 		at_end && from.kind != PACKET_UNSYNCED ? PACKET_INCOMPLETE : from.kind;
+	/* While it seeks a PTM A-sync, OpenCSD may pass a pointer outside what it was fed. */
+	bool has_bytes = unit->protocol != PROTOCOL_PTM || kind != PACKET_UNSYNCED;
 	struct packet packet = {
 		.kind = kind,
 		.atoms = NO_ATOMS,
@@ -143,7 +145,7 @@ struct packet older_packet(const struct unit *unit, const void *parsed, const ui
 		packet.kind = PACKET_EXCEPTION;
 		packet.has_value = true;
 		packet.value = from.exception;
-	} else if (kind >= PACKET_UNSYNCED && all_zeros(bytes, size)) {
+	} else if (kind >= PACKET_UNSYNCED && has_bytes && all_zeros(bytes, size)) {
 		packet.kind = PACKET_PADDING;
 	}
 	if (unit->protocol == PROTOCOL_ETMV3 && kind < PACKET_BAD)
