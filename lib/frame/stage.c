@@ -2,6 +2,7 @@
 
 #include "base/base64.h"
 #include "frame/deformatter.h"
+#include "frame/unpack.h"
 #include "record/trace.h"
 #include "record/unit.h"
 
@@ -84,6 +85,19 @@ static void report_unknown_ids(struct stage *stage)
 	buffer_free(&detail);
 }
 
+/* Bytes of a reserved id are triggers and the like, unless a unit was given one, as Linux before
+ * 6.3 does from its 49th CPU on. */
+static void report_reserved_ids(struct stage *stage, uint64_t bytes)
+{
+	for (unsigned id = FRAME_ID_RESERVED; id < FRAME_ID_NONE; id++) {
+		if (table_find(&stage->routes, &(struct route_key){stage->first.sink, id})) {
+			write_gap(stage, GAP_UNKNOWN_ID, bytes,
+				  "a unit has a trace id of 0x70 or more, which frames reserve");
+			return;
+		}
+	}
+}
+
 static void write_piece(void *context, const struct frame_piece *found)
 {
 	struct stage *stage = context;
@@ -136,6 +150,8 @@ static void end_chunk(struct stage *stage, bool whole)
 	stream_total(stage->stream, "frame_reserved_bytes", totals.reserved_bytes);
 	if (stage->unknown.count)
 		report_unknown_ids(stage);
+	if (totals.reserved_bytes)
+		report_reserved_ids(stage, totals.reserved_bytes);
 	if (totals.unsynced_bytes)
 		write_gap(stage, GAP_NO_SYNC, totals.unsynced_bytes,
 			  stage->first.format == AUX_PORT

@@ -120,7 +120,7 @@ static int write_chunk(struct chunker *chunker, const struct perf_mark *mark, st
 
 	if (!is_selected(&chunker->input->selection, mark, &piece.chunk))
 		return 0;
-	if (mark->flags & (PERF_AUX_TRUNCATED | PERF_AUX_PARTIAL))
+	if (mark->flags & (PERF_AUX_TRUNCATED | PERF_AUX_PARTIAL | PERF_AUX_COLLISION))
 		lose(&chunker->truncated, 0);
 	if (!mark->size)
 		return 0;

@@ -130,18 +130,22 @@ static int apply_hw_id(struct perf_aux *aux, const struct perf_hw_id *hw_id, str
 	table_add(sources, &source.key, &added);
 	if (!added)
 		return 0;
-	if (!(unit = perf_aux_unit(aux, hw_id->cpu)))
+	unit = hw_id->cpu < 0 && aux->units.count ? aux->units.items
+						  : perf_aux_unit(aux, hw_id->cpu);
+	if (!unit)
 		return error_set(error,
 				 "damaged: a trace id for CPU %" PRId32 ", which has no trace unit",
 				 hw_id->cpu);
-	/* A CPU that appears under a second id becomes a second unit. */
-	if (unit->trace_id >= 0) {
+	/* A CPU's second id is a unit of its own. So is an id whose record does not name its CPU,
+	 * with the registers of the first. */
+	if (unit->trace_id >= 0 || hw_id->cpu < 0) {
 		struct unit copy = *unit;
 
 		if (aux->units.count == UNIT_LIMIT)
 			return error_set(error, "more than the limit of %d trace units",
 					 UNIT_LIMIT);
 		copy.id = (uint32_t)aux->units.count;
+		copy.cpu = hw_id->cpu;
 		perf_aux_add_unit(aux, &copy);
 		unit = &aux->units.items[copy.id];
 	}

@@ -82,6 +82,7 @@ enum perf_aux_flag {
 	PERF_AUX_TRUNCATED = 1,
 	PERF_AUX_OVERWRITE = 2,
 	PERF_AUX_PARTIAL = 4,
+	PERF_AUX_COLLISION = 8, /* TRBE filled up, and lost trace until the kernel restarted it */
 	PERF_AUX_UNFRAMED = 0x100,
 };
 

@@ -63,11 +63,16 @@ static bool date_by_order(struct perf_index *index, const struct input *input)
 	return true;
 }
 
-static int write_branch_list(const struct perf_index *index, struct input *input,
-			     struct error *error)
+/* A branch list stands for the trace that it was made from, so the two would count it twice. */
+static int write_trace(struct perf_index *index, struct input *input, struct error *error)
 {
 	const struct perf_section *list = &index->features.sections[PERF_FEATURE_BRANCH_LIST];
 
+	if (!list->bytes.size)
+		return perf_chunks_write(&index->aux, input, error);
+	if (index->aux.rings.stored_bytes)
+		remark("%s: holds both a branch list and trace: only the list is read",
+		       input->name);
 	if (branchlist_split(input, list->bytes.bytes, list->bytes.size, error))
 		return perf_fail_at(&list->place, error);
 	return 0;
@@ -142,8 +147,7 @@ static int write_records(struct perf_index *index, struct input *input, struct e
 		perf_describe(index, input);
 	index->order_is_time = date_by_order(index, input);
 	write_sideband(index, input);
-	if (perf_chunks_write(&index->aux, input, error) ||
-	    write_branch_list(index, input, error) ||
+	if (write_trace(index, input, error) ||
 	    (index->samples && !input->info && perf_samples_write(index, input, error)))
 		return -1;
 	report_losses(index, input);

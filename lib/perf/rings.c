@@ -54,20 +54,30 @@ struct perf_origin perf_rings_read_mark(struct perf_rings *rings, const struct p
 	return mark.origin;
 }
 
+static bool only_padding_is_left(const struct perf_inflater *inflater, struct cursor in)
+{
+	while (!inflater->in_frame && in.left)
+		if (cursor_u8(&in))
+			return false;
+	return !inflater->in_frame;
+}
+
 /* 0 once all of `in` is in the spool, 1 if it is damaged. */
 static int spool_step(struct perf_rings *rings, struct cursor in, struct buffer *out,
 		      struct error *error)
 {
-	int result;
+	while (!only_padding_is_left(&rings->inflater, in)) {
+		int result = perf_inflate(&rings->inflater, &in, out, error);
 
-	while ((result = perf_inflate(&rings->inflater, &in, out, error)) > 0) {
+		if (result <= 0)
+			return result && !rings->inflater.spent ? 1 : result;
 		if (file_write_all(rings->spool, out->bytes, out->size))
 			return error_errno(error,
 					   "cannot decompress to a temporary file (set TMPDIR)");
 		rings->spool_size += out->size;
 		out->size = 0;
 	}
-	return result && !rings->inflater.spent ? 1 : result;
+	return 0;
 }
 
 /* simpleperf -z makes each buffer a zstd frame. Chunks are read in another order than they are

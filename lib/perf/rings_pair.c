@@ -6,6 +6,7 @@
 
 /* Buffers are padded to this size, with bytes that belong to no chunk. */
 enum { ALIGNMENT = 8 };
+enum { ETE_IGNORE = 0x70 };
 
 /* `stored` rings came from AUXTRACE records. */
 static uint32_t ring_of(struct perf_rings *rings, size_t stored, const struct perf_origin *origin)
@@ -105,21 +106,49 @@ static int compare_places(const void *left, const void *right)
 	return COMPARE(a->order, b->order);
 }
 
-static uint64_t bytes_between(const struct perf_ring *ring, uint64_t from, uint64_t until)
+/* Drops the padding at the front: the recorder's zeros, and the Ignore packets with which the TRBE
+ * driver aligns each start. */
+static int skip_padding(struct extent *bytes, struct error *error)
 {
-	uint64_t total = 0;
+	uint8_t block[4096];
 
+	while (bytes->size) {
+		size_t size = min_u64(bytes->size, sizeof block);
+		size_t at = 0;
+
+		if (file_read_at(bytes->fd, bytes->name, bytes->offset, block, size, error))
+			return -1;
+		while (at < size && (!block[at] || block[at] == ETE_IGNORE))
+			at++;
+		bytes->offset += at;
+		bytes->size -= at;
+		if (at < size)
+			break;
+	}
+	return 0;
+}
+
+/* Counts the trace that is stored in a stretch that no chunk claims. */
+static int count_unannounced(struct perf_rings *rings, const struct perf_ring *ring, uint64_t from,
+			     uint64_t until, struct error *error)
+{
 	for (size_t i = perf_ring_find(ring, from); i < ring->buffers.count; i++) {
 		const struct perf_buffer *buffer = &ring->buffers.items[i];
 		uint64_t start = max_u64(from, buffer->offset);
 		uint64_t end = min_u64(until, buffer->offset + buffer->bytes.size);
+		struct extent bytes = buffer->bytes;
 
 		if (buffer->offset >= until)
 			break;
-		if (end > start && end - start >= ALIGNMENT)
-			total += end - start;
+		if (end <= start || end - start < ALIGNMENT)
+			continue;
+		bytes.offset += start - buffer->offset;
+		bytes.size = end - start;
+		if (skip_padding(&bytes, error))
+			return -1;
+		rings->unannounced_bytes += bytes.size;
 	}
-	return total;
+	return 0;
 }
 
 /* True if the overlap is a fault; in a ring that overwrites itself a size is only a bound. */
@@ -134,7 +163,7 @@ static bool trim_overlap(struct perf_mark *last, struct perf_mark *next)
 }
 
 /* No byte may be counted twice, and none left out without a word. */
-static void separate_chunks(struct perf_rings *rings)
+static int separate_chunks(struct perf_rings *rings, struct error *error)
 {
 	struct perf_mark *mark = rings->marks.items;
 	size_t left = rings->marks.count;
@@ -148,12 +177,15 @@ static void separate_chunks(struct perf_rings *rings)
 				continue;
 			if (last && mark->offset < end)
 				rings->overlaps += trim_overlap(last, mark);
-			rings->unannounced_bytes += bytes_between(ring, end, mark->offset);
+			if (count_unannounced(rings, ring, end, mark->offset, error))
+				return -1;
 			last = mark;
 			end = mark->offset + mark->size;
 		}
-		rings->unannounced_bytes += bytes_between(ring, end, UINT64_MAX);
+		if (count_unannounced(rings, ring, end, UINT64_MAX, error))
+			return -1;
 	}
+	return 0;
 }
 
 int perf_rings_pair(struct perf_rings *rings, bool snapshot, struct error *error)
@@ -174,6 +206,5 @@ int perf_rings_pair(struct perf_rings *rings, bool snapshot, struct error *error
 			return -1;
 	}
 	VEC_SORT(&rings->marks, compare_places);
-	separate_chunks(rings);
-	return 0;
+	return separate_chunks(rings, error);
 }

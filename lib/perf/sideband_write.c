@@ -16,6 +16,36 @@ static void introduce(void *context, const struct perf_thread *thread)
 							  .tid = thread->key.tid});
 }
 
+static bool begins_a_life(const struct perf_change *change)
+{
+	return change->kind == PERF_CHANGE_EXEC ||
+	       (change->kind == PERF_CHANGE_FORK && change->pid != change->parent.pid);
+}
+
+/* Maps that the recorder read from /proc have no time. One that is stored after its process's fork
+ * or exec was read after it, and must not be cleared by it. */
+static void date_late_maps(struct perf_sideband *sideband)
+{
+	struct birth {
+		int32_t key;
+		uint64_t time;
+	};
+	struct table births = TABLE_OF(struct birth);
+
+	VEC_EACH (change, &sideband->changes) {
+		struct birth *birth;
+
+		if (change->time && begins_a_life(change)) {
+			birth = table_add(&births, &change->pid, NULL);
+			birth->time = max_u64(birth->time, change->time);
+		} else if (!change->time && change->kind == PERF_CHANGE_MAP) {
+			birth = table_find(&births, &change->pid);
+			change->time = birth ? birth->time : 0;
+		}
+	}
+	table_free(&births);
+}
+
 static int compare_changes(const void *left, const void *right)
 {
 	const struct perf_change *a = left;
@@ -146,6 +176,7 @@ void perf_sideband_write(struct perf_sideband *sideband, const struct perf_machi
 {
 	struct perf_binaries *binaries = sideband->binaries;
 
+	date_late_maps(sideband);
 	perf_threads_complete(&sideband->threads, introduce, sideband);
 	if (machine->order_is_time)
 		VEC_EACH (change, &sideband->changes)

@@ -83,6 +83,12 @@ refuses() {
 	gives 'of("end") | [.frames, .frame_padding_bytes, .frame_reserved_bytes]' '[2,18,3]'
 }
 
+@test "the trace of a unit that was given a reserved id is a loss" {
+	unit 2 114
+	aux 0 framed "\xe5abcdefghijklmn\0$LOWER"
+	yields '[0,0,"abcdefghijklmn"]' '[0,"unknown_id",14]'
+}
+
 @test "bytes before the first id are lost, and the id does not carry into the next chunk" {
 	aux 0 framed "$LOWER"
 	aux 1 framed "$NO_ID$UPPER"

@@ -66,7 +66,7 @@ is_exact_but() {
 }
 
 @test "simpleperf's compressed buffers, first maps and split records" {
-	are_exact simpleperf-compressed init-map init-map-compressed split-records
+	are_exact simpleperf-compressed padded-zstd init-map init-map-compressed split-records
 }
 
 @test "a copy made by gzip or zstd" {
@@ -95,7 +95,7 @@ r = Recording(); r.features[ETM_BRANCH_LIST] = open("list", "rb").read(); r.writ
 }
 
 @test "per thread, with and without times" {
-	are_exact per-thread per-thread+timeless raw+per-thread+timeless
+	are_exact per-thread per-thread+timeless raw+per-thread+timeless per-thread+ids-without-cpus
 }
 
 @test "snapshots that overlap, with and without times" {
@@ -118,8 +118,8 @@ r = Recording(); r.features[ETM_BRANCH_LIST] = open("list", "rb").read(); r.writ
 	are_exact many-cpus many-cpus+per-thread many-cpus+snapshot+compressed2+pipe
 }
 
-@test "raw buffers, alone and among framed ones" {
-	are_exact raw mixed-framing
+@test "raw buffers, alone, with TRBE's padding between them, and among framed ones" {
+	are_exact raw trbe mixed-framing
 }
 
 @test "a buffer whose index is not its CPU" {
@@ -127,7 +127,7 @@ r = Recording(); r.features[ETM_BRANCH_LIST] = open("list", "rb").read(); r.writ
 }
 
 @test "maps stored after the trace" {
-	are_exact late-maps late-maps+timeless late-maps+pipe
+	are_exact late-maps late-maps+timeless late-maps+pipe tail-synthesize
 }
 
 @test "metadata of version 0, and with more registers than we know" {

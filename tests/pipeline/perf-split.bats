@@ -75,14 +75,14 @@ setup() {
 
 @test "truncated, missing, unannounced and lost data are gaps" {
 	gives losses '(of("aux") | text), (of("gap") | [.reason, .count, .bytes])' '"cut"' '"after"' \
-		'["missing_aux",1,1000]' '["truncated",1,null]' '["unknown_id",1,5]' \
+		'["missing_aux",1,1000]' '["truncated",2,null]' '["unknown_id",1,5]' \
 		'["lost_records",1,64]' '["lost_records",12,null]' '["lost_records",5,null]'
 	says "AUX bytes missing"
 	details "a CPU without a trace unit" "trace without an AUX record" \
 		"maps, tasks or trace may be missing" samples
 	says "the kernel lost 5 of the samples"
 	[[ $remarks != *truncated* ]] # etm-decode's summary has that
-	gives "--quiet losses" 'of("end").gaps' 21
+	gives "--quiet losses" 'of("end").gaps' 22
 	[[ -z $remarks ]]
 	run -1 perf-split --strict losses
 	[[ $output != *'"type":"end"'* ]]
@@ -151,6 +151,8 @@ setup() {
 	gives branch-list 'of("atoms") | [.path, .build_id, .vaddr, .atoms, .count]' \
 		'["/bin/app","abcd","0x1000","ENE",9]'
 	[[ -z $remarks ]]
+	gives branch-list-and-trace 'of("atoms", "aux").type' '"atoms"'
+	says "only the list is read"
 	refuses bad-branch-list "of the branch list: version 9 is not supported"
 }
 

@@ -92,12 +92,17 @@ def compressed2(recording):
     recording.features[pd.COMPRESSION] = struct.pack("<5I", 0, 1, 1, 2, 528384)
 
 
-def simpleperf_compressed(recording):
+def simpleperf_compressed(recording, alignment=1):
     recording.simpleperf()
     compress_records(recording, lambda piece: pd.Record(pd.COMPRESSED, piece))
     for record in of_kind(recording, pd.AUXTRACE):
         record.payload = zstd(record.payload)
+        record.payload += bytes(-len(record.payload) % alignment)
         change_buffer(record, size=len(record.payload))
+
+
+def padded_zstd(recording):
+    simpleperf_compressed(recording, alignment=8)
 
 
 def init_map(recording, encode=lambda records: records):
@@ -133,6 +138,13 @@ def timeless(recording):
 
 def late_maps(recording):
     recording.records.sort(key=lambda record: record.kind in (pd.MMAP, pd.MMAP2))
+
+
+def tail_synthesize(recording):
+    """The maps are read from /proc at the end, and have no time."""
+    late_maps(recording)
+    for record in of_kind(recording, pd.MMAP, pd.MMAP2):
+        record.time = 0
 
 
 def buffers_first(recording):
@@ -189,6 +201,16 @@ def per_thread(recording):
         drop_field(recording, pd.CPU)
 
 
+def ids_without_cpus(recording):
+    """Only the kernel knows the trace ids, and no record names a CPU."""
+    units = units_of(recording)
+    for unit in units:
+        recording.hw_id(unit.cpu, unit.parameters[1])
+        unit.parameters[1] = 1
+    replace_units(recording, units, version=2)
+    drop_field(recording, pd.CPU)
+
+
 def snapshot(recording):
     """Two snapshots of each ring, which overlap."""
     replace_units(recording, units_of(recording), snapshot=True)
@@ -217,19 +239,25 @@ def without_frames(data):
     return bytes(out)
 
 
-def raw(recording, every=1):
+def raw(recording, every=1, alignment=1):
     heads = collections.Counter()
     for number, (record, data) in enumerate(take_chunks(recording)):
         flags, = struct.unpack("<16xQ", record.body)
         if not flags & pd.UNFRAMED and number % every == 0:
             data, flags = without_frames(data), flags | pd.UNFRAMED
         record.body = struct.pack("<QQQ", heads[record.cpu], len(data), flags)
+        data += b"\x70" * (-len(data) % alignment)
         recording.auxtrace(data, heads[record.cpu], record.cpu)
         heads[record.cpu] += len(data)
 
 
 def mixed_framing(recording):
     raw(recording, every=3)
+
+
+def trbe(recording):
+    """Its driver aligns each chunk with Ignore packets, which no AUX record covers."""
+    raw(recording, alignment=8192)
 
 
 def version_0(recording):
@@ -312,7 +340,8 @@ def write_killed_simpleperf(recording, path):
 CHANGES = {change.__name__.replace("_", "-"): change for change in (
     compressed, compressed2, simpleperf_compressed, init_map, init_map_compressed, split_records,
     timeless, late_maps, buffers_first, odd_index, extra_registers, many_cpus, per_thread, snapshot,
-    small_buffers, raw, mixed_framing, version_0, unannounced, empty_chunks, start_before_exec)}
+    small_buffers, raw, mixed_framing, version_0, unannounced, empty_chunks, start_before_exec,
+    padded_zstd, tail_synthesize, ids_without_cpus, trbe)}
 WRITERS = {"file": pd.Recording.write, "pipe": pd.Recording.write_pipe,
            "kcore-directory": write_kcore_directory, "threads-directory": write_threads_directory,
            "gzip": packed_with(gzip.compress), "zstd": packed_with(zstd),

@@ -129,8 +129,8 @@ def losses(path):
     r.trace(7, b"cut", pd.UNFRAMED | pd.TRUNCATED)
     r.aux(7, 3, 1000, pd.UNFRAMED)
     r.heads[0] += 1000
-    raw(r, "after")
-    r.auxtrace(bytes(64), 2000)
+    r.trace(7, b"after", pd.UNFRAMED | pd.COLLISION)
+    r.auxtrace(b"\x70" * 8 + b"x" * 64, 2000)
     raw(r, "stray", cpu=9)
     r.add(pd.LOST, struct.pack("<QQ", 101, 12))
     r.add(pd.LOST_SAMPLES, struct.pack("<Q", 5))
@@ -216,4 +216,12 @@ def branch_list(path):
     outcomes = message((1, b"\x05"), (2, 3), (3, 9))
     binary = message((1, b"/bin/app"), (2, b"abcd"), (3, message((1, 0x1000), (2, outcomes))))
     r.features[pd.ETM_BRANCH_LIST] = message((1, b"simpleperf:EtmBranchList"), (2, binary))
+    return r
+
+
+@case
+def branch_list_and_trace(path):
+    r = traced()
+    raw(r, "the same")
+    r.features = branch_list(path).features
     return r
