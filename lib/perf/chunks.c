@@ -158,9 +158,13 @@ static void report(const struct chunker *chunker)
 				     .detail = "AUX records claim the same bytes"});
 	perf_gap(input, (struct gap){GAP_DAMAGED, .count = rings->undecompressed,
 				     .detail = "a buffer cannot be decompressed"});
-	if (chunker->overwritten)
-		input_total(input, "overwritten_bytes",
-			    min_u64(chunker->overwritten, PERF_EXACT_LIMIT));
+	if (!chunker->overwritten)
+		return;
+	input_total(input, "overwritten_bytes", min_u64(chunker->overwritten, PERF_EXACT_LIMIT));
+	remark("%s: %s of trace is in no snapshot%s", input->name,
+	       text_size(chunker->overwritten).text,
+	       rings->stored_bytes ? ""
+				   : ": none was taken; send perf SIGUSR2, or record with -Se");
 }
 
 static void refuse(const struct perf_aux *aux, struct input *input)

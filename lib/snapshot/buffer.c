@@ -15,7 +15,7 @@ enum {
 	DSTREAM_STEP = 256 * DSTREAM_BLOCK,
 };
 
-static bool looks_like_dstream(const uint8_t *bytes, size_t size)
+static bool counts_blocks(const uint8_t *bytes, size_t size)
 {
 	size_t blocks = min_u64(size / DSTREAM_BLOCK, 16);
 
@@ -24,6 +24,31 @@ static bool looks_like_dstream(const uint8_t *bytes, size_t size)
 		    bytes[DSTREAM_COUNTER])
 			return false;
 	return blocks > 2 && size % DSTREAM_BLOCK == 0;
+}
+
+/* How much is out of step with the frame syncs, if so much of each block is trace. */
+static uint64_t misfit(const uint8_t *bytes, size_t size, size_t payload)
+{
+	struct frame_port port = {0};
+	uint8_t frame[FRAME_SIZE];
+
+	for (size_t block = 0; block < size; block += DSTREAM_BLOCK) {
+		const uint8_t *at = bytes + block;
+		const uint8_t *end = at + min_u64(size - block, payload);
+
+		while (at < end)
+			frame_port_read(&port, frame, 1, &at, end);
+	}
+	return port.damaged_bytes;
+}
+
+/* Snapshots give one name to a probe's capture with its blocks' trailers and without them. */
+static bool has_trailers(const uint8_t *bytes, size_t size, bool stated)
+{
+	uint64_t with = misfit(bytes, size, DSTREAM_PAYLOAD);
+	uint64_t without = misfit(bytes, size, DSTREAM_BLOCK);
+
+	return counts_blocks(bytes, size) || (with == without ? stated : with < without);
 }
 
 /* Every protocol's alignment packet is at least five zeros and 0x80. TRBE may pad before it. */
@@ -50,18 +75,20 @@ int trace_buffer_detect(struct trace_buffer *buffer, struct error *error)
 {
 	const struct extent *first = buffer->extents.items;
 	size_t size = min_u64(first->size, SAMPLE_SIZE);
+	bool from_probe = buffer->format == BUFFER_DSTREAM;
 	uint8_t bytes[SAMPLE_SIZE];
 
-	if (buffer->format != BUFFER_UNSTATED && buffer->format != BUFFER_FRAMED)
+	if (buffer->format == BUFFER_RAW)
 		return 0;
 	if (file_read_at(first->fd, first->name, 0, bytes, size, error))
 		return -1;
 	if (buffer->format == BUFFER_UNSTATED && looks_raw(buffer, bytes, size))
 		buffer->format = BUFFER_RAW;
-	else if (!frame_port_recognise(bytes, size))
+	else if (!from_probe && !frame_port_recognise(bytes, size))
 		buffer->format = BUFFER_FRAMED;
 	else
-		buffer->format = looks_like_dstream(bytes, size) ? BUFFER_DSTREAM : BUFFER_PORT;
+		buffer->format =
+			has_trailers(bytes, size, from_probe) ? BUFFER_DSTREAM : BUFFER_PORT;
 	return 0;
 }
 

@@ -21,8 +21,7 @@ struct trace_buffer {
 	VEC(struct unit) units;
 };
 
-/* Refines BUFFER_FRAMED to a probe's format if the content shows one, and decides BUFFER_UNSTATED
- * between all four. */
+/* Lets the content decide among the formats of frames, and for BUFFER_UNSTATED among all four. */
 int trace_buffer_detect(struct trace_buffer *buffer, struct error *error);
 
 /* Fails if the units cannot be told apart. */

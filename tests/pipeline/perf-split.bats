@@ -101,6 +101,9 @@ setup() {
 @test "snapshots give what was not overwritten, once, and no gap" {
 	gives snapshots '(of("aux") | text), (of("end") | [.overwritten_bytes, .gaps])' \
 		'"aaaaaaaaaaaaaaaa"' '"bbbbbbbbbbbbbbbb"' '"cccccccccccccccc"' '[1008,null]'
+	says "1.0 kB of trace is in no snapshot"
+	gives snapshot-not-taken 'of("aux", "gap")'
+	says "send perf SIGUSR2"
 }
 
 @test "a ring without AUX records is read buffer by buffer" {

@@ -67,7 +67,7 @@ misused() {
 
 @test "probe captures are read, as stated or as their syncs show" {
 	local buffer
-	for buffer in port.bin/coresight dstream.bin/coresight dstream.bin/dstream_coresight; do
+	for buffer in {port,dstream,uncounted}.bin/{,dstream_}coresight; do
 		sed -i "s/frames.bin/${buffer%/*}/; s/=coresight/=${buffer#*/}/" trace.ini
 		executes 2226 .
 		restore

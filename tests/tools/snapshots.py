@@ -4,7 +4,8 @@
 usage: snapshots.py DIRECTORY
 
 Three sources run one loop. Two share frames.bin, and run 22 and 202 instructions; the third has
-raw.bin, and runs 2002. port.bin and dstream.bin are frames.bin as a probe captures it.
+raw.bin, and runs 2002. port.bin and dstream.bin are frames.bin as a probe captures it;
+uncounted.bin is dstream.bin with nothing in its trailers.
 """
 import itertools
 import pathlib
@@ -105,9 +106,9 @@ def through_port(frames):
     return b"junk" + b"".join(spaced)
 
 
-def in_dstream_blocks(port):
+def in_dstream_blocks(port, counted=True):
     port += FRAME_SYNC * (-len(port) % 504 // 4)
-    return b"".join(block + bytes([0, 0, 0, 0, 0, 0, 255 - number, 0])
+    return b"".join(block + bytes([0, 0, 0, 0, 0, 0, 255 - number if counted else 0, 0])
                     for number, block in enumerate(cut(port, 504)))
 
 
@@ -121,7 +122,8 @@ def files():
     return {name: text.encode() for name, text in texts.items()} | {
         "app": elf, "code.bin": elf[CODE_OFFSET:][:APP.size],
         "frames.bin": b"".join(frames), "raw.bin": loop(1000),
-        "port.bin": through_port(frames), "dstream.bin": in_dstream_blocks(through_port(frames))}
+        "port.bin": through_port(frames), "dstream.bin": in_dstream_blocks(through_port(frames)),
+        "uncounted.bin": in_dstream_blocks(through_port(frames), counted=False)}
 
 
 if __name__ == "__main__":

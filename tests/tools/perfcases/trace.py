@@ -166,6 +166,13 @@ def snapshots(path):
 
 
 @case
+def snapshot_not_taken(path):
+    r = traced(snapshot=True)
+    r.aux(7, 16, 16, pd.OVERWRITE)
+    return r
+
+
+@case
 def unannounced(path):
     r = traced()
     r.auxtrace(pd.frames(0x10, b"framed"), 0)
