@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -103,6 +104,7 @@ static int choose(const struct cli_option *option, const char *word)
 {
 	const char *choice = option->argument;
 
+	assert(choice);
 	for (int index = 0; *choice; index++) {
 		size_t length = strcspn(choice, "|");
 
