@@ -18,5 +18,6 @@ int main(int argc, char **argv)
 	struct error error;
 
 	cli_parse(&cli, argc, argv);
+	image_options_check(&options.images);
 	return cli_finish(resolve_streams(&options, STDIN_FILENO, STDOUT_FILENO, &error), &error);
 }

@@ -1,11 +1,13 @@
 #include "image/archive.h"
 
 #include "base/number.h"
+#include "base/text.h"
 #include "image/unpack.h"
 
 #include <elf.h>
 #include <limits.h>
 #include <minizip/unzip.h>
+#include <unistd.h>
 
 enum { STEP = 1 << 16, METHOD_STORED = 0 };
 
@@ -93,12 +95,33 @@ bool archive_is_named(const char *path, size_t length)
 	return false;
 }
 
-const char *archive_separator(const char *path)
+const char *archive_name_end(const char *path)
 {
-	for (const char *at = path; (at = strstr(at, ARCHIVE_SEPARATOR)); at++)
+	for (const char *at = path; (at = strchr(at, '!')); at++)
 		if (archive_is_named(path, (size_t)(at - path)))
 			return at;
 	return NULL;
+}
+
+const char *archive_separator(const char *path)
+{
+	const char *end = archive_name_end(path);
+
+	return end && text_starts_with(end, ARCHIVE_SEPARATOR) ? end : NULL;
+}
+
+const char *archive_separator_on_disk(const char *path)
+{
+	const char *separator = archive_separator(path);
+
+	return separator && access(path, F_OK) ? separator : NULL;
+}
+
+const char *archive_base_name(const char *path)
+{
+	const char *end = archive_name_end(path);
+
+	return text_base_name(end ? end + 1 : path);
 }
 
 static bool open_current(unzFile zip, size_t archive_size, struct archive_entry *entry)

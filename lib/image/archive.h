@@ -21,6 +21,15 @@ bool archive_is_named(const char *path, size_t length);
 /* The "!/" that follows an archive's name in the path, or NULL. */
 const char *archive_separator(const char *path);
 
+/* The same for a path to be opened: NULL if the entry was unpacked under this very path. */
+const char *archive_separator_on_disk(const char *path);
+
+/* The "!" of "app.apk!/lib/x.so", or of "app.apk!x.so" as Android's unwinder has it; or NULL. */
+const char *archive_name_end(const char *path);
+
+/* The library's base name in either of those, or else the path's. */
+const char *archive_base_name(const char *path);
+
 /* Completes the entry that has its name set and, unless it is in place, inflates it. */
 int archive_extract(const struct mapped_file *archive, struct archive_entry *entry,
 		    struct buffer *inflated, struct error *error);

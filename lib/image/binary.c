@@ -168,7 +168,7 @@ static int load_entry(struct binary *binary, const char *separator, struct error
 
 static int load(struct binary *binary, struct error *error)
 {
-	const char *separator = archive_separator(binary->path);
+	const char *separator = archive_separator_on_disk(binary->path);
 
 	if (separator)
 		return load_entry(binary, separator, error);

@@ -9,7 +9,7 @@
 /* What the file is called, which for "[kernel.kallsyms]" and its like is not what the map says. */
 static char *file_name_of(const struct image_name *name)
 {
-	const char *base = text_base_name(name->path);
+	const char *base = archive_base_name(name->path);
 
 	if (*base != '[')
 		return must_strdup(base);
@@ -33,14 +33,81 @@ bool name_is_anonymous(const struct image_name *name)
 	       !text_starts_with(path, "[vdso");
 }
 
-/* "base.apk!/lib/x.so" for a library in an archive; otherwise NULL. */
-static char *archive_by_base_name(const char *path)
+static const char *no_objection(const struct search *search, const struct binary *binary)
 {
-	const char *start = archive_separator(path);
+	(void)search, (void)binary;
+	return NULL;
+}
 
-	while (start && start > path && start[-1] != '/')
-		start--;
-	return must_strdup(start);
+static void try_as_named(struct search *search)
+{
+	const struct image_name *name = search->name;
+
+	try_path(search, name->file);
+	VEC_EACH (tree, &search->finder->trees)
+		try_in(search, tree, must_strdup(name->path));
+	VEC_EACH (tree, &search->finder->trees)
+		try_in(search, tree, must_strdup(text_base_name(name->path)));
+	try_path(search, name->path);
+}
+
+const struct binary *find_archive(struct finder *finder, const char *path)
+{
+	const struct image_name name = {.path = path};
+	struct search search = {finder, &name, .objection = no_objection};
+
+	try_as_named(&search);
+	VEC_EACH (tree, &finder->trees)
+		try_tree_by_name(&search, tree, text_base_name(path));
+	try_binary_cache(&search);
+	search_free(&search);
+	return search.found;
+}
+
+/* `entry` is what follows the "!": a path in the archive, or only a library's name. */
+static void try_entry(struct search *search, const struct binary *archive, const char *entry)
+{
+	archive_entries libraries = {0};
+
+	if (*entry == '/')
+		try_in(search, NULL, must_asprintf("%s!%s", archive->path, entry));
+	else
+		archive_list_libraries(&archive->mapping, &libraries);
+	VEC_EACH (library, &libraries)
+		if (strcmp(text_base_name(library->name), entry) == 0)
+			try_in(search, NULL,
+			       must_asprintf("%s" ARCHIVE_SEPARATOR "%s", archive->path,
+					     library->name));
+	archive_entries_free(&libraries);
+}
+
+static void try_archive(struct search *search)
+{
+	const char *path = search->name->path, *end = archive_name_end(path);
+	const struct binary *archive;
+	char *archive_path;
+
+	if (!end || search->found)
+		return;
+	archive_path = must_strndup(path, (size_t)(end - path));
+	archive = find_archive(search->finder, archive_path);
+	if (archive)
+		try_entry(search, archive, end + 1);
+	free(archive_path);
+}
+
+/* --symfs suggests that the recording is another machine's, whose files have the same paths. */
+static void try_this_machine(struct search *search)
+{
+	const char *path = search->name->path;
+
+	if (search->found)
+		return;
+	try_path(search, path);
+	if (search->found && !search->build_id && search->finder->trees.count)
+		remark("using this machine's %s: it is not under --symfs, and has no recorded "
+		       "build id to check",
+		       path);
 }
 
 /* The likely places come before those that take reading a whole tree. */
@@ -48,14 +115,13 @@ static void try_everywhere(struct search *search)
 {
 	const struct image_name *name = search->name;
 	struct finder *finder = search->finder;
-	char *base = file_name_of(name), *archive = archive_by_base_name(name->path);
+	char *base = file_name_of(name);
 
 	VEC_EACH (tree, &finder->trees)
 		try_in(search, tree, must_strdup(name->path));
+	try_archive(search);
 	VEC_EACH (tree, &finder->trees) {
 		try_build_id_links(search, tree, "");
-		if (archive)
-			try_in(search, tree, must_strdup(archive));
 		try_in(search, tree, must_strdup(base));
 	}
 	try_path(search, name->file);
@@ -63,7 +129,7 @@ static void try_everywhere(struct search *search)
 		try_tree_by_build_id(search, tree);
 	VEC_EACH (tree, &finder->trees)
 		try_tree_by_name(search, tree, base);
-	try_path(search, name->path);
+	try_this_machine(search);
 	try_perf_cache(search);
 	try_binary_cache(search);
 	try_build_id_links(search, NULL, SYSTEM_DEBUG);
@@ -73,7 +139,6 @@ static void try_everywhere(struct search *search)
 	if (name->kind == IMAGE_KERNEL)
 		try_servers(search, DEBUGINFOD_DEBUGINFO);
 	free(base);
-	free(archive);
 }
 
 static const char *objection_to_code(const struct search *search, const struct binary *binary)
@@ -93,27 +158,10 @@ static const char *objection_to_code(const struct search *search, const struct b
 	return binary->segments.count ? NULL : "has nothing to load";
 }
 
-static const char *no_objection(const struct search *search, const struct binary *binary)
-{
-	(void)search, (void)binary;
-	return NULL;
-}
-
-static void try_as_named(struct search *search)
-{
-	const struct image_name *name = search->name;
-
-	try_path(search, name->file);
-	VEC_EACH (tree, &search->finder->trees)
-		try_in(search, tree, must_strdup(name->path));
-	VEC_EACH (tree, &search->finder->trees)
-		try_in(search, tree, must_strdup(text_base_name(name->path)));
-	try_path(search, name->path);
-}
-
 static char *describe_failure(const struct search *search)
 {
 	const struct image_name *name = search->name;
+	const char *vmlinux = search->finder->options->vmlinux;
 	struct buffer text = {0};
 
 	if (name_is_anonymous(name))
@@ -131,7 +179,7 @@ static char *describe_failure(const struct search *search)
 	if (search->build_id)
 		buffer_printf(&text, "%s~/.debug, ", debuginfod_is_wanted() ? "debuginfod, " : "");
 	buffer_append_text(&text, SYSTEM_DEBUG);
-	if (name->kind == IMAGE_KERNEL && !search->finder->options->vmlinux)
+	if (name->kind == IMAGE_KERNEL && (!vmlinux || path_is_absent(vmlinux)))
 		buffer_append_text(&text, "; give --vmlinux, or record with --kcore");
 	return buffer_text(&text);
 }
@@ -149,11 +197,11 @@ static const struct binary *find_core(struct finder *finder, const struct image_
 static void try_vmlinux(struct search *search)
 {
 	const struct image_options *options = search->finder->options;
+	const bool is_kernel = search->name->kind == IMAGE_KERNEL ||
+			       text_starts_with(text_base_name(search->name->path), "vmlinux");
 
-	if (!options->vmlinux || search->name->kind != IMAGE_KERNEL)
+	if (!options->vmlinux || !is_kernel || path_is_absent(options->vmlinux))
 		return;
-	if (path_is_absent(options->vmlinux))
-		search_note_fault(search, must_asprintf("%s is not there", options->vmlinux));
 	try_path(search, options->vmlinux);
 	if (!search->found && !(search->mismatched && options->allow_mismatched_build_id))
 		remark("--vmlinux is not used: %s", search->faults.items[0]);
@@ -183,15 +231,4 @@ struct finding find_code(struct finder *finder, const struct image_name *name)
 	}
 	search_free(&search);
 	return finding;
-}
-
-const struct binary *find_archive(struct finder *finder, const char *path)
-{
-	const struct image_name name = {.path = path};
-	struct search search = {finder, &name, .objection = no_objection};
-
-	try_as_named(&search);
-	try_binary_cache(&search);
-	search_free(&search);
-	return search.found;
 }

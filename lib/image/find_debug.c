@@ -3,8 +3,11 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "image/archive.h"
 
 #include <zlib.h>
+
+enum { SMALL_TREE = 100 }; /* files */
 
 static const char *objection_to_link(const struct search *search, const struct binary *binary)
 {
@@ -52,15 +55,15 @@ static void try_debug_link(struct search *search, const struct binary *binary)
 	try_in(search, NULL, system);
 }
 
-/* Nearly every run meets a stripped library, which is not worth opening a whole tree for. */
+/* Nearly every run meets a stripped library, which is not worth opening a large tree for. */
 static void try_whole_tree(struct search *search, struct symfs *tree, enum debug_need need)
 {
-	const char *base = text_base_name(search->name->path);
+	const char *base = archive_base_name(search->name->path);
 	char *suffixed = must_asprintf("%s.debug", base);
 
 	try_tree_by_name(search, tree, base);
 	try_tree_by_name(search, tree, suffixed);
-	if (need == NEED_DWARF)
+	if (need == NEED_DWARF || (!search->found && symfs_file_count(tree) <= SMALL_TREE))
 		try_tree_by_build_id(search, tree);
 	free(suffixed);
 }

@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "image/unpack.h"
 
 enum { ALIGNMENT_LIMIT = 1 << 21, SECTION_GAP = 4096 };
 
@@ -255,4 +256,12 @@ uint8_t *module_relocate(const struct binary *module, const struct module_links 
 		    (header.sh_type == SHT_RELA || header.sh_type == SHT_REL))
 			relocate_section(&relocator, section, &header);
 	return relocator.copy;
+}
+
+bool module_is_named(const char *path)
+{
+	const char *suffix = unpack_suffix(path);
+	const size_t length = suffix ? (size_t)(suffix - path) : strlen(path);
+
+	return length >= strlen(".ko") && text_starts_with(path + length - strlen(".ko"), ".ko");
 }

@@ -18,4 +18,7 @@ struct module_links {
 /* A copy of the file as far as its last code, with the branches relocated. To be freed. */
 uint8_t *module_relocate(const struct binary *module, const struct module_links *links);
 
+/* Whether the path ends in .ko, compressed or not. */
+bool module_is_named(const char *path);
+
 #endif

@@ -1,5 +1,9 @@
 #include "image/options.h"
 
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 enum { SYMFS_LIMIT = 4096 };
 
 struct cli_group image_cli(struct image_options *options)
@@ -16,6 +20,29 @@ struct cli_group image_cli(struct image_options *options)
 	};
 
 	return (struct cli_group){table, options};
+}
+
+static void check_path(const char *option, const char *path, bool is_directory)
+{
+	struct stat status;
+
+	if (stat(path, &status) || (is_directory && S_ISDIR(status.st_mode) && access(path, X_OK)))
+		remark("%s is not used: %s: %s", option, path, strerror(errno));
+	else if (is_directory && !S_ISDIR(status.st_mode))
+		remark("%s is not used: %s is a file; give the directory that it is in", option,
+		       path);
+	else if (!is_directory && S_ISDIR(status.st_mode))
+		remark("%s is not used: %s is a directory; give the file, or use --symfs", option,
+		       path);
+}
+
+void image_options_check(const struct image_options *options)
+{
+	VEC_EACH (root, &options->symfs)
+		if (**root)
+			check_path("--symfs", *root, true);
+	if (options->vmlinux)
+		check_path("--vmlinux", options->vmlinux, false);
 }
 
 void image_options_write(struct writer *writer, const struct image_options *options)

@@ -16,6 +16,9 @@ struct image_options {
 /* --symfs, --vmlinux and --allow-mismatched-build-id, for the commands that open binaries. */
 struct cli_group image_cli(struct image_options *options);
 
+/* Remarks on a path that was given and cannot serve. The search goes on without it. */
+void image_options_check(const struct image_options *options);
+
 /* Writes nothing if none was given. */
 void image_options_write(struct writer *writer, const struct image_options *options);
 

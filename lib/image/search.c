@@ -48,7 +48,7 @@ static void judge(struct search *search, const struct binary *binary)
 
 bool path_is_absent(const char *path)
 {
-	const char *entry = archive_separator(path);
+	const char *entry = archive_separator_on_disk(path);
 	char *file = must_strndup(path, entry ? (size_t)(entry - path) : strlen(path));
 	struct stat status;
 	bool absent = stat(file, &status) ? errno != EACCES : S_ISDIR(status.st_mode);
@@ -156,7 +156,8 @@ void try_binary_cache(struct search *search)
 	char id[2 * BUILD_ID_BYTES_LIMIT + 1];
 
 	for (size_t way = 0; search->build_id && spell_build_id(search->build_id, &way, id);)
-		try_in(search, NULL, must_asprintf("binary_cache/%s/%s", id, text_base_name(path)));
+		try_in(search, NULL,
+		       must_asprintf("binary_cache/%s/%s", id, archive_base_name(path)));
 	try_in(search, NULL, must_asprintf("binary_cache/%s", path + strspn(path, "/")));
 }
 

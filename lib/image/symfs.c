@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "image/archive.h"
-#include "image/binary.h"
+#include "image/module.h"
 #include "image/unpack.h"
 #include "record/record.h"
 
@@ -126,7 +126,7 @@ static uint32_t name_key(struct symfs *symfs, const char *name)
 	char *plain = must_strndup(name, suffix ? (size_t)(suffix - name) : strlen(name));
 	uint32_t key;
 
-	if (text_ends_with(plain, ".ko"))
+	if (module_is_named(name))
 		for (char *dash = plain; (dash = strchr(dash, '-'));)
 			*dash = '_';
 	key = names_intern(&symfs->texts, plain);
@@ -162,7 +162,7 @@ static bool starts_as_elf(const char *path)
 /* Unpacking every module of a distribution would take minutes, so these go by name alone. */
 static bool is_packed_module(const char *path)
 {
-	return unpack_suffix(path) && strstr(text_base_name(path), ".ko.");
+	return unpack_suffix(path) && module_is_named(path);
 }
 
 static bool is_kernel_interface(const char *folder)
@@ -229,6 +229,7 @@ static void list_files(struct symfs *symfs)
 	symfs->by_build_id = symfs->by_name = TABLE_OF(struct chain);
 	if (strcmp(symfs->root, "/") != 0)
 		list_folder(symfs, symfs->root, 0, &budget);
+	symfs->file_count = symfs->files.count;
 	if (!budget)
 		remark("only the first %d files of %s were searched", SYMFS_FILE_LIMIT,
 		       symfs->root);
@@ -240,7 +241,7 @@ static void identify_files(struct symfs *symfs)
 	if (symfs->identified)
 		return;
 	symfs->identified = true;
-	for (size_t i = 0, listed = symfs->files.count; i < listed; i++) {
+	for (size_t i = 0; i < symfs->file_count; i++) {
 		const char *path = symfs->files.items[i].path;
 		struct error ignored;
 		struct binary *binary = starts_as_elf(path) ? binary_open(path, &ignored) : NULL;
@@ -260,7 +261,8 @@ static void collect(const struct symfs *symfs, const struct table *table, uint32
 	for (uint32_t at = chain ? chain->first : 0; at; at = symfs->files.items[at - 1].next) {
 		const char *path = symfs->files.items[at - 1].path;
 
-		if (is_packed_module(path) || starts_as_elf(path))
+		if (is_packed_module(path) || archive_is_named(path, strlen(path)) ||
+		    starts_as_elf(path))
 			VEC_PUSH(paths, path);
 	}
 }
@@ -269,6 +271,12 @@ void symfs_with_build_id(struct symfs *symfs, const char *build_id, path_list *p
 {
 	identify_files(symfs);
 	collect(symfs, &symfs->by_build_id, build_id_key(symfs, build_id), paths);
+}
+
+size_t symfs_file_count(struct symfs *symfs)
+{
+	list_files(symfs);
+	return symfs->file_count;
 }
 
 void symfs_with_name(struct symfs *symfs, const char *name, path_list *paths)

@@ -13,6 +13,7 @@ struct symfs {
 	bool listed, identified; /* by_name and by_build_id are made */
 	struct names texts;
 	VEC(struct symfs_file) files;
+	size_t file_count; /* after these, `files` has some again, by build id */
 	struct table by_build_id, by_name;
 };
 
@@ -23,11 +24,13 @@ void symfs_free(struct symfs *symfs);
 /* Root + path, to be freed. An absolute link leads inside the root if its target is there. */
 char *symfs_path(const struct symfs *symfs, const char *path);
 
-/* Both append ELF files from anywhere in the tree. The first search by name lists the tree, and
- * the first by build id opens every file in it. The paths last as long as the symfs. A module's
- * name matches however it is compressed, and '-' matches '_'. */
+/* Both append ELF files or archives from anywhere in the tree. The first search by name lists the
+ * tree, and the first by build id opens every file in it. The paths last as long as the symfs. A
+ * module's name matches however it is compressed, and '-' matches '_'. */
 void symfs_with_build_id(struct symfs *symfs, const char *build_id, path_list *paths);
 void symfs_with_name(struct symfs *symfs, const char *name, path_list *paths);
+
+size_t symfs_file_count(struct symfs *symfs); /* lists the tree */
 
 /* How many digits of a build id identify it: recorders keep 20 bytes at most, and pad to that. */
 size_t symfs_build_id_digits(const char *build_id);

@@ -23,8 +23,11 @@ struct naming {
 	struct lines_frame lines[LINES_DEPTH_LIMIT + 1]; /* innermost first */
 };
 
-void chains_add_totals(struct chains *chains)
+void chains_finish(struct chains *chains)
 {
+	if (chains->unmapped && !chains->has_placed)
+		remark("no sampled address lies in a map: the mmap and task records of the "
+		       "samples' processes must come before them");
 	if (chains->unmapped)
 		stream_total(chains->stream, "unmapped_frames", chains->unmapped);
 	if (chains->nameless)
@@ -159,6 +162,7 @@ static void write_frame(struct chains *chains, const struct frame *frame)
 	struct naming naming;
 
 	name_frame(chains, frame, &naming);
+	chains->has_placed |= where->image || naming.symbol;
 	write_object(out, NULL);
 	if (where->image) {
 		write_text(out, "path", image_name(where->image)->path);

@@ -13,11 +13,12 @@ struct chains {
 	struct stream *stream;
 	bool from_perfetto; /* so a caller's address is that of the call itself */
 	uint64_t unmapped, nameless;
+	bool has_placed; /* some address lay in a map, or got a name */
 };
 
 int chains_resolve(struct chains *chains, const struct record *record, struct error *error);
 
-/* To the stream's end record. */
-void chains_add_totals(struct chains *chains);
+/* Adds totals to the stream's end record. */
+void chains_finish(struct chains *chains);
 
 #endif

@@ -144,7 +144,7 @@ static int finish_stage(void *state, struct error *error)
 
 	if (!stage->space && start_resolving(stage, error))
 		return -1;
-	chains_add_totals(&stage->chains);
+	chains_finish(&stage->chains);
 	return 0;
 }
 

@@ -1,5 +1,6 @@
 #include "space/kernel.h"
 
+#include "base/text.h"
 #include "image/module.h"
 #include "symbol/elf.h"
 
@@ -96,6 +97,22 @@ static const struct symbol_table *recorded(struct kernel *kernel, const struct l
 	return symbols_by_address(kernel->symbols, image_name(load->key.image)->path);
 }
 
+/* The link-time address of a map's start, going by the map alone. perf ends its path with the
+ * symbol that is there. */
+static uint64_t linked_start(const struct load *load)
+{
+	struct image *image = load->key.image;
+	const char *path = image_name(image)->path;
+	const char *symbol = text_starts_with(path, KERNEL_PATH) ? path + strlen(KERNEL_PATH) : "";
+	uint64_t vaddr, offset;
+
+	if (!*symbol && (!load->key.base || image_offset(image, load->map_start, &offset)))
+		return load->map_start;
+	if (!*symbol && image_vaddr(image, load->map_start - load->key.base, &vaddr))
+		return vaddr;
+	return symbols_anchor(image, *symbol ? symbol : "_text", &vaddr) ? vaddr : load->map_start;
+}
+
 static uint64_t vmlinux_slide(struct kernel *kernel, const struct load *load)
 {
 	const struct symbol *start;
@@ -107,8 +124,9 @@ static uint64_t vmlinux_slide(struct kernel *kernel, const struct load *load)
 			       : 0;
 	start = symbol_table_named(recorded(kernel, load), "_stext");
 	start = start ? start : symbol_table_named(kallsyms(kernel), "_stext");
-	return start && symbols_anchor(load->key.image, "_stext", &vaddr) ? start->start - vaddr
-									  : 0;
+	if (start && symbols_anchor(load->key.image, "_stext", &vaddr))
+		return start->start - vaddr;
+	return load->map_start ? load->map_start - linked_start(load) : 0;
 }
 
 /* With no anchor, one of the module's functions that the recording names will serve as well. */

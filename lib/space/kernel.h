@@ -24,7 +24,7 @@ struct kernel {
 struct load_site {
 	struct image *image;
 	const char *anchor; /* NULL if the recording has none */
-	uint64_t base;	    /* the anchor's run-time address, or else a module's start */
+	uint64_t base;	    /* the anchor's run-time address, or else that of offset 0 */
 	uint64_t map_start;
 };
 

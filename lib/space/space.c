@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "image/binary.h"
+#include "image/module.h"
 #include "space/kernel.h"
 #include "space/pokes.h"
 #include "space/process.h"
@@ -131,6 +131,14 @@ static bool is_linked(enum image_kind kind)
 	return kind == IMAGE_KERNEL || kind == IMAGE_MODULE;
 }
 
+/* For a map of the kernel's that does not say what it is. */
+static enum image_kind kind_by_path(const char *path, uint64_t offset)
+{
+	if (text_starts_with(path, KERNEL_PATH))
+		return IMAGE_KERNEL;
+	return !offset && module_is_named(path) ? IMAGE_MODULE : IMAGE_FILE;
+}
+
 static void add_load(struct space *space, struct image_name *name, struct load_site site,
 		     struct entry *map)
 {
@@ -183,8 +191,10 @@ static int apply_mmap(struct space *space, const struct record *record, struct e
 		return -1;
 	if (!size)
 		return 0;
-	if (pid == NO_TASK && name.kind == IMAGE_FILE && text_starts_with(name.path, KERNEL_PATH))
-		name.kind = IMAGE_KERNEL;
+	if (pid == NO_TASK && name.kind == IMAGE_FILE) {
+		name.kind = kind_by_path(name.path, offset);
+		site.base = site.anchor ? site.base : start - offset;
+	}
 	if (is_linked(name.kind)) {
 		add_load(space, &name, site, &map);
 	} else {

@@ -123,6 +123,8 @@ finds() {
 	mv "root/usr/lib/debug/$LINK.debug" root/usr/libwork.so.debug
 	finds root/opt/lib/libwork.so --symfs root
 	mv root/usr/libwork.so.debug root/any-name
+	finds root/opt/lib/libwork.so --symfs root
+	touch root/{1..100}
 	va-resolve --lines <decoded >records
 	shows 'of("debug").units' 1
 }
@@ -193,6 +195,25 @@ print(s.getsockname()[1])')
 	ran "gap no_image"
 }
 
+@test "inside an APK that is anywhere under --symfs, also as Android's unwinder names it" {
+	local entry='root/out/base.apk!/lib/arm64-v8a/libwork.so'
+	put "$FILES/base.apk" root/out/base.apk
+	for change in '"/app/base.apk!/lib/arm64-v8a/libwork.so"' '"/app/base.apk!libwork.so"' \
+		'"/app/base.apk" | .offset = "0x2000"'; do
+		remap ".path = $change"
+		finds "$entry" --symfs root
+	done
+}
+
+@test "taken out of its APK, under the recorded path or its own name" {
+	local entry='/app/base.apk!/lib/arm64-v8a/libwork.so'
+	put "$FILES/libwork.so" "root$entry"
+	remap ".path = \"$entry\""
+	finds "root$entry" --symfs root
+	remap '.path = "/app/base.apk!libwork.so" | del(.build_id)'
+	finds "root$entry" --symfs root
+}
+
 @test "an APK that lacks the entry, or is damaged, is named" {
 	remap '.path = "/base.apk!/lib/x.so"'
 	put "$FILES/base.apk" root/base.apk
@@ -218,6 +239,19 @@ print(s.getsockname()[1])')
 	says "binary not found"
 	says "/opt/lib/libwork.so (once, build id $ID"
 	says "looked in root, typo (which does not exist), /opt/lib/libwork.so, ~/.debug, /usr/lib/debug"
+}
+
+@test "a --symfs that is absent or is a file is told, though nothing needs it" {
+	framed | va-resolve --symfs typo --symfs trace --symfs . >records 2>remarks
+	says "--symfs is not used: typo: No such file"
+	says "--symfs is not used: trace is a file"
+	(($(wc -l <remarks) == 2))
+}
+
+@test "this machine's file is used with a remark, if --symfs lacks it and no build id vouches" {
+	remap ".path = \"$FILES/libwork.so\" | del(.build_id)"
+	finds "$FILES/libwork.so" --symfs .
+	says "using this machine's $FILES/libwork.so"
 }
 
 @test "build id differs: the file is named and not used, unless that is allowed" {

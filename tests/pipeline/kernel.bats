@@ -49,10 +49,35 @@ profile() {
 	profile kaslr_text
 	ran "gap no_image"
 	says "give --vmlinux, or record with --kcore"
-	profile kaslr_text --vmlinux typo
-	says "--vmlinux is not used: typo is not there"
+	va-resolve --vmlinux typo <decoded >records 2>remarks
+	says "--vmlinux is not used: typo: No such file"
+	va-resolve --vmlinux . <decoded >records 2>remarks
+	says "--vmlinux is not used: . is a directory"
 	profile kaslr_text --vmlinux "$FILES/my-driver.ko"
 	says "my-driver.ko is not a kernel"
+}
+
+# in_bare_map PATH OFFSET DISTANCE OPTION...: a sample, that far into a map with no kind or anchor.
+in_bare_map() {
+	local start=0xffff900020000000
+	framed "$(printf '{"type":"mmap","pid":-1,"addr":"%s","size":65536,"offset":"%s","path":"%s"}' \
+		$start "$2" "$1")" "$(printf '{"type":"sample","stack":["0x%x"]}' $((start + $3)))" |
+		va-resolve "${@:4}" >records 2>remarks
+}
+
+@test "a kernel map with only the fields of any map is placed by its offset, or its path" {
+	local text into
+	text=$(aarch64-linux-gnu-objdump -h "$FILES/vmlinux" | awk '$2 == ".head.text" { print "0x" $6 }')
+	into=$(($(address_of "$FILES/vmlinux" schedule) - $(address_of "$FILES/vmlinux" _text)))
+	in_bare_map '[kernel.kallsyms]' 0x1000 0x54
+	shows 'of("sample").frames[].offset' 0x1054
+	for map in "[kernel.kallsyms] $text" "/boot/vmlinux-6.1 $text" "[kernel.kallsyms]_text 0x0" \
+		"[kernel.kallsyms]_text 0xffff900020000000"; do
+		in_bare_map "${map% *}" "${map#* }" $into --vmlinux "$FILES/vmlinux"
+		shows 'of("sample").frames[] | .symbol, .vaddr' schedule "$(address_of "$FILES/vmlinux" schedule)"
+	done
+	in_bare_map /lib/my-driver.ko 0x0 0 --symfs "$FILES"
+	shows 'of("sample").frames[].vaddr' 0x0
 }
 
 @test "TEXT_POKE changes the code from its time on" {

@@ -149,6 +149,12 @@ sample() {
 	shows 'of("end").unmapped_frames' 3
 }
 
+@test "samples that come before all their maps are told so" {
+	resolve "$(sample 9 1 0x1000)" "$(map 5 1 0x1000 4096 /a)"
+	says "no sampled address lies in a map"
+	shows 'of("end").unmapped_frames' 1
+}
+
 @test "the binaries most missed come first, and --quiet says nothing" {
 	local records=() i
 	for i in 1 2 3 4 5 6 7; do
