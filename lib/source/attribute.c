@@ -168,8 +168,7 @@ static void add_rows(struct attribution *attribution, const struct counts *count
 			node = scope_node(attribution, caller, function, scope = row->scope);
 		if (node == SAMPLE_ROOT)
 			continue;
-		struct stretch_counts ran =
-			counts_over(counts, function->start + row->at, row->size);
+		struct stretch_counts ran = counts_of_row(counts, function, row);
 		uint64_t *bytes = &sample_tree_node(&attribution->samples, node)->bytes;
 		struct copy_site copy = {row_site(attribution, node, function, row),
 					 function->entry, function->scopes.items[scope].id};

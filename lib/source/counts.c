@@ -26,6 +26,7 @@ void counts_finish(struct counts *counts, const struct profile_image *image)
 	VEC(struct change) changes = {0};
 	__int128 count = 0;
 
+	counts->instruction_size = instruction_size;
 	VEC_EACH (each, &counts->ranges) {
 		const struct profile_range *range = *each;
 
@@ -87,15 +88,53 @@ struct stretch_counts counts_over(const struct counts *counts, uint64_t start, u
 	return result;
 }
 
-uint64_t counts_taken(const struct counts *counts, uint64_t from)
+/* Sets `kind` if it was ever taken. */
+static uint64_t sum_taken(const struct counts *counts, uint64_t from, enum branch_kind *kind)
 {
 	uint64_t taken = 0;
 	size_t i;
 
 	VEC_PARTITION(i, branch, &counts->branches, (*branch)->from < from);
-	for (; i < counts->branches.count && counts->branches.items[i]->from == from; i++)
+	for (; i < counts->branches.count && counts->branches.items[i]->from == from; i++) {
 		taken = add_saturating(taken, counts->branches.items[i]->count);
+		*kind = counts->branches.items[i]->kind;
+	}
 	return taken;
+}
+
+uint64_t counts_taken(const struct counts *counts, uint64_t from)
+{
+	enum branch_kind kind;
+
+	return sum_taken(counts, from, &kind);
+}
+
+/* A statement without code stands between two instructions, and a label may lie on either side of
+ * it. What came from the instruction before passed it in any case, and after a jump it can only be
+ * behind the label. */
+static uint64_t sure_passes(const struct counts *counts, uint64_t offset, uint64_t at_offset)
+{
+	uint64_t before = offset - counts->instruction_size;
+	uint64_t passes = counts_over(counts, before, 0).first;
+	enum branch_kind kind = BRANCH_UNKNOWN;
+	uint64_t taken = sum_taken(counts, before, &kind);
+
+	if (kind == BRANCH_JUMP || kind == BRANCH_INDIRECT_JUMP || kind == BRANCH_RETURN)
+		return at_offset;
+	if (kind != BRANCH_CALL && kind != BRANCH_INDIRECT_CALL)
+		passes -= min_u64(passes, taken);
+	return min_u64(passes, at_offset);
+}
+
+struct stretch_counts counts_of_row(const struct counts *counts,
+				    const struct lines_function *function,
+				    const struct lines_row *row)
+{
+	uint64_t offset = function->start + row->at;
+	struct stretch_counts ran = counts_over(counts, offset, row->size);
+
+	ran.least = row->size || !ran.first ? ran.first : sure_passes(counts, offset, ran.first);
+	return ran;
 }
 
 bool branch_enters(const struct profile_branch *branch, const struct lines_function *caller,

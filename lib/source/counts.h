@@ -15,6 +15,7 @@ struct counts {
 	VEC(const struct profile_range *) ranges;
 	VEC(const struct profile_branch *) branches;
 	VEC(struct count_step) steps;
+	uint32_t instruction_size;
 };
 
 /* The image must have a `debug` record. */
@@ -25,10 +26,15 @@ void counts_free(struct counts *counts);
 struct stretch_counts {
 	uint64_t first; /* of the instruction at its start, even if the stretch is empty */
 	uint64_t most;
+	uint64_t least; /* from counts_of_row(): the passes that are sure to have met its start */
 	uint64_t bytes; /* that ran, counting every pass */
 };
 
 struct stretch_counts counts_over(const struct counts *counts, uint64_t start, uint64_t size);
+
+struct stretch_counts counts_of_row(const struct counts *counts,
+				    const struct lines_function *function,
+				    const struct lines_row *row);
 
 /* How often the branch at an offset was taken. */
 uint64_t counts_taken(const struct counts *counts, uint64_t from);

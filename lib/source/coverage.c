@@ -16,7 +16,8 @@ struct copy {
 	struct copy_key key;
 	const struct lines_function *function;
 	const struct lines_scope *scope;
-	uint32_t first_line; /* the first that ran; it stands for the calls of an inlined copy */
+	/* The first that ran, from the declaration; it stands for the calls of an inlined copy. */
+	uint32_t first_line;
 	uint64_t calls;
 };
 
@@ -138,8 +139,7 @@ static void survey_rows(struct survey *survey, const struct lines_function *func
 	VEC_EACH (row, &function->rows) {
 		if (!row->file || !row->line)
 			continue;
-		struct stretch_counts ran =
-			counts_over(&survey->counts, function->start + row->at, row->size);
+		struct stretch_counts ran = counts_of_row(&survey->counts, function, row);
 		/* GCC gives the prologue to the opening brace, and gcov to the function's name. */
 		bool prologue = function->gcc && row == function->rows.items &&
 				function->start == function->entry && self->line &&
@@ -201,9 +201,11 @@ static void offer_first_line(struct survey *survey, const struct copy_line *line
 {
 	struct copy *copy = table_find(&survey->copies, &line->key.copy);
 	uint64_t count = line_count(survey, line);
+	/* A line above the declaration strayed here from another function, and wraps to last. */
+	uint32_t distance = (uint32_t)line->key.line - copy->scope->line;
 
-	if (count && (!copy->calls || line->key.line < copy->first_line)) {
-		copy->first_line = line->key.line;
+	if (count && (!copy->calls || distance < copy->first_line)) {
+		copy->first_line = distance;
 		copy->calls = count;
 	}
 }

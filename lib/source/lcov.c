@@ -7,8 +7,13 @@
 
 #include <inttypes.h>
 
+struct namesakes {
+	const char *key;
+	size_t count;
+};
+
 /* The format has no quoting; a comma would end a function's name. */
-static void write_text_line(FILE *file, const char *text, bool is_name)
+static void write_printable(FILE *file, const char *text, bool is_name)
 {
 	struct buffer printable = {0};
 
@@ -16,24 +21,43 @@ static void write_text_line(FILE *file, const char *text, bool is_name)
 	for (size_t i = 0; is_name && i < printable.size; i++)
 		if (printable.bytes[i] == ',')
 			printable.bytes[i] = ';';
-	fprintf(file, "%s\n", buffer_text(&printable));
+	fputs(buffer_text(&printable), file);
 	buffer_free(&printable);
+}
+
+/* lcov knows a function by its name alone, and GCC calls every inlined lambda "operator()". */
+static void write_name(FILE *file, const struct covered *function, const struct table *names)
+{
+	const struct namesakes *namesakes = table_find(names, (const void *)&function->key.name);
+
+	write_printable(file, function->key.name, true);
+	if (namesakes->count > 1)
+		fprintf(file, "@%" PRIu32, function->key.line);
+	fputc('\n', file);
 }
 
 static void write_functions(FILE *file, const struct covered *items, size_t count)
 {
+	struct table names = TABLE_OF(struct namesakes);
 	size_t hit = 0;
 
 	for (size_t i = 0; i < count; i++) {
+		struct namesakes *namesakes =
+			table_add(&names, (const void *)&items[i].key.name, NULL);
+
+		namesakes->count++;
+	}
+	for (size_t i = 0; i < count; i++) {
 		fprintf(file, "FN:%" PRIu32 ",", items[i].key.line);
-		write_text_line(file, items[i].key.name, true);
+		write_name(file, &items[i], &names);
 	}
 	for (size_t i = 0; i < count; i++) {
 		fprintf(file, "FNDA:%" PRIu64 ",", items[i].count);
-		write_text_line(file, items[i].key.name, true);
+		write_name(file, &items[i], &names);
 		hit += items[i].count != 0;
 	}
 	fprintf(file, "FNF:%zu\nFNH:%zu\n", count, hit);
+	table_free(&names);
 }
 
 static void write_branches(FILE *file, const struct covered *items, size_t count)
@@ -79,7 +103,8 @@ static void write_files(FILE *file, const struct covered *items, size_t count)
 		const char *path = items[next].key.file;
 
 		fputs("TN:\nSF:", file);
-		write_text_line(file, path, false);
+		write_printable(file, path, false);
+		fputc('\n', file);
 		for (uint32_t kind = 0; kind < COUNT_OF(writers); kind++) {
 			size_t first = next;
 

@@ -37,6 +37,26 @@ as() {
 	[[ $(as llvm --line-count max <<<"$records") == "f:116:9 1: 9 2: 2 4: 9" ]]
 }
 
+@test "a statement whose instruction sank out of a loop counts the passes that are sure" {
+	rows='.rows = [[0,4,0,1,11,0,1], [4,0,0,1,12,0,1], [4,8,0,1,13,0,1], [12,4,0,1,12,0,0]]'
+	loop=("$(func f 0x10 "$rows")" "$(ran 0x10 0x10 2)" "$(ran 0x14 0x18 9)")
+	contains "$(stream "${loop[@]}" | as llvm)" " 2: 2 "
+	contains "$(stream "${loop[@]}" "$(took 0x10 0x18 jump 2)" | as llvm)" " 2: 9 "
+	contains "$(stream "${loop[@]}" "$(took 0x10 0x18 conditional 2)" | as llvm)" " 2: 0 "
+}
+
+@test "lcov tells apart the functions of one file that share a name" {
+	stream "$(func f 0x10)" "$(func f 0x20 '.line = 20')" "$(func g 0x30)" "$(ran 0x10 0x1c 3)" |
+		as lcov | grep -F "FNDA:3,f@10 FNDA:0,g FNDA:0,f@20 "
+}
+
+@test "lcov takes the calls of an inlined function from its own first line, not a stray one" {
+	inlined='.inlined = [{id: 1, name: "g", file: 1, line: 5, call_file: 1, call_line: 11}] |
+		.rows = [[0,4,1,1,6,0,1], [4,12,1,1,2,0,1]]'
+	stream "$(func f 0x10 "$inlined")" "$(ran 0x10 0x10 2)" "$(ran 0x14 0x1c 9)" |
+		as lcov | grep -F "FNDA:2,g "
+}
+
 @test "clones add up, and going on to a part that GCC split off is no call" {
 	records=$(stream "$(func f 0x10 '.gcc = true')" "$(func f 0x20 '.gcc = true | .symbol = "f.constprop.0"')" \
 		"$(func f 0x30 '.gcc = true | .symbol = "f.part.0" | .rows[][4] += 4')" \
