@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "image/archive.h"
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 /* What the file is called, which for "[kernel.kallsyms]" and its like is not what the map says. */
@@ -194,13 +195,19 @@ static const struct binary *find_core(struct finder *finder, const struct image_
 	return file && file->type == ET_CORE ? file : NULL;
 }
 
+static bool is_kernel(const struct image_name *name)
+{
+	const char *base = text_base_name(name->path);
+
+	return name->kind == IMAGE_KERNEL || strcmp(base, "vmlinux") == 0 ||
+	       fnmatch("vmlinux-[0-9]*", base, 0) == 0;
+}
+
 static void try_vmlinux(struct search *search)
 {
 	const struct image_options *options = search->finder->options;
-	const bool is_kernel = search->name->kind == IMAGE_KERNEL ||
-			       text_starts_with(text_base_name(search->name->path), "vmlinux");
 
-	if (!options->vmlinux || !is_kernel || path_is_absent(options->vmlinux))
+	if (!options->vmlinux || !is_kernel(search->name) || path_is_absent(options->vmlinux))
 		return;
 	try_path(search, options->vmlinux);
 	if (!search->found && !(search->mismatched && options->allow_mismatched_build_id))

@@ -10,7 +10,8 @@
 
 enum { FAULTS_TOLD = 3, PADDED_DIGITS = 40 };
 
-void search_note_fault(struct search *search, char *fault)
+/* Takes over the text. */
+static void note_fault(struct search *search, char *fault)
 {
 	bool wanted = search->faults.count < FAULTS_TOLD;
 
@@ -34,12 +35,11 @@ static void judge(struct search *search, const struct binary *binary)
 	const char *objection = search->objection(search, binary);
 
 	if (objection) {
-		search_note_fault(search, must_asprintf("%s %s", binary->path, objection));
+		note_fault(search, must_asprintf("%s %s", binary->path, objection));
 	} else if (search->build_id && !symfs_same_build_id(search->build_id, binary->build_id)) {
-		search_note_fault(search,
-				  must_asprintf("%s has %s%s", binary->path,
-						*binary->build_id ? "build id " : "no build id",
-						binary->build_id));
+		note_fault(search, must_asprintf("%s has %s%s", binary->path,
+						 *binary->build_id ? "build id " : "no build id",
+						 binary->build_id));
 		search->mismatched = search->mismatched ? search->mismatched : binary;
 	} else {
 		search->found = binary;
@@ -68,7 +68,7 @@ void try_path(struct search *search, const char *path)
 	if (binary)
 		judge(search, binary);
 	else
-		search_note_fault(search, must_strdup(error.message));
+		note_fault(search, must_strdup(error.message));
 }
 
 void try_in(struct search *search, const struct symfs *tree, char *path)
@@ -193,8 +193,8 @@ void try_tree_by_name(struct search *search, struct symfs *tree, const char *nam
 	if (!search->found)
 		symfs_with_name(tree, name, &paths);
 	if (paths.count > 1 && !search->build_id)
-		search_note_fault(search, must_asprintf("%s has %zu files named %s", tree->root,
-							paths.count, name));
+		note_fault(search, must_asprintf("%s has %zu files named %s", tree->root,
+						 paths.count, name));
 	else
 		VEC_EACH (path, &paths)
 			try_path(search, *path);

@@ -18,7 +18,6 @@ struct search {
 	VEC(char *) faults;
 };
 
-void search_note_fault(struct search *search, char *fault); /* takes over the text */
 void search_free(struct search *search);
 
 /* False also for what is there but cannot be read, which is worth telling. */
