@@ -1,197 +1,13 @@
-/* The stack sink on made-up elements.
- *
- * A script is words. "b8" runs the one instruction 8 bytes into function b; a verb before it says
- * by which branch the previous instruction got there. Function s is the entry point, p is a PLT
- * stub, u and v have no bounds, a call at offset 12 has its landing pad at 200, and a call precedes
- * offset 8 of every function. */
-#include "stack/stacks.h"
+/* The stack sink, on the scripts that support/stack_script.h describes. */
 #include "base/buffer.h"
+#include "support/stack_script.h"
 
-#include <jansson.h>
 #include <setjmp.h>
 #include <stdarg.h>
 
 #include <cmocka.h>
 
-enum { FUNCTION_SIZE = 256, LOAD_ADDRESS = 0x400000, UNITS = 2, LINE_LIMIT = 4096 };
-
-static char only_image;
-
-static bool find_function(void *self, struct image *image, uint64_t offset,
-			  struct function_bounds *bounds)
-{
-	uint64_t letter = offset / FUNCTION_SIZE;
-
-	(void)self, (void)image;
-	*bounds = (struct function_bounds){letter * FUNCTION_SIZE, FUNCTION_SIZE, letter == 'p'};
-	return letter != 'u' && letter != 'v';
-}
-
-static bool lands_at(void *self, struct image *image, uint64_t site, uint64_t offset)
-{
-	(void)self, (void)image;
-	return site % FUNCTION_SIZE == 12 && offset == site - 12 + 200;
-}
-
-static bool follows_call(void *self, struct image *image, uint64_t offset)
-{
-	(void)self, (void)image;
-	return offset % FUNCTION_SIZE == 8;
-}
-
-static bool is_entry_point(void *self, struct image *image, uint64_t offset)
-{
-	(void)self, (void)image;
-	return offset == 's' * FUNCTION_SIZE;
-}
-
-static uint32_t image_id(void *self, struct image *image)
-{
-	(void)self, (void)image;
-	return 0;
-}
-
-struct player {
-	struct stacks *stacks;
-	struct sink sink;
-	void *strands[UNITS];
-	struct context contexts[UNITS];
-	uint32_t unit;
-	struct element range; /* held until the next word says how it ends */
-	bool has_range, wants_target;
-};
-
-static struct place place_named(const char *word)
-{
-	uint64_t offset = (uint64_t)word[0] * FUNCTION_SIZE + strtoul(word + 1, NULL, 10);
-
-	return (struct place){LOAD_ADDRESS + offset, (struct image *)&only_image, offset};
-}
-
-static void send(struct player *player, struct element element)
-{
-	void **strand = &player->strands[player->unit];
-
-	if (!*strand) {
-		struct unit unit = unit_default(player->unit, PROTOCOL_ETE);
-		struct chunk chunk = chunk_default(0);
-		struct element context = {.kind = ELEMENT_CONTEXT,
-					  .context = player->contexts[player->unit]};
-
-		*strand = player->sink.open(player->sink.self, &unit, &chunk);
-		player->sink.element(*strand, &context);
-	}
-	player->sink.element(*strand, &element);
-}
-
-static void end_range(struct player *player, enum branch_kind kind)
-{
-	player->range.range.ending = kind == BRANCH_UNKNOWN ? ENDS_CUT : ENDS_TAKEN;
-	player->range.range.branch = kind;
-	if (player->has_range)
-		send(player, player->range);
-	player->has_range = false;
-	player->wants_target = kind != BRANCH_UNKNOWN;
-}
-
-/* In brackets, the place is reached but does not run. */
-static void play_place(struct player *player, const char *word)
-{
-	struct place place = place_named(word + (*word == '('));
-
-	if (player->wants_target)
-		send(player, (struct element){.kind = ELEMENT_TARGET,
-					      .target = {.known = true, .place = place}});
-	end_range(player, BRANCH_UNKNOWN);
-	player->range = (struct element){.kind = ELEMENT_RANGE,
-					 .range = {.first = place, .size = 4, .insns = 1}};
-	player->has_range = *word != '(';
-}
-
-static void close_strand(struct player *player, uint32_t unit)
-{
-	if (player->strands[unit])
-		player->sink.close(player->strands[unit]);
-	player->strands[unit] = NULL;
-}
-
-static void play_event(struct player *player, const char *word, const char *value)
-{
-	struct context *context = &player->contexts[player->unit];
-
-	end_range(player, BRANCH_UNKNOWN);
-	if (!strcmp(word, "irq")) {
-		send(player, (struct element){.kind = ELEMENT_EXCEPTION,
-					      .exception = {14, true, place_named(value).addr}});
-	} else if (!strcmp(word, "on")) {
-		send(player, (struct element){.kind = ELEMENT_TRACE_ON});
-	} else if (!strcmp(word, "overflow") || !strcmp(word, "no_image")) {
-		send(player,
-		     (struct element){.kind = ELEMENT_GAP,
-				      .gap.reason = *word == 'o' ? GAP_OVERFLOW : GAP_NO_IMAGE});
-	} else if (!strcmp(word, "missing_aux")) {
-		stacks_gap(player->stacks, GAP_MISSING_AUX);
-	} else if (!strcmp(word, "close")) {
-		close_strand(player, player->unit);
-	} else if (!strcmp(word, "unit")) {
-		player->unit = *value - '0';
-	} else {
-		if (!strcmp(word, "tid"))
-			context->tid = *value - '0';
-		else
-			context->level = *value - '0';
-		send(player, (struct element){.kind = ELEMENT_CONTEXT, .context = *context});
-	}
-}
-
-static void play_word(struct player *player, char *word)
-{
-	static const char *const verbs[BRANCH_KINDS] = {
-		[BRANCH_JUMP] = "jump",
-		[BRANCH_CALL] = "call",
-		[BRANCH_RETURN] = "ret",
-		[BRANCH_INDIRECT_JUMP] = "br",
-		[BRANCH_EXCEPTION_RETURN] = "eret",
-	};
-	int verb = text_index(word, verbs, BRANCH_KINDS);
-	char *value = word;
-
-	if (verb >= 0) {
-		end_range(player, verb);
-	} else if (*word == '(' || (word[1] >= '0' && word[1] <= '9')) {
-		play_place(player, word);
-	} else {
-		strsep(&value, ":");
-		play_event(player, word, value ? value : "");
-	}
-}
-
-/* The records that a script gives, as an array. */
-static json_t *play(const char *script, enum stack_records records)
-{
-	struct layout layout = {NULL, find_function, lands_at, follows_call, is_entry_point, NULL};
-	struct stack_output output = {records, writer_new(-1), NULL, image_id};
-	struct player player = {.stacks = stacks_new(&layout, &output),
-				.contexts = {{.tid = 1}, {.tid = 1}}};
-	char *words = must_strdup(script);
-	json_t *all = json_array();
-
-	player.sink = stacks_sink(player.stacks);
-	for (char *rest = words, *word; (word = strsep(&rest, " "));)
-		play_word(&player, word);
-	end_range(&player, BRANCH_UNKNOWN);
-	for (uint32_t unit = 0; unit < UNITS; unit++)
-		close_strand(&player, unit);
-	stacks_finish(player.stacks);
-	for (char *at = output.writer->start, *end; at < output.writer->at; at = end + 1) {
-		end = memchr(at, '\n', output.writer->at - at);
-		json_array_append_new(all, json_loadb(at, end - at, 0, NULL));
-	}
-	stacks_free(player.stacks);
-	writer_free(output.writer);
-	free(words);
-	return all;
-}
+enum { LINE_LIMIT = 4096 };
 
 static json_int_t number(const json_t *record, const char *key)
 {
@@ -202,7 +18,7 @@ static char letter_of(const json_t *record)
 {
 	const char *offset = json_string_value(json_object_get(record, "offset"));
 
-	return offset ? (char)(strtoul(offset, NULL, 16) / FUNCTION_SIZE) : '?';
+	return offset ? (char)(strtoul(offset, NULL, 16) / SCRIPT_FUNCTION_SIZE) : '?';
 }
 
 /* An object from paths, such as "?ab", to the sums of a field. A tail callee is a capital. */
@@ -237,7 +53,7 @@ static json_t *fold(const json_t *records, const char *field)
 static bool folds_to(const char *script, enum stack_records kind, const char *field,
 		     const char *wanted)
 {
-	json_t *records = play(script, kind), *sums = fold(records, field),
+	json_t *records = stack_script_play(script, kind), *sums = fold(records, field),
 	       *expected = json_object();
 	char *pairs = must_strdup(wanted);
 
@@ -366,7 +182,7 @@ static void calls_are_arrivals_at_an_entry(void **state)
 static void ranges_keep_tail_callers(void **state)
 {
 	const char *script = "s0 call p0 br a0 jump b0 jump a0 jump b0 ret s4";
-	json_t *records = play(script, STACK_RANGES), *record;
+	json_t *records = stack_script_play(script, STACK_RANGES), *record;
 	json_int_t ranges = 0, branches = 0;
 	size_t index;
 
@@ -379,7 +195,7 @@ static void ranges_keep_tail_callers(void **state)
 
 		if (!start && !from)
 			continue;
-		assert_int_equal(strtoul(start ? start : from, NULL, 16) / FUNCTION_SIZE,
+		assert_int_equal(strtoul(start ? start : from, NULL, 16) / SCRIPT_FUNCTION_SIZE,
 				 letter_of(json_array_get(records, number(record, "stack"))));
 		*(start ? &ranges : &branches) += number(record, "count");
 	}
@@ -390,7 +206,8 @@ static void ranges_keep_tail_callers(void **state)
 
 static void calls_come_in_order_and_balance(void **state)
 {
-	json_t *records = play("s0 call a0 jump b0 ret s4 overflow c40 ret d8", STACK_CALLS);
+	json_t *records =
+		stack_script_play("s0 call a0 jump b0 ret s4 overflow c40 ret d8", STACK_CALLS);
 	struct buffer seen = {0};
 	json_t *record;
 	size_t index;
@@ -416,7 +233,8 @@ static json_t *fold_recursion(size_t depth)
 	for (size_t i = 1; i < depth; i++)
 		buffer_append_text(&script, " ret a4");
 	buffer_append_text(&script, " ret s4");
-	json_t *records = play(buffer_text(&script), STACK_COUNTS), *sums = fold(records, "count");
+	json_t *records = stack_script_play(buffer_text(&script), STACK_COUNTS),
+	       *sums = fold(records, "count");
 
 	json_decref(records);
 	buffer_free(&script);
