@@ -53,4 +53,8 @@ void summarise(struct stream *stream, const struct ledger *ledger, struct intake
 	if (ledger->guessed_threads)
 		remark("the trace has no context ids, and was taken for the only process that has "
 		       "maps");
+	if (ledger->newer_branches)
+		remark("the trace ran branch instructions that OpenCSD 1.3.3 does not know, such "
+		       "as CB<cc>; "
+		       "tools built on it will count differently");
 }

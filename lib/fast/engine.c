@@ -55,6 +55,7 @@ struct fast_state *fast_state_new(struct census *census, struct ledger *ledger)
 struct count_source fast_state_finish(struct fast_state *state)
 {
 	state->ledger->instructions += graph_instructions(&state->graph);
+	state->ledger->newer_branches |= state->graph.followed_newer;
 	return graph_counts(&state->graph);
 }
 

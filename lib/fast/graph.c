@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/number.h"
+#include "opencsd/opcode.h"
 
 enum { FIRST_LINK_BITS = 10, FIRST_START_SLOTS = 1 << 12 };
 
@@ -80,7 +81,8 @@ static struct block scan(const struct view *view, uint32_t offset)
 			return (struct block){.insns = i + (found.class != A64_UNDEFINED),
 					      .displacement = found.displacement,
 					      .ending = (uint8_t)found.class,
-					      .branch = (uint8_t)found.branch};
+					      .branch = (uint8_t)found.branch,
+					      .newer = opcode_is_newer_a64_branch(opcode)};
 	}
 	return (struct block){.insns = most, .ending = A64_PLAIN};
 }
@@ -153,6 +155,7 @@ void graph_follow(struct graph *graph, uint32_t edge)
 	uint32_t next = destination(graph, *graph_block(graph, edge), edge & 1);
 
 	graph->edges.items[edge].next = next;
+	graph->followed_newer |= graph_block(graph, edge)->newer;
 }
 
 struct link *graph_add_link(struct graph *graph, uint32_t source, uint64_t target)

@@ -32,6 +32,7 @@ struct block {
 	int32_t displacement;
 	uint8_t ending; /* an a64_class; A64_PLAIN if it met the end of the view */
 	uint8_t branch;
+	bool newer; /* OpenCSD 1.3.3 does not know the branch */
 };
 
 /* A node is twice the index of a block, so that edges[node + atom] is where the atom leads. */
@@ -66,7 +67,8 @@ struct graph {
 	VEC(struct edge) edges;
 	uint32_t *starts; /* a hash table of nodes, by view and offset; 0 is free */
 	size_t start_slots;
-	struct links links; /* from indirect branches */
+	struct links links;  /* from indirect branches */
+	bool followed_newer; /* an edge of a `newer` block has been followed */
 };
 
 void graph_init(struct graph *graph);

@@ -43,6 +43,7 @@ static void describe_a64(const struct walker *walker, struct run *run)
 		.indirect = branch_is_indirect(block->branch),
 		.links = branch_links(block->branch),
 		.conditional = block->branch == BRANCH_CONDITIONAL,
+		.newer = block->newer,
 		.branch = block->branch,
 		.target = walker->address + last + (uint64_t)(int64_t)block->displacement,
 		.target_isa = ISA_A64,
@@ -80,19 +81,6 @@ static bool shorten(const struct walker *walker, struct run *run, uint64_t size)
 	return block->insns;
 }
 
-static uint64_t size_of_first(const struct walker *walker, uint64_t insns)
-{
-	const uint8_t *bytes =
-		walker->region.code.bytes + (walker->address - walker->region.code.start);
-	uint64_t size = 0;
-
-	if (walker->isa != ISA_T32)
-		return 4 * insns;
-	while (insns--)
-		size += opencsd_instruction_size(bytes + size, ISA_T32);
-	return size;
-}
-
 enum step { STEP_ON, STEP_ARRIVES, STEP_FAILS };
 
 /* `walked` is the number of instructions before the run. */
@@ -105,7 +93,9 @@ static enum step judge(const struct walker *walker, struct goal goal, uint64_t w
 	if (goal.kind == TO_ADDRESS && distance <= (block->has_atom ? block->last : block->size))
 		return shorten(walker, run, distance) ? STEP_ARRIVES : STEP_FAILS;
 	if (goal.kind == TO_COUNT && goal.value - walked < block->insns) {
-		shorten(walker, run, size_of_first(walker, goal.value - walked));
+		shorten(walker, run,
+			opencsd_size(&walker->region.code, walker->address, goal.value - walked,
+				     walker->isa));
 		return STEP_ARRIVES;
 	}
 	if (goal.kind == TO_COUNT && goal.value - walked == block->insns)
@@ -178,6 +168,8 @@ void walker_emit(struct walker *walker, const struct run *run, enum range_ending
 	element.range.ending = ending;
 	element.range.branch = run->block.branch;
 	element.range.isa = walker->isa;
+	if (UNLIKELY(run->block.newer))
+		walker->strand->ledger->newer_branches = true;
 	strand_emit(walker->strand, &element);
 }
 

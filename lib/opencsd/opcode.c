@@ -40,11 +40,18 @@ static bool newer_a64_branch(uint32_t opcode, uint64_t address, struct opencsd_b
 		return end_in_conditional(block, address + (uint64_t)(words * 4), ISA_A64);
 	}
 	if ((opcode & 0xffc0001f) == 0x5500001f ||
-	    (opcode & 0xfffffbe0) == 0xd65f0be0) /* RETAASPPC and its kin */
+	    ((opcode & 0xfffffbe0) == 0xd65f0be0 && (opcode & 0x1f) != 0x1f)) /* RETAxSPPC[R] */
 		return end_in_indirect(block, BRANCH_RETURN);
 	if ((opcode & 0xfffffbff) == 0xd6ff03e0) /* TEXIT */
 		return end_in_indirect(block, BRANCH_EXCEPTION_RETURN);
 	return false;
+}
+
+bool opcode_is_newer_a64_branch(uint32_t opcode)
+{
+	struct opencsd_block ignored;
+
+	return newer_a64_branch(opcode, 0, &ignored);
 }
 
 /* The low-overhead loops of Armv8.1-M. */

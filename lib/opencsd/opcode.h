@@ -13,6 +13,9 @@ static inline bool opcode_is_undefined(uint32_t opcode, enum isa isa)
 	return isa == ISA_A64 && opcode <= UINT16_MAX;
 }
 
+/* Whether the library would walk through this A64 branch. */
+bool opcode_is_newer_a64_branch(uint32_t opcode);
+
 /* If it is a branch that is newer than the library, describes it as the end of `block`. */
 bool opcode_newer_branch(uint32_t opcode, uint64_t address, enum isa isa, bool m_profile,
 			 struct opencsd_block *block);

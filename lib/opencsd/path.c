@@ -73,6 +73,7 @@ static void run(struct path *path, const struct opencsd_block *block, enum range
 	path->branch = block->branch;
 	path->target_due = ending == ENDS_TAKEN;
 	path->address += block->size;
+	path->strand->ledger->newer_branches |= block->newer;
 	strand_emit(path->strand, &element);
 }
 

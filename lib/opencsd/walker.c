@@ -190,8 +190,9 @@ static void find_block(struct opencsd_walker *walker, struct cached_block *entry
 		block->last = block->size;
 		block->size += opencsd_instruction_size(bytes, entry->isa);
 		block->insns++;
-		if (opcode_newer_branch(opcode, entry->address + block->last, entry->isa,
-					walker->m_profile, block))
+		block->newer = opcode_newer_branch(opcode, entry->address + block->last, entry->isa,
+						   walker->m_profile, block);
+		if (block->newer)
 			return;
 		if (entry->isa == ISA_T32 && opcode_it_length(opcode))
 			it_until = block->insns + opcode_it_length(opcode);

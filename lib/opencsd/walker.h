@@ -16,6 +16,7 @@ struct opencsd_block {
 	bool undefined; /* an instruction that always faults comes next */
 	bool is_branch, indirect, links;
 	bool conditional; /* it may be not taken */
+	bool newer;	  /* a branch that OpenCSD 1.3.3 does not know */
 	enum branch_kind branch;
 	uint64_t target; /* of a direct branch */
 	enum isa target_isa;

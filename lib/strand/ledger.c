@@ -53,6 +53,7 @@ void ledger_merge(struct ledger *into, const struct ledger *from)
 	into->instructions = add_saturating(into->instructions, from->instructions);
 	into->exceptions += from->exceptions;
 	into->guessed_threads += from->guessed_threads;
+	into->newer_branches |= from->newer_branches;
 	TABLE_EACH (const struct entry, entry, &from->gaps)
 		ledger_add(into, &entry->gap, entry->key.image);
 }

@@ -9,6 +9,7 @@
 struct ledger {
 	uint64_t instructions, exceptions;
 	uint64_t guessed_threads; /* strands taken for the only process, for want of context ids */
+	bool newer_branches;	  /* a range ended in one that OpenCSD 1.3.3 does not know */
 	struct table gaps;
 	struct names details;
 };

@@ -31,11 +31,25 @@ rows() {
 		# OpenCSD 1.3.3 runs through CB<cc>, and gives its atom to the next branch. The later
 		# release, which we match, listed only the first buffer. Here 1.3.3 ends two
 		# instructions past the last CB<cc>; in the other two it takes a BL for not taken.
+		# The next test shows that etm-decode says so.
 		opencsd/ete/feat_cmpbr session3.bin raw instructions $((11 - 2)) -
 		opencsd/ete/feat_cmpbr session4.bin raw instructions $((12 + 1)) -
 		opencsd/ete/feat_cmpbr session5.bin raw instructions $((34 + 1)) -
 	)
 	rows opencsd/ete/ "${excuses[@]}"
+}
+
+@test "branches that OpenCSD 1.3.3 does not know get one remark, and older code gets none" {
+	local options snapshots=$CORPUS/opencsd/ete
+	cd "$BATS_TEST_TMPDIR"
+	perf-split "$snapshots/feat_cmpbr" | etm-frames >newer.ndjson
+	perf-split "$snapshots/ete_ip" | etm-frames >older.ndjson
+	for options in --engine=fast --engine=opencsd --stacks; do
+		run -0 --separate-stderr etm-decode "$options" <newer.ndjson
+		[[ $(grep -c 'OpenCSD 1.3.3 does not know' <<<"$stderr") == 1 ]]
+		run -0 --separate-stderr etm-decode "$options" <older.ndjson
+		[[ $stderr != *OpenCSD* ]]
+	done
 }
 
 @test "captures of ETMv4, ETMv3 and PTM" {
