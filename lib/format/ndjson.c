@@ -87,20 +87,6 @@ static void assign_ids(struct partial *partial)
 	number_wanted(partial->stack_ids, tree_size(&profile->stacks));
 }
 
-static void write_segments(struct writer *out, const segment_list *segments)
-{
-	write_array(out, "segments");
-	VEC_EACH (segment, segments) {
-		write_object(out, NULL);
-		write_address(out, "offset", segment->offset);
-		write_address(out, "vaddr", segment->vaddr);
-		write_number(out, "size", segment->size);
-		write_flag(out, "exec", segment->exec);
-		write_object_end(out);
-	}
-	write_array_end(out);
-}
-
 static void write_image(const struct partial *partial, const struct profile_image *image)
 {
 	struct writer *out = partial->out;
@@ -120,7 +106,7 @@ static void write_image(const struct partial *partial, const struct profile_imag
 	write_text(out, "file", image->file);
 	write_flag(out, "excluded", image->excluded || !is_chosen(partial, image));
 	if (image->segments.count)
-		write_segments(out, &image->segments);
+		segments_write(out, &image->segments);
 	writer_end(out);
 	if (image->lines && is_chosen(partial, image))
 		lines_write(image->lines, partial->image_ids[image->index], out);

@@ -24,14 +24,7 @@ static int load_image(struct loader *loader, const struct record *record, struct
 	VALUE_EACH (each, record, "other_paths")
 		profile_add_path(loader->profile, image,
 				 value_text(record, "other_paths", &each.item));
-	VALUE_EACH (each, record, "segments") {
-		struct record segment = value_object(record, "segments", &each.item);
-
-		VEC_PUSH(&segments, (struct profile_segment){field_address(&segment, "offset"),
-							     field_address(&segment, "vaddr"),
-							     field_number(&segment, "size"),
-							     field_flag(&segment, "exec")});
-	}
+	segments_read(record, &segments);
 	profile_set_segments(image, &segments);
 	return load_define(loader, &loader->images, record, image->index, error);
 }

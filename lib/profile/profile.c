@@ -197,8 +197,8 @@ void profile_add_path(struct profile *profile, struct profile_image *image, cons
 
 static int compare_segments(const void *left, const void *right)
 {
-	const struct profile_segment *a = left;
-	const struct profile_segment *b = right;
+	const struct segment *a = left;
+	const struct segment *b = right;
 
 	RETURN_IF_ORDERED(COMPARE(a->offset, b->offset));
 	RETURN_IF_ORDERED(COMPARE(a->size, b->size));
@@ -375,7 +375,7 @@ const char *profile_symbol(const struct profile_image *image, uint64_t offset)
 static int locate_offset(const void *key, const void *item)
 {
 	uint64_t offset = *(const uint64_t *)key;
-	const struct profile_segment *segment = item;
+	const struct segment *segment = item;
 
 	return offset < segment->offset ? -1 : offset - segment->offset >= segment->size;
 }
@@ -403,7 +403,7 @@ static uint64_t vaddr_by_range(const struct profile_image *image, uint64_t offse
 uint64_t profile_vaddr(const struct profile_image *image, uint64_t offset)
 {
 	const struct profile_place *place = profile_place(image, offset);
-	const struct profile_segment *segment;
+	const struct segment *segment;
 
 	if (place && place->vaddr != NO_VADDR)
 		return place->vaddr;

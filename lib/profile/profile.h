@@ -9,6 +9,7 @@
 #include "record/atoms.h"
 #include "record/counted.h"
 #include "record/losses.h"
+#include "record/segments.h"
 
 #include <regex.h>
 
@@ -55,13 +56,6 @@ struct profile_place {
 	uint64_t vaddr;
 	const char *symbol; /* or NULL */
 };
-
-struct profile_segment {
-	uint64_t offset, vaddr, size;
-	bool exec;
-};
-
-typedef VEC(struct profile_segment) segment_list;
 
 struct profile_image {
 	uint32_t index;	      /* in profile.images */
