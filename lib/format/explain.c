@@ -220,6 +220,21 @@ static int refuse_gaps(const struct profile *profile, struct error *error)
 	return -1;
 }
 
+/* Where only some of the recordings were decoded with --stacks, a format shows only some. */
+static void explain_mixed_streams(const struct format *format, const struct profile_census *census)
+{
+	bool shows_ranges = (format->keeps & KEEP_COUNTS) && census->records[RECORD_RANGE];
+	bool shows_stacks = (format->keeps & KEEP_STACKS) && census->records[RECORD_STACK];
+	uint64_t left_out = shows_ranges   ? census->streams_of_stacks
+			    : shows_stacks ? census->streams_of_ranges
+					   : 0;
+
+	if (left_out && !(format->keeps & KEEP_ATOMS))
+		remark("warning: left out %" PRIu64 " of the streams, decoded %s --stacks: decode "
+		       "them all alike",
+		       left_out, shows_ranges ? "with" : "without");
+}
+
 int explain_shortfall(const struct format *format, const struct profile *profile, bool strict,
 		      struct error *error)
 {
@@ -230,6 +245,7 @@ int explain_shortfall(const struct format *format, const struct profile *profile
 		return refuse_gaps(profile, error);
 	if (profile->saturated)
 		explain_saturation();
+	explain_mixed_streams(format, census);
 	if (census->records[RECORD_AUX] || census->records[RECORD_TRACE])
 		return error_set(error, "part of the input would be left out: %s",
 				 missing_stage(profile, format));

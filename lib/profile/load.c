@@ -120,12 +120,25 @@ static int pass_to_streamer(struct loader *loader, const struct record *record, 
 	return record_check(record, error);
 }
 
+static void classify_stream(struct loader *loader)
+{
+	struct profile_census *census = &loader->profile->census;
+	bool ranges = census->records[RECORD_RANGE] > loader->earlier_ranges;
+	bool stacks = census->records[RECORD_STACK] > loader->earlier_stacks;
+
+	census->streams_of_ranges += ranges && !stacks;
+	census->streams_of_stacks += stacks && !ranges;
+	loader->earlier_ranges = census->records[RECORD_RANGE];
+	loader->earlier_stacks = census->records[RECORD_STACK];
+}
+
 static int load_end(struct loader *loader, const struct record *record, struct error *error)
 {
 	uint64_t gaps = max_u64(loader->stream_gaps, field_number_or(record, "gaps", 0));
 
 	loader->profile->gap_count = add_saturating(loader->profile->gap_count, gaps);
 	add_totals(loader->profile, record);
+	classify_stream(loader);
 	return record_check(record, error) ? -1 : pass_to_streamer(loader, record, error);
 }
 

@@ -93,6 +93,7 @@ struct profile_gap {
 struct profile_census {
 	uint64_t records[RECORD_END + 1];
 	uint64_t unresolved_samples;
+	uint64_t streams_of_ranges, streams_of_stacks; /* that had the one without the other */
 	const char *first_unknown; /* the place and type of a RECORD_OTHER, or NULL */
 	struct table totals;	   /* of the end records: struct profile_total */
 };

@@ -165,6 +165,19 @@ is_empty_because() {
 	refuses "part of the input would be left out" in
 }
 
+@test "of streams with and without --stacks, those that a format cannot show are mentioned" {
+	ran /a 1 >counts
+	{ image 0 /a && frame 0 - 10 f 1 4; } | stream >stacks
+	for format in autofdo top; do
+		contains "$(fdo-aggregate --format $format stacks counts stacks 2>&1)" \
+			"left out 2 of the streams, decoded with --stacks"
+	done
+	contains "$(fdo-aggregate --format folded stacks counts 2>&1)" \
+		"left out 1 of the streams, decoded without --stacks"
+	same "$(fdo-aggregate --format ndjson -o both stacks counts 2>&1)" ""
+	same "$(fdo-aggregate --format folded stacks stacks 2>&1)" "f 8"
+}
+
 @test "samples without frames fail a view of samples, and are mentioned beside trace" {
 	echo '{"type":"sample","stack":["0x10"],"count":1}' | stream >raw
 	sample "" f | stream >resolved
