@@ -22,6 +22,7 @@ int main(int argc, char **argv)
 
 	cli_parse(&cli, argc, argv);
 	decode_check_options(&options);
+	image_options_check(&options.images);
 	status = stream_filter(&decode_stage, &options, framing, STDIN_FILENO, STDOUT_FILENO,
 			       &error);
 	selection_free(&options.selection);
