@@ -36,13 +36,24 @@ void shadow_free(struct shadow *shadow)
 	VEC_FREE(&shadow->frames);
 	VEC_FREE(&shadow->doubt.frames);
 	VEC_FREE(&shadow->doubt.cases);
+	hindsight_end(&shadow->doubt.hindsight);
+}
+
+static inline void add_to_node(struct shadow *shadow, uint32_t index, uint64_t count,
+			       uint64_t calls)
+{
+	struct node *node = call_tree_node(&shadow->world->tree, index);
+
+	node->count += count;
+	node->calls += calls;
+	if (UNLIKELY(shadow->doubt.hindsight.spells.count) && (count || calls))
+		hindsight_note(&shadow->doubt.hindsight, index, count, calls);
 }
 
 void shadow_settle(struct shadow *shadow)
 {
 	if (shadow->node != NO_ID)
-		call_tree_node(&shadow->world->tree, shadow->node)->count +=
-			shadow->insns - shadow->settled;
+		add_to_node(shadow, shadow->node, shadow->insns - shadow->settled, 0);
 	shadow->settled = shadow->insns;
 }
 
@@ -50,6 +61,7 @@ void shadow_replant(struct shadow *shadow, const struct call_tree *old, uint32_t
 {
 	struct call_tree *tree = &shadow->world->tree;
 
+	hindsight_end(&shadow->doubt.hindsight); /* its counts have been written */
 	shadow->node = call_tree_copy(tree, old, shadow->node, copies);
 	VEC_EACH (frame, &shadow->frames)
 		frame->node = call_tree_copy(tree, old, frame->node, copies);
@@ -100,11 +112,11 @@ void frames_enter(struct shadow *shadow, const struct place *place)
 	frame->function = function_at(shadow, place);
 	frame->node = call_tree_add(
 		tree, (struct node_key){frame->function, frame->site, frame->node, link});
-	call_tree_node(tree, frame->node)->calls++;
+	add_to_node(shadow, frame->node, 0, 1);
 	shadow->entered_at = shadow->insns;
 }
 
-void frames_push_base(struct shadow *shadow, const struct place *place, bool has_callers)
+static struct frame *push_base(struct shadow *shadow, const struct place *place, bool has_callers)
 {
 	struct call_tree *tree = &shadow->world->tree;
 	struct node_key key = {.function = function_at(shadow, place),
@@ -115,8 +127,22 @@ void frames_push_base(struct shadow *shadow, const struct place *place, bool has
 
 	frame->function = key.function;
 	frame->node = call_tree_add(tree, key);
+	return frame;
+}
+
+void frames_push_base(struct shadow *shadow, const struct place *place, bool has_callers)
+{
+	struct frame *frame = push_base(shadow, place, has_callers);
+
+	hindsight_end(&shadow->doubt.hindsight);
 	frame->calls = has_callers ? UINT64_MAX : 0;
-	call_tree_node(tree, frame->node)->calls += !has_callers;
+	add_to_node(shadow, frame->node, 0, !has_callers);
+}
+
+void frames_start_in_doubt(struct shadow *shadow, const struct place *place)
+{
+	shadow->frames.count = 0;
+	push_base(shadow, place, true)->doubted = true;
 }
 
 /* A cycle of tail calls goes back to where it began, so that the tree does not grow with it. */
@@ -156,7 +182,7 @@ void frames_jump(struct shadow *shadow, const struct place *place)
 	}
 	frame->function = to;
 	frame->finished = false;
-	call_tree_node(tree, frame->node)->calls += place->offset == to->bounds.start;
+	add_to_node(shadow, frame->node, 0, place->offset == to->bounds.start);
 	shadow->entered_at = shadow->insns;
 }
 

@@ -22,6 +22,8 @@ void frames_push(struct shadow *shadow, enum frame_kind kind, uint64_t return_ad
 void frames_enter(struct shadow *shadow, const struct place *place);
 /* Pushes a frame whose callers are unknown, or one that has none. */
 void frames_push_base(struct shadow *shadow, const struct place *place, bool has_callers);
+/* Leaves one frame, which is one of the cases of the doubt. */
+void frames_start_in_doubt(struct shadow *shadow, const struct place *place);
 /* The top frame goes on in the function at `place`. */
 void frames_jump(struct shadow *shadow, const struct place *place);
 void frames_vacate(struct shadow *shadow);

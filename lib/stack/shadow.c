@@ -44,13 +44,23 @@ static void start_again(struct shadow *shadow, const struct place *place, bool h
 	frames_run(shadow);
 }
 
+/* Goes on at `place`, in one of the doubt's cases. */
+static void run_in_case(struct shadow *shadow, const struct place *place, size_t cases)
+{
+	if (cases > 1)
+		frames_start_in_doubt(shadow, place);
+	run_at(shadow, place);
+}
+
 /* Control went to no frame that we can name. */
 static void land_somewhere(struct shadow *shadow, const struct place *place)
 {
-	bool doubted = unwind_into_doubt(shadow, place);
+	size_t cases = unwind_into_doubt(shadow, place);
 
-	start_again(shadow, place, true);
-	frames_top(shadow)->doubted = doubted;
+	if (cases)
+		run_in_case(shadow, place, cases);
+	else
+		start_again(shadow, place, true);
 }
 
 static bool waits_for(const struct frame *frame, uint64_t address)
@@ -155,8 +165,8 @@ static void return_from_base(struct shadow *shadow, const struct place *target)
 {
 	size_t cases = frames_top(shadow)->doubted ? unwind_settle_doubt(shadow, target->addr) : 0;
 
-	if (cases == 1) {
-		run_at(shadow, target);
+	if (cases) {
+		run_in_case(shadow, target, cases);
 		return;
 	}
 	shadow->frames.count--;
@@ -165,7 +175,6 @@ static void return_from_base(struct shadow *shadow, const struct place *target)
 	    come_back(shadow, target))
 		return;
 	frames_push_base(shadow, target, true);
-	frames_top(shadow)->doubted = cases;
 	frames_run(shadow);
 }
 

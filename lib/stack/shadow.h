@@ -2,7 +2,7 @@
 #ifndef STACK_SHADOW_H
 #define STACK_SHADOW_H
 
-#include "stack/call_tree.h"
+#include "stack/hindsight.h"
 
 enum frame_kind {
 	FRAME_CALL,
@@ -30,7 +30,8 @@ typedef VEC(struct frame) frame_list;
  * remain in each case. Later returns rule cases out. */
 struct doubt {
 	frame_list frames;
-	VEC(size_t) cases;
+	VEC(size_t) cases; /* the deepest first */
+	struct hindsight hindsight;
 };
 
 enum shadow_state {

@@ -9,14 +9,14 @@
 size_t unwind_to_landing_pad(const struct shadow *shadow, const struct place *place);
 
 /* longjmp comes back after a call that an outer frame once made. Only one frame may fit. */
-size_t unwind_to_earlier_call(const struct shadow *shadow, const struct place *place);
+size_t unwind_to_earlier_call(struct shadow *shadow, const struct place *place);
 
-/* For when that cannot tell: moves the frames to the shadow's doubt, with a case for each that
- * fits. False if none does. The caller starts the frames again. */
-bool unwind_into_doubt(struct shadow *shadow, const struct place *place);
+/* These two give the number of cases that are left. With one, the frames are as they must be now.
+ * With more, they are in the shadow's doubt, and the caller starts them again. */
 
-/* The doubted frame returns to `address`. Gives the number of cases that are left; with one, the
- * frames are back as they must be now. */
+/* For a longjmp that unwind_to_earlier_call() cannot place: each frame that fits is a case. */
+size_t unwind_into_doubt(struct shadow *shadow, const struct place *place);
+/* The doubted frame returns to `address`. */
 size_t unwind_settle_doubt(struct shadow *shadow, uint64_t address);
 
 #endif

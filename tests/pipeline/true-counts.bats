@@ -120,6 +120,12 @@ exact_stacks() {
 		'/bin/calls tail plt recursion longjmp'
 }
 
+@test "stacks after a longjmp that only later returns can place" {
+	[[ $HOSTTYPE == x86_64 ]] || skip "the shadow stack needs an x86-64 host"
+	record_program out --stacks --interrupt-period 10 '/bin/calls nested'
+	decode --strict --stacks | "$TRUTH/check-stacks" root out.stacks
+}
+
 @test "stacks through signal handlers" {
 	exact_stacks --interrupt-period 10 --return-stack --slices-per-aux 100 '/bin/calls signal'
 }

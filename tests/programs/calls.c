@@ -1,4 +1,4 @@
-/* usage: calls [tail] [plt] [recursion] [longjmp] [signal] */
+/* usage: calls [tail] [plt] [recursion] [longjmp] [nested] [signal] */
 #include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -71,6 +71,26 @@ static OUTLINED void recursion(void)
 	result++;
 }
 
+/* Each level can catch, and the last throws to one that the trace does not name. */
+static OUTLINED void nest(unsigned level, unsigned catcher)
+{
+	static jmp_buf landings[4];
+
+	if (level == 4)
+		descend(2, landings[catcher]);
+	else if (setjmp(landings[level]))
+		result += fibonacci(3);
+	else
+		nest(level + 1, catcher);
+	result++;
+}
+
+static OUTLINED void nested_jumps(void)
+{
+	for (unsigned catcher = 0; catcher < 4; catcher++)
+		nest(0, catcher);
+}
+
 static OUTLINED void jump_inside(unsigned depth)
 {
 	if (!setjmp(inner_landing))
@@ -127,11 +147,8 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} modes[] = {{"tail", tail_calls},
-		     {"plt", library_calls},
-		     {"recursion", recursion},
-		     {"longjmp", long_jumps},
-		     {"signal", signals}};
+	} modes[] = {{"tail", tail_calls},    {"plt", library_calls},	{"recursion", recursion},
+		     {"longjmp", long_jumps}, {"nested", nested_jumps}, {"signal", signals}};
 
 	for (int i = 1; i < argc; i++)
 		for (size_t mode = 0; mode < sizeof modes / sizeof *modes; mode++)
