@@ -5,11 +5,10 @@
 #include "fast/speculation.h"
 #include "fast/sprint.h"
 #include "fast/stride.h"
+#include "packet/config.h"
 #include "strand/lookahead.h"
 
 enum { ATOMS_IN_BYTE_LIMIT = 24 };
-
-enum { CONFIG_DATA_TRACE = 3 << 1, CONFIG_CONDITIONALS = 7 << 8, CONFIG_RETURN_STACK = 1 << 12 };
 
 struct fast_state {
 	struct graph graph;
@@ -98,7 +97,7 @@ static const char *refusal_for(const struct unit *unit, const struct parser *par
 		return "the fast engine reads only ETMv4 and ETE";
 	if (!parser->ete && unit->configr & unit->idr0 & CONFIG_DATA_TRACE)
 		return "loads and stores are traced";
-	if (!parser->ete && unit->configr & CONFIG_CONDITIONALS && unit->idr0 >> 6 & 1)
+	if (!parser->ete && unit->configr & CONFIG_CONDITIONALS && unit->idr0 & IDR0_CONDITIONALS)
 		return "conditional instructions are traced";
 	return NULL;
 }

@@ -3,9 +3,8 @@
 #include "base/number.h"
 #include "opencsd/packets.h"
 #include "opencsd/pending.h"
+#include "packet/config.h"
 #include "strand/lookahead.h"
-
-enum { CONFIG_DATA_TRACE = 3 << 1, CONFIG_CONDITIONALS = 7 << 8, IDR0_CONDITIONALS = 1 << 6 };
 
 struct decoder {
 	struct strand *strand;

@@ -1,6 +1,6 @@
 #include "opencsd/follow.h"
 
-enum { CONFIG_RETURN_STACK = 1 << 12 };
+#include "packet/config.h"
 
 static void push_link(struct follower *follower)
 {

@@ -3,9 +3,8 @@
 #include "base/bytes.h"
 #include "base/number.h"
 #include "base/table.h"
+#include "packet/config.h"
 #include "packet/packet.h"
-
-enum { CONFIG_TIMESTAMPS = 1 << 11 };
 
 struct slice {
 	struct slice *next;

@@ -1,8 +1,7 @@
 #include "strand/strand.h"
 
 #include "base/number.h"
-
-enum { CONFIG_CONTEXT_ID = 1 << 6, CONFIG_VMID = 1 << 7, CONFIG_VMID_IS_THREAD = 1 << 15 };
+#include "packet/config.h"
 
 static void forget_regions(struct strand *strand)
 {
