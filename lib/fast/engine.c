@@ -9,6 +9,7 @@
 #include "strand/lookahead.h"
 
 enum { ATOMS_IN_BYTE_LIMIT = 24 };
+enum { Q_HEADERS = 0xa }; /* their high four bits */
 
 struct fast_state {
 	struct graph graph;
@@ -271,6 +272,19 @@ static void take_plain_atoms(struct decoder *decoder, uint64_t position)
 	flow_take_atoms(flow, atoms, position + used - 1);
 }
 
+/* A Q packet from a unit that writes none is damage, which would count a range if it were believed.
+ */
+static size_t parse(struct decoder *decoder, bool last, struct packet *packet)
+{
+	if (UNLIKELY(*decoder->at >> 4 == Q_HEADERS) && decoder->parser.synced &&
+	    !(decoder->strand->unit.idr0 & IDR0_Q_ELEMENTS)) {
+		*packet = (struct packet){.kind = PACKET_BAD, .atoms = NO_ATOMS};
+		return 1;
+	}
+	return parser_next(&decoder->parser, decoder->at, (size_t)(decoder->end - decoder->at),
+			   last, packet);
+}
+
 static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t position, bool last)
 {
 	struct decoder *decoder = self;
@@ -284,7 +298,6 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 	decoder->stop = size ? bytes + lookahead_usable(decoder->strand, size, last) : bytes;
 	while (size && decoder->at < decoder->stop) {
 		uint64_t here = position + (uint64_t)(decoder->at - bytes);
-		size_t left = (size_t)(decoder->end - decoder->at);
 		struct packet packet;
 		size_t used;
 
@@ -292,7 +305,7 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 			take_plain_atoms(decoder, here);
 			continue;
 		}
-		used = parser_next(&decoder->parser, decoder->at, left, last, &packet);
+		used = parse(decoder, last, &packet);
 		if (!used)
 			break;
 		decoder->at += used;

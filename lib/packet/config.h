@@ -13,6 +13,6 @@ enum {
 };
 
 /* In TRCIDR0, where CONFIG_DATA_TRACE also says what the unit can do. */
-enum { IDR0_CONDITIONALS = 1 << 6 };
+enum { IDR0_CONDITIONALS = 1 << 6, IDR0_Q_ELEMENTS = 3 << 15 };
 
 #endif
