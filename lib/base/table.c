@@ -10,7 +10,7 @@ struct table_slot {
 
 static uint64_t mix(uint64_t state, uint64_t word)
 {
-	__uint128_t product = (__uint128_t)(state ^ word) * 0x9e3779b97f4a7c15U;
+	__uint128_t product = (__uint128_t)(state ^ word) * GOLDEN_RATIO;
 
 	return (uint64_t)product ^ (uint64_t)(product >> 64);
 }

@@ -37,4 +37,12 @@ void table_free(struct table *table);
 
 uint64_t hash_bytes(const void *bytes, size_t size);
 
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
+/* The top bits of a cheap hash, for hot paths that keep their own slots. */
+static inline size_t hash_word(uint64_t word, unsigned bits)
+{
+	return word * GOLDEN_RATIO >> (64 - bits);
+}
+
 #endif

@@ -36,11 +36,10 @@ struct stage {
 static struct engine_use engine_for(const struct stage *stage, const struct unit *unit)
 {
 	enum engine_choice choice = stage->setting.options->engine;
-	bool fast_reads = unit->protocol == PROTOCOL_ETMV4 || unit->protocol == PROTOCOL_ETE;
 
 	if (stage->mode && stage->mode->reader)
 		return (struct engine_use){stage->mode->reader, stage->sink.self};
-	if (choice == ENGINE_FAST || (choice == ENGINE_AUTO && fast_reads))
+	if (choice == ENGINE_FAST || (choice == ENGINE_AUTO && unit_is_etmv4_or_ete(unit)))
 		return (struct engine_use){&fast_engine, NULL};
 	return (struct engine_use){&opencsd_engine, NULL};
 }

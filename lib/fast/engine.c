@@ -94,7 +94,7 @@ static uint64_t peek_timestamp(void *self)
 
 static const char *refusal_for(const struct unit *unit, const struct parser *parser)
 {
-	if (unit->protocol != PROTOCOL_ETMV4 && unit->protocol != PROTOCOL_ETE)
+	if (!unit_is_etmv4_or_ete(unit))
 		return "the fast engine reads only ETMv4 and ETE";
 	if (!parser->ete && unit->configr & unit->idr0 & CONFIG_DATA_TRACE)
 		return "loads and stores are traced";

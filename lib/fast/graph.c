@@ -62,7 +62,7 @@ uint32_t graph_view(struct graph *graph, const struct code *code, struct graph_s
 	struct view *view = table_add(&graph->views, &wanted.key, NULL);
 
 	view->style = style;
-	return (uint32_t)(view - (struct view *)graph->views.entries) + 1;
+	return (uint32_t)table_index(&graph->views, view) + 1;
 }
 
 static struct block scan(const struct view *view, uint32_t offset)
@@ -90,7 +90,7 @@ static struct block scan(const struct view *view, uint32_t offset)
 /* The slot that has the block's node, or the free one where it belongs. */
 static uint32_t *start_slot(const struct graph *graph, uint32_t view, uint32_t offset)
 {
-	for (uint64_t i = ((uint64_t)view << 32 | offset) * GOLDEN_RATIO >> 32;; i++) {
+	for (uint64_t i = hash_word((uint64_t)view << 32 | offset, 32);; i++) {
 		uint32_t *slot = &graph->starts[i & (graph->start_slots - 1)];
 		const struct block *block = graph_block(graph, *slot);
 

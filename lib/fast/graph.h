@@ -99,8 +99,6 @@ static inline size_t links_capacity(const struct links *links)
 	return (size_t)1 << (64 - links->shift);
 }
 
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
-
 /* The link, or the free slot where it belongs. */
 static inline struct link *links_probe(const struct links *links, uint32_t source, uint64_t target)
 {

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/table.h"
 #include "opencsd/opcode.h"
 #include "opencsd/tree.h"
 #include "packet/packet.h"
@@ -214,8 +215,7 @@ void opencsd_walk(struct opencsd_walker *walker, const struct code *code, uint64
 
 	if (!walker->tree)
 		start(walker);
-	struct cached_block *entry =
-		&walker->cache[address * 0x9e3779b97f4a7c15u >> (64 - CACHE_BITS)];
+	struct cached_block *entry = &walker->cache[hash_word(address, CACHE_BITS)];
 
 	if (entry->bytes != wanted.bytes || entry->address != address ||
 	    entry->room != wanted.room || entry->isa != isa) {

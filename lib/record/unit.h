@@ -31,6 +31,11 @@ struct unit {
 /* A unit with every optional field absent. */
 struct unit unit_default(uint32_t id, enum protocol protocol);
 
+static inline bool unit_is_etmv4_or_ete(const struct unit *unit)
+{
+	return unit->protocol == PROTOCOL_ETMV4 || unit->protocol == PROTOCOL_ETE;
+}
+
 const char *unit_protocol_name(const struct unit *unit);
 uint64_t unit_time(const struct unit_clock *clock, uint64_t ticks);
 

@@ -32,12 +32,6 @@ struct functions {
 struct functions functions_new(const struct layout *layout);
 void functions_free(struct functions *functions);
 
-/* The top bits of a cheap hash, for caches in front of tables. */
-static inline size_t hash_word(uint64_t word, unsigned bits)
-{
-	return word * 0x9e3779b97f4a7c15U >> (64 - bits);
-}
-
 struct known_place functions_search(struct functions *functions, struct image *image,
 				    uint64_t offset);
 

@@ -209,8 +209,7 @@ static void start_parsing(struct lane *lane, const struct unit *unit)
 
 static bool has_timestamps(const struct unit *unit)
 {
-	return (unit->protocol == PROTOCOL_ETMV4 || unit->protocol == PROTOCOL_ETE) &&
-	       unit->configr & CONFIG_TIMESTAMPS;
+	return unit_is_etmv4_or_ete(unit) && unit->configr & CONFIG_TIMESTAMPS;
 }
 
 void order_add(struct order *order, const struct unit *unit, const struct piece *piece,

@@ -40,12 +40,12 @@ size_t ledger_add(struct ledger *ledger, const struct gap *gap, struct image *im
 	entry->gap.detail = names_text(&ledger->details, entry->key.detail);
 	entry->gap.count = count;
 	entry->gap.bytes = bytes;
-	return (size_t)(entry - (struct entry *)ledger->gaps.entries) + 1;
+	return table_index(&ledger->gaps, entry) + 1;
 }
 
 void ledger_add_bytes(struct ledger *ledger, size_t handle, uint64_t bytes)
 {
-	((struct entry *)ledger->gaps.entries)[handle - 1].gap.bytes += bytes;
+	((struct entry *)table_at(&ledger->gaps, handle - 1))->gap.bytes += bytes;
 }
 
 void ledger_merge(struct ledger *into, const struct ledger *from)

@@ -37,7 +37,7 @@ static int32_t traced_thread(const struct unit *unit, const struct context *cont
 {
 	uint32_t id = context->context_id;
 
-	if (unit->protocol == PROTOCOL_ETMV4 || unit->protocol == PROTOCOL_ETE) {
+	if (unit_is_etmv4_or_ete(unit)) {
 		if (unit->configr & (CONFIG_VMID | CONFIG_VMID_IS_THREAD))
 			id = context->vmid;
 		else if (!(unit->configr & CONFIG_CONTEXT_ID))
