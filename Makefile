@@ -15,8 +15,8 @@ PROJECT_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) \
 COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS)
 
-GENERATED := $(patsubst lib/%.proto,$(BUILD)/gen/%.pb-c.c,$(wildcard lib/*/*.proto))
-LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard lib/*/*.c)) $(GENERATED:.c=.o)
+GENERATED := $(patsubst lib/%.proto,$(BUILD)/gen/%.pb-c.c,$(wildcard lib/*/*.proto lib/*/*/*.proto))
+LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard lib/*/*.c lib/*/*/*.c)) $(GENERATED:.c=.o)
 LIBRARY := $(BUILD)/libetm.a
 COMMANDS := $(patsubst cmd/%.c,$(BUILD)/bin/%,$(wildcard cmd/*.c))
 TEST_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/support/*.c))
@@ -65,7 +65,7 @@ $(BUILD)/obj/%.o: %.c | $(BUILD)/packages-found $(GENERATED)
 $(BUILD)/obj/tests/%.o: PROJECT_CPPFLAGS += -Itests
 
 # Quick append, because folders may hold files of one name. A folder is newer when a file left it.
-$(LIBRARY): $(LIBRARY_OBJECTS) $(wildcard lib/*/.)
+$(LIBRARY): $(LIBRARY_OBJECTS) $(wildcard lib/*/. lib/*/*/.)
 	@rm -f $@
 	@$(AR) qcs $@ $(LIBRARY_OBJECTS)
 

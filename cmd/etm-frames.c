@@ -1,5 +1,5 @@
 /* etm-frames: CoreSight frames to one stream of bytes for each trace unit. */
-#include "frame/stage.h"
+#include "frames/stage.h"
 
 #include <unistd.h>
 

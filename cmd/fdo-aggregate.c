@@ -1,4 +1,4 @@
-#include "format/aggregate.h"
+#include "aggregate/stage.h"
 
 int main(int argc, char **argv)
 {

@@ -1,5 +1,5 @@
 #include "split/containers.h"
-#include "split/split.h"
+#include "split/stage.h"
 
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
 /* va-resolve: paths, link-time addresses, symbols and source lines for offsets and samples. */
-#include "resolve/resolve.h"
+#include "resolve/stage.h"
 
 #include <unistd.h>
 

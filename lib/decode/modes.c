@@ -1,9 +1,9 @@
 #include "decode/modes.h"
 
-#include "listing/elements.h"
-#include "listing/packets.h"
-#include "replay/lister.h"
-#include "stack/stacks.h"
+#include "decode/callstack/stacks.h"
+#include "decode/listing/elements.h"
+#include "decode/listing/packets.h"
+#include "decode/replay/branch_list_sink.h"
 
 #include <inttypes.h>
 

@@ -2,9 +2,9 @@
 #ifndef DECODE_MODES_H
 #define DECODE_MODES_H
 
-#include "count/catalog.h"
+#include "decode/engine.h"
+#include "decode/image_ids.h"
 #include "decode/options.h"
-#include "strand/engine.h"
 
 /* What a mode works with. It lasts as long as the stream. */
 struct setting {

@@ -1,11 +1,11 @@
 #include "decode/stage.h"
 
-#include "decode/lanes.h"
+#include "decode/callstack/order.h"
 #include "decode/modes.h"
+#include "decode/opencsd/engine.h"
+#include "decode/replay/replay.h"
 #include "decode/summary.h"
-#include "opencsd/engine.h"
-#include "replay/replay.h"
-#include "stack/order.h"
+#include "decode/unit_queues.h"
 
 #include <inttypes.h>
 #include <stdio.h>

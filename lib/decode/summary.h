@@ -2,7 +2,7 @@
 #ifndef DECODE_SUMMARY_H
 #define DECODE_SUMMARY_H
 
-#include "strand/ledger.h"
+#include "decode/statistics.h"
 
 struct intake {
 	uint64_t trace_bytes;

@@ -2,8 +2,8 @@
 #ifndef DECODE_WORKER_H
 #define DECODE_WORKER_H
 
-#include "count/sum.h"
-#include "fast/engine.h"
+#include "decode/count/sum.h"
+#include "decode/flow/engine.h"
 
 struct worker {
 	struct world *world;

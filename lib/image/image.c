@@ -3,8 +3,8 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "image/archive.h"
+#include "image/dso_name.h"
 #include "image/finder.h"
-#include "image/mention.h"
 #include "image/module.h"
 #include "record/record.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/cli.h"
 #include "base/number.h"
-#include "record/lines.h"
+#include "record/line_reader.h"
 
 #include <inttypes.h>
 #include <unistd.h>

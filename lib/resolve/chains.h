@@ -2,9 +2,9 @@
 #ifndef RESOLVE_CHAINS_H
 #define RESOLVE_CHAINS_H
 
+#include "maps/maps.h"
 #include "record/stream.h"
-#include "resolve/library.h"
-#include "space/space.h"
+#include "resolve/symbol_cache.h"
 
 /* Set the first four, and zero the rest. */
 struct chains {

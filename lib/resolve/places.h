@@ -3,8 +3,8 @@
 #define RESOLVE_PLACES_H
 
 #include "base/number.h"
-#include "resolve/library.h"
-#include "space/space.h"
+#include "maps/maps.h"
+#include "resolve/symbol_cache.h"
 
 enum lines_wanted { NO_LINES, LINES_THAT_RAN, ALL_LINES };
 

@@ -1,10 +1,10 @@
 #include "split/containers.h"
 
-#include "branchlist/branchlist.h"
-#include "perf/perf.h"
-#include "perfetto/perfetto.h"
-#include "snapshot/bare.h"
-#include "snapshot/snapshot.h"
+#include "split/branch_list.h"
+#include "split/perf/perf.h"
+#include "split/perfetto/perfetto.h"
+#include "split/snapshot/bare.h"
+#include "split/snapshot/snapshot.h"
 
 const struct container *const containers[] = {
 	&bare_container, /* chosen by option, whatever the content */

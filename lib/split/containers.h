@@ -2,7 +2,7 @@
 #ifndef SPLIT_CONTAINERS_H
 #define SPLIT_CONTAINERS_H
 
-#include "input/input.h"
+#include "split/input/input.h"
 
 /* In the order in which they are tried; NULL ends the table. */
 extern const struct container *const containers[];

@@ -1,7 +1,7 @@
 /* Any bytes as records into a partial profile, which must not depend on their spelling and must
  * read back as itself. What gets that far goes into every other format. */
 #include "support/aggregate.h"
-#include "format/formats.h"
+#include "aggregate/format/formats.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

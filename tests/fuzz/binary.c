@@ -2,9 +2,9 @@
 #include "image/binary.h"
 #include "base/file.h"
 #include "image/archive.h"
+#include "image/symbol/lists.h"
 #include "image/unpack.h"
-#include "space/kernel.h"
-#include "symbol/lists.h"
+#include "maps/kernel.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

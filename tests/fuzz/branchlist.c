@@ -1,5 +1,5 @@
 /* Any bytes as a simpleperf branch list. */
-#include "branchlist/branchlist.h"
+#include "split/branch_list.h"
 #include "support/container.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

@@ -1,8 +1,8 @@
 /* Any bytes as frames, in memory and from a port: the vector path, cut at random, must give what
  * the scalar path gives for the whole. */
 #include "support/frames.h"
+#include "arm/trace_port.h"
 #include "base/simd.h"
-#include "frame/port.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

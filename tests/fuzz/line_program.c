@@ -1,5 +1,5 @@
 /* Any bytes as a DWARF line program: whatever sequences come of them must be in order. */
-#include "dwarf/line_program.h"
+#include "resolve/dwarf/line_program.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

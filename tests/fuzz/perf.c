@@ -1,5 +1,5 @@
 /* Any bytes as a perf.data. */
-#include "perf/perf.h"
+#include "split/perf/perf.h"
 #include "support/container.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

@@ -1,5 +1,5 @@
 /* Any bytes as a Perfetto trace. */
-#include "perfetto/perfetto.h"
+#include "split/perfetto/perfetto.h"
 #include "support/container.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

@@ -1,6 +1,6 @@
 /* Any bytes as a record stream. The reader must take just the lines that jansson does, and find the
  * same values in them, whether its own scanner or the general parser split them. */
-#include "frame/stage.h"
+#include "frames/stage.h"
 #include "support/container.h"
 
 #include <jansson.h>

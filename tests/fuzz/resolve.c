@@ -1,6 +1,6 @@
 /* Any bytes as va-resolve's input. Whatever it writes must be valid input again. */
-#include "resolve/resolve.h"
 #include "base/file.h"
+#include "resolve/stage.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

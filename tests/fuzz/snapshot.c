@@ -1,5 +1,5 @@
 /* Any bytes as a snapshot: five .ini files, each ended by a form feed, and then data.bin. */
-#include "snapshot/snapshot.h"
+#include "split/snapshot/snapshot.h"
 #include "support/container.h"
 
 #include <stdio.h>

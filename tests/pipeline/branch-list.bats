@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# simpleperf's branch lists, written in the words of lib/branchlist/list.proto.
+# simpleperf's branch lists, written in the words of lib/record/branch_list.proto.
 
 load common
 load perf-split
@@ -20,7 +20,7 @@ setup() {
 }
 
 message() {
-	echo "$*" | encode branchlist/list.proto branchlist.List
+	echo "$*" | encode record/branch_list.proto branchlist.List
 }
 
 old_list() {

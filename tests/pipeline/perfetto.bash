@@ -1,4 +1,4 @@
-# For the tests of Perfetto traces, which are written in the words of lib/perfetto/trace.proto.
+# For the tests of Perfetto traces, which are written in the words of lib/split/perfetto/trace.proto.
 
 load perf-split
 load protobuf
@@ -20,7 +20,7 @@ setup() {
 
 # packets PACKET...: a trace, on standard output.
 packets() {
-	printf 'packet { %s }\n' "$@" | encode perfetto/trace.proto perfetto.Trace
+	printf 'packet { %s }\n' "$@" | encode split/perfetto/trace.proto perfetto.Trace
 }
 
 trace() {

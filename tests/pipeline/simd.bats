@@ -8,7 +8,7 @@ build_digest() {
 	(cd "$ROOT" && "$compiler" -O1 -static -D_GNU_SOURCE -Ilib -Itests -o "$output" \
 		tests/tools/simd_digest.c tests/support/frames.c lib/base/base64*.c \
 		lib/base/{simd,memory,error,buffer,table,text}.c \
-		lib/frame/{unpack,unpack_vector,port,deformatter}.c)
+		lib/arm/{frame,frame_vector,trace_port}.c lib/frames/deformatter.c)
 }
 
 @test "NEON under qemu gives the same base64 and frames as scalar code and as this machine" {

@@ -1,6 +1,6 @@
 /* Random streams give the same bytes in any order, in any tree of partial profiles and in any
  * spelling, and their counts are those of a plain array. */
-#include "format/formats.h"
+#include "aggregate/format/formats.h"
 #include "support/aggregate.h"
 #include "support/random.h"
 

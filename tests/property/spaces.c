@@ -1,8 +1,8 @@
 /* Address spaces against a model that keeps every page of every process at every time. */
 #include "base/file.h"
+#include "maps/maps.h"
+#include "maps/timeline.h"
 #include "record/reader.h"
-#include "space/space.h"
-#include "space/timeline.h"
 #include "support/random.h"
 
 #include <setjmp.h>

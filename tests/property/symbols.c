@@ -1,7 +1,7 @@
 /* Symbol tables against a search through every symbol. */
 #include "base/memory.h"
+#include "image/symbol/table.h"
 #include "support/random.h"
-#include "symbol/table.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 #include "support/aggregate.h"
 
+#include "aggregate/stage.h"
 #include "base/file.h"
-#include "format/aggregate.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -2,8 +2,8 @@
 #ifndef SUPPORT_AGGREGATE_H
 #define SUPPORT_AGGREGATE_H
 
+#include "aggregate/profile/format.h"
 #include "base/buffer.h"
-#include "profile/format.h"
 
 /* With --allow-empty. Appends the profile or, when it returns false, the message. */
 bool aggregate_bytes(const struct format *format, const struct buffer *records, struct buffer *out);

@@ -2,7 +2,7 @@
 #ifndef SUPPORT_CONTAINER_H
 #define SUPPORT_CONTAINER_H
 
-#include "input/input.h"
+#include "split/input/input.h"
 
 /* A descriptor of a nameless file, at its start. */
 int file_holding(const void *bytes, size_t size);

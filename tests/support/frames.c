@@ -1,8 +1,8 @@
 #include "support/frames.h"
 
+#include "arm/frame.h"
 #include "base/number.h"
 #include "base/table.h"
-#include "frame/unpack.h"
 #include "support/random.h"
 
 void frames_generate(struct buffer *frames, uint64_t seed, bool barriers)

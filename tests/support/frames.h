@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
-#include "frame/deformatter.h"
+#include "frames/deformatter.h"
 
 enum {
 	FRAMES_IDS = 128,

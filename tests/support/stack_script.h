@@ -7,7 +7,7 @@
 #ifndef SUPPORT_STACK_SCRIPT_H
 #define SUPPORT_STACK_SCRIPT_H
 
-#include "stack/stacks.h"
+#include "decode/callstack/stacks.h"
 
 #include <jansson.h>
 

@@ -1,5 +1,5 @@
 /* The graph's 32-bit counters, which a real trace takes gigabytes to fill. */
-#include "fast/harvest.h"
+#include "decode/flow/edge_counts.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

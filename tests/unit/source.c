@@ -1,6 +1,6 @@
 /* Discriminators, names and paths, as the compilers spell them. */
-#include "dwarf/paths.h"
-#include "source/dialect.h"
+#include "aggregate/autofdo/dialect.h"
+#include "resolve/dwarf/paths.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

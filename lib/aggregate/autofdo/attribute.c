@@ -1,0 +1,313 @@
+#include "aggregate/autofdo/attribute.h"
+
+#include "aggregate/autofdo/check.h"
+#include "aggregate/autofdo/tally.h"
+#include "base/search.h"
+#include "record/source_lines.h"
+
+struct scope_name {
+	const struct lines_scope *key;
+	const char *name;
+};
+
+struct copy_tally {
+	struct copy_site {
+		struct site site;
+		uint64_t entry, scope_id;
+	} key;
+	struct line_tally tally;
+};
+
+struct function_name {
+	const char *key;
+};
+
+static const char *scope_name(struct attribution *attribution,
+			      const struct lines_function *function,
+			      const struct lines_scope *scope)
+{
+	bool added;
+	struct scope_name *known = table_add(&attribution->names, &scope, &added);
+
+	if (added)
+		known->name = dialect_name(&attribution->dialect, function, scope,
+					   &attribution->samples.names);
+	return known->name;
+}
+
+static int compare_named(const void *a, const void *b)
+{
+	const struct named_function *one = a, *other = b;
+	int order = strcmp(one->name, other->name);
+
+	return order ? order : COMPARE(one->function->start, other->function->start);
+}
+
+/* A function that the compiler made up is declared at line 0. If all of a unit's are, the unit has
+ * no declaration lines, and its functions are left without names. */
+static void name_functions(struct attribution *attribution)
+{
+	size_t count;
+	const struct lines_function *functions = lines_functions(attribution->image->lines, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (functions[i].scopes.items[0].line)
+			table_add(&attribution->declared_units, &functions[i].unit, NULL);
+	for (size_t i = 0; i < count; i++) {
+		const struct lines_scope *scope = functions[i].scopes.items;
+
+		if (!table_find(&attribution->declared_units, &functions[i].unit))
+			table_add(&attribution->names, &scope, NULL);
+		const char *name = scope_name(attribution, &functions[i], scope);
+
+		if (name)
+			VEC_PUSH(&attribution->functions,
+				 (struct named_function){name, &functions[i]});
+	}
+	VEC_SORT(&attribution->functions, compare_named);
+}
+
+int attribution_begin(struct attribution *attribution, const struct profile_image *image,
+		      struct dialect dialect, struct error *error)
+{
+	if (check_lines(image, error))
+		return -1;
+	*attribution = (struct attribution){
+		.image = image,
+		.dialect = dialect,
+		.declared_units = TABLE_OF(struct unit_number),
+		.names = TABLE_OF(struct scope_name),
+		.tallies = TABLE_OF(struct copy_tally),
+	};
+	attribution->dialect.flow_sensitive = lines_debug(image->lines)->flow_sensitive;
+	sample_tree_init(&attribution->samples);
+	name_functions(attribution);
+	return 0;
+}
+
+void attribution_free(struct attribution *attribution)
+{
+	sample_tree_free(&attribution->samples);
+	VEC_FREE(&attribution->functions);
+	table_free(&attribution->declared_units);
+	table_free(&attribution->names);
+	table_free(&attribution->tallies);
+}
+
+/* GCC splits a function in two and often inlines the second part back, at the declaration. */
+static bool is_own_part(const struct lines_function *function, const struct lines_scope *scope)
+{
+	return function->gcc && scope->name == function->scopes.items[scope->parent].name &&
+	       (scope->call_line == scope->line || !scope->call_line);
+}
+
+/* SAMPLE_ROOT for a scope that is left out. */
+static uint64_t scope_node(struct attribution *attribution, struct site caller,
+			   const struct lines_function *function, uint32_t index)
+{
+	const struct lines_scope *scope = &function->scopes.items[index];
+	const char *name = scope_name(attribution, function, scope);
+
+	if (!name)
+		return SAMPLE_ROOT;
+	if (!index)
+		return sample_tree_child(&attribution->samples, caller, name);
+	struct site site = {
+		scope_node(attribution, caller, function, scope->parent),
+		dialect_location(&attribution->dialect, function,
+				 &function->scopes.items[scope->parent], scope->call_line,
+				 scope->call_discriminator),
+	};
+
+	if (site.node == SAMPLE_ROOT || is_own_part(function, scope))
+		return site.node;
+	uint64_t node = sample_tree_child(&attribution->samples, site, name);
+
+	sample_tree_node(&attribution->samples, node)->inlined = true;
+	return node;
+}
+
+static struct site row_site(const struct attribution *attribution, uint64_t node,
+			    const struct lines_function *function, const struct lines_row *row)
+{
+	return (struct site){node, dialect_location(&attribution->dialect, function,
+						    &function->scopes.items[row->scope], row->line,
+						    row->discriminator)};
+}
+
+const char *attribution_name(struct attribution *attribution, uint64_t offset)
+{
+	const struct lines_function *function =
+		lines_function_at(attribution->image->lines, offset);
+
+	return function ? scope_name(attribution, function, function->scopes.items) : NULL;
+}
+
+struct site attribution_site(struct attribution *attribution, struct site caller, uint64_t offset)
+{
+	const struct lines_function *function =
+		lines_function_at(attribution->image->lines, offset);
+	const struct lines_row *row = function ? lines_function_row(function, offset) : NULL;
+	uint64_t node = row ? scope_node(attribution, caller, function, row->scope) : SAMPLE_ROOT;
+
+	return node == SAMPLE_ROOT ? (struct site){0} : row_site(attribution, node, function, row);
+}
+
+/* Every row counts, so that a line that never ran gets an explicit 0. */
+static void add_rows(struct attribution *attribution, const struct counts *counts,
+		     struct site caller, const struct lines_function *function)
+{
+	bool by_max = attribution->dialect.rule == LINE_COUNT_MAX;
+	uint64_t node = SAMPLE_ROOT;
+	uint32_t scope = UINT32_MAX;
+
+	VEC_EACH (row, &function->rows) {
+		if (by_max && !row->size)
+			continue;
+		if (row->scope != scope)
+			node = scope_node(attribution, caller, function, scope = row->scope);
+		if (node == SAMPLE_ROOT)
+			continue;
+		struct stretch_counts ran = counts_of_row(counts, function, row);
+		uint64_t *bytes = &sample_tree_node(&attribution->samples, node)->bytes;
+		struct copy_site copy = {row_site(attribution, node, function, row),
+					 function->entry, function->scopes.items[scope].id};
+
+		*bytes = add_saturating(*bytes, ran.bytes);
+		if (!row->line && !by_max)
+			continue;
+		struct copy_tally *tally = table_add(&attribution->tallies, &copy, NULL);
+
+		line_tally_add(&tally->tally, row, &ran,
+			       dialect_factor(&attribution->dialect, function, row->discriminator));
+	}
+}
+
+static void add_lines(struct attribution *attribution)
+{
+	enum line_count rule = attribution->dialect.rule;
+
+	TABLE_EACH (struct copy_tally, copy, &attribution->tallies) {
+		struct sample_line *line = sample_tree_line(&attribution->samples, copy->key.site);
+		uint64_t count = line_tally_count(&copy->tally, rule);
+
+		line->count = rule == LINE_COUNT_MAX ? max_u64(line->count, count)
+						     : add_saturating(line->count, count);
+	}
+	table_free(&attribution->tallies);
+}
+
+/* GCC takes every target on a line for a target of the line's indirect call. */
+static bool wants_target(const struct dialect *dialect, enum branch_kind kind)
+{
+	return dialect->consumer == FOR_LLVM ||
+	       (kind != BRANCH_CALL && kind != BRANCH_JUMP && kind != BRANCH_CONDITIONAL);
+}
+
+static void add_target(struct attribution *attribution, struct site caller,
+		       const struct profile_branch *branch)
+{
+	struct lines *lines = attribution->image->lines;
+	const struct lines_function *callee = lines_function_at(lines, branch->to);
+
+	if (branch->to_image != attribution->image || !callee || callee->entry != branch->to ||
+	    !wants_target(&attribution->dialect, branch->kind) ||
+	    !branch_enters(branch, lines_function_at(lines, branch->from), callee))
+		return;
+	const char *name = attribution_name(attribution, branch->to);
+
+	if (!name)
+		return;
+	struct site site = attribution_site(attribution, caller, branch->from);
+
+	if (site.node != SAMPLE_ROOT)
+		sample_tree_add_target(&attribution->samples, site, name, branch->count);
+}
+
+/* The rows of all the parts and clones that have this name, whichever of them ran. */
+static void add_namesakes(struct attribution *attribution, const struct counts *counts,
+			  struct site caller, const char *name)
+{
+	size_t i;
+
+	VEC_PARTITION(i, named, &attribution->functions, strcmp(named->name, name) < 0);
+	for (; i < attribution->functions.count && attribution->functions.items[i].name == name;
+	     i++)
+		add_rows(attribution, counts, caller, attribution->functions.items[i].function);
+	add_lines(attribution);
+}
+
+void attribution_add(struct attribution *attribution, const struct counts *counts,
+		     struct site caller)
+{
+	struct table functions = counts_calls(counts, attribution->image);
+	struct table done = TABLE_OF(struct function_name);
+
+	TABLE_EACH (struct function_calls, calls, &functions) {
+		const char *name = attribution_name(attribution, calls->key);
+		bool added;
+
+		if (!name)
+			continue;
+		struct sample_node *node =
+			sample_tree_node(&attribution->samples,
+					 sample_tree_child(&attribution->samples, caller, name));
+
+		node->head = add_saturating(node->head, calls->count);
+		table_add(&done, &name, &added);
+		if (added)
+			add_namesakes(attribution, counts, caller, name);
+	}
+	VEC_EACH (branch, &counts->branches)
+		add_target(attribution, caller, *branch);
+	table_free(&done);
+	table_free(&functions);
+}
+
+/* Whether a unit ran that has a line table, but no declaration lines. */
+static bool ran_undeclared_unit(const struct attribution *attribution)
+{
+	VEC_EACH (range, &attribution->image->ranges) {
+		const struct lines_function *function =
+			lines_function_at(attribution->image->lines, range->start);
+
+		if (function && !table_find(&attribution->declared_units, &function->unit))
+			return true;
+	}
+	return false;
+}
+
+int attribution_finish(struct attribution *attribution, struct error *error)
+{
+	static const char advice[] =
+		"build it with -g (and keep its .dwo files) or, with clang, add "
+		"-fdebug-info-for-profiling";
+	const char *path = attribution->image->path;
+
+	sample_tree_finish(&attribution->samples, attribution->dialect.rule);
+	uint64_t bytes = sample_tree_node(&attribution->samples, SAMPLE_ROOT)->total;
+
+	if (!bytes)
+		return error_set(error, "no declaration lines for the code that ran in %s: %s",
+				 path, advice);
+	report_share(attribution->image, bytes);
+	if (ran_undeclared_unit(attribution))
+		remark("%s: code without declaration lines is left out; unless it is assembly, %s",
+		       path, advice);
+	return 0;
+}
+
+int attribution_of_image(struct attribution *attribution, const struct profile_image *image,
+			 struct dialect dialect, struct error *error)
+{
+	if (attribution_begin(attribution, image, dialect, error))
+		return -1;
+	struct counts counts = counts_of_image(image);
+
+	attribution_add(attribution, &counts, (struct site){0});
+	counts_free(&counts);
+	if (!attribution_finish(attribution, error))
+		return 0;
+	attribution_free(attribution);
+	return -1;
+}

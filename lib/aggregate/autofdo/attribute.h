@@ -1,0 +1,47 @@
+/* Attributes the counts of one image to source locations, in a tree of samples. */
+#ifndef AGGREGATE_AUTOFDO_ATTRIBUTE_H
+#define AGGREGATE_AUTOFDO_ATTRIBUTE_H
+
+#include "aggregate/autofdo/counts.h"
+#include "aggregate/autofdo/sample_tree.h"
+
+/* A `function` record that a compiler can make use of. */
+struct named_function {
+	const char *name;
+	const struct lines_function *function;
+};
+
+struct attribution {
+	const struct profile_image *image;
+	struct dialect dialect;
+	struct sample_tree samples;
+	VEC(struct named_function) functions; /* by name */
+	struct table declared_units;	      /* those that have declaration lines */
+	struct table names;		      /* of scopes, once worked out */
+	struct table tallies;
+};
+
+/* Fails if the image lacks what compilers need. Nothing needs freeing then. */
+int attribution_begin(struct attribution *attribution, const struct profile_image *image,
+		      struct dialect dialect, struct error *error);
+
+/* Adds the functions that ran in `counts` as children at `caller`, which is zero for none. */
+void attribution_add(struct attribution *attribution, const struct counts *counts,
+		     struct site caller);
+
+/* The name of the function at an offset, or NULL if it would be left out. */
+const char *attribution_name(struct attribution *attribution, uint64_t offset);
+
+/* The site of the instruction at an offset, when its function was called from `caller`; zero if it
+ * has none. */
+struct site attribution_site(struct attribution *attribution, struct site caller, uint64_t offset);
+
+/* Finishes the samples and reports their share of the image. Fails if there are none. */
+int attribution_finish(struct attribution *attribution, struct error *error);
+void attribution_free(struct attribution *attribution);
+
+/* Attributes all of an image's counts, without contexts. It needs freeing only after success. */
+int attribution_of_image(struct attribution *attribution, const struct profile_image *image,
+			 struct dialect dialect, struct error *error);
+
+#endif

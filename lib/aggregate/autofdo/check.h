@@ -1,0 +1,18 @@
+/* Says why an image gives no source-level profile, or how much of it does. */
+#ifndef AGGREGATE_AUTOFDO_CHECK_H
+#define AGGREGATE_AUTOFDO_CHECK_H
+
+#include "aggregate/profile/profile.h"
+
+/* For a set of compilation units. */
+struct unit_number {
+	uint32_t key;
+};
+
+/* Fails unless the image has `function` records. */
+int check_lines(const struct profile_image *image, struct error *error);
+
+/* Remarks on the share of the image's instructions that lie in `bytes` of executed code. */
+void report_share(const struct profile_image *image, uint64_t bytes);
+
+#endif

@@ -1,0 +1,38 @@
+/* How a compiler wants functions and places in them to be named. */
+#ifndef AGGREGATE_AUTOFDO_DIALECT_H
+#define AGGREGATE_AUTOFDO_DIALECT_H
+
+#include "aggregate/autofdo/options.h"
+#include "record/function.h"
+
+struct dialect {
+	enum { FOR_LLVM, FOR_GCC } consumer;
+	enum line_count rule;
+	bool discriminators;
+	bool flow_sensitive; /* as in the `debug` record */
+};
+
+/* A place in a function. */
+struct location {
+	uint32_t line; /* from the function's declaration, in 16 bits */
+	uint32_t discriminator;
+};
+
+int location_compare(struct location a, struct location b);
+
+/* `line` and `discriminator` are as DWARF has them, in `scope`. */
+struct location dialect_location(const struct dialect *dialect,
+				 const struct lines_function *function,
+				 const struct lines_scope *scope, uint32_t line,
+				 uint32_t discriminator);
+
+/* How many times clang unrolled or vectorised the code with this discriminator; at least 1. */
+uint32_t dialect_factor(const struct dialect *dialect, const struct lines_function *function,
+			uint32_t discriminator);
+
+/* The name of a scope without the suffixes of clones, shared through `names`. NULL if it has none,
+ * or if the consumer cannot use it. */
+const char *dialect_name(const struct dialect *dialect, const struct lines_function *function,
+			 const struct lines_scope *scope, struct names *names);
+
+#endif

@@ -1,0 +1,84 @@
+#include "aggregate/format/events.h"
+
+#include "base/number.h"
+
+#include <inttypes.h>
+
+enum { EVENTS_LISTED = 20 };
+
+struct event {
+	const char *name;
+	uint64_t samples;
+};
+
+typedef VEC(struct event) event_list;
+
+const char *event_unit(const char *event, const char *unit)
+{
+	bool clock = text_starts_with(event, "cpu-clock") || text_starts_with(event, "task-clock");
+
+	return unit ? unit : clock ? "nanoseconds" : "count";
+}
+
+static int commonest_first(const void *left, const void *right)
+{
+	const struct event *a = left;
+	const struct event *b = right;
+
+	RETURN_IF_ORDERED(COMPARE(b->samples, a->samples));
+	return strcmp(a->name, b->name);
+}
+
+static void count_events(const struct profile *profile, event_list *events)
+{
+	TABLE_EACH (const struct profile_sample, sample, &profile->samples) {
+		const char *name = event_name(sample->key.event);
+		struct event *last;
+
+		if (!events->count || events->items[events->count - 1].name != name)
+			VEC_PUSH(events, (struct event){name, 0});
+		last = &events->items[events->count - 1];
+		last->samples = add_saturating(last->samples, sample->count);
+	}
+	VEC_SORT(events, commonest_first);
+}
+
+static bool has_trace(const struct profile *profile)
+{
+	VEC_EACH (image, &profile->images)
+		if ((*image)->ranges.count)
+			return true;
+	return tree_size(&profile->stacks);
+}
+
+int event_choose(const struct profile *profile, const char **event, struct error *error)
+{
+	const char *asked = *event;
+	event_list events = {0};
+	struct buffer others = {0};
+	size_t other_count = 0;
+	int status = 0;
+
+	count_events(profile, &events);
+	if (!asked && events.count && !has_trace(profile))
+		*event = events.items[0].name;
+	VEC_EACH (each, &events) {
+		if ((*event && strcmp(each->name, *event) == 0) || ++other_count > EVENTS_LISTED)
+			continue;
+		buffer_append_text(&others, "\n  --event ");
+		buffer_append_printable(&others, each->name);
+		buffer_printf(&others, "  (count %" PRIu64 ")", each->samples);
+	}
+	if (asked && events.count && other_count == events.count)
+		status = error_set(error, "no sample is of the event '%s'; there are:%s", asked,
+				   buffer_text(&others));
+	else if (asked && !events.count && has_trace(profile))
+		status = error_set(error, "--event picks among samples, but the input is trace; "
+					  "leave the option out");
+	else if (!asked && other_count)
+		remark("showing only %s; for the other samples give one of:%s",
+		       *event ? *event : "the trace", buffer_text(&others));
+	buffer_free(&others);
+	VEC_FREE(&events);
+	return status;
+}

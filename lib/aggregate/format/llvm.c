@@ -1,0 +1,163 @@
+/* LLVM's text sample profile, nested by inlining or flat by calling context. */
+#include "aggregate/format/source_formats.h"
+
+#include "aggregate/autofdo/contexts.h"
+#include "base/text.h"
+#include "record/source_lines.h"
+
+#include <inttypes.h>
+
+/* Every unit has its own function of such a name, so their sum describes none. */
+static bool is_ambiguous(const struct sample_node *node)
+{
+	return text_starts_with(node->key.name, "__cxx_global_var_init") ||
+	       text_starts_with(node->key.name, "__tls_init");
+}
+
+static void write_location(FILE *file, struct location location)
+{
+	fprintf(file, "%" PRIu32, location.line);
+	if (location.discriminator)
+		fprintf(file, ".%" PRIu32, location.discriminator);
+}
+
+static void write_label(FILE *file, int depth, struct location location)
+{
+	fprintf(file, "%*s", depth, "");
+	write_location(file, location);
+	fputs(": ", file);
+}
+
+static void write_lines(FILE *file, const struct sample_node *node, int depth)
+{
+	size_t next = 0;
+
+	VEC_EACH (line, &node->lines) {
+		write_label(file, depth, line->key.location);
+		fprintf(file, "%" PRIu64, line->count);
+		for (; next < node->targets.count; next++) {
+			const struct sample_target *target = &node->targets.items[next];
+
+			if (location_compare(target->key.site.location, line->key.location))
+				break;
+			fprintf(file, " %s:%" PRIu64, target->key.name, target->count);
+		}
+		fputc('\n', file);
+	}
+}
+
+static void write_nested(FILE *file, const struct sample_node *node, int depth)
+{
+	write_lines(file, node, depth);
+	VEC_EACH (child, &node->children) {
+		if (is_ambiguous(*child))
+			continue;
+		write_label(file, depth, (*child)->key.site.location);
+		fprintf(file, "%s:%" PRIu64 "\n", (*child)->key.name, (*child)->total);
+		write_nested(file, *child, depth + 1);
+	}
+}
+
+static void write_context_name(FILE *file, const struct sample_tree *samples,
+			       const struct sample_node *node)
+{
+	if (node->key.site.node != SAMPLE_ROOT) {
+		write_context_name(file, samples, sample_tree_node(samples, node->key.site.node));
+		fputc(':', file);
+		write_location(file, node->key.site.location);
+		fputs(" @ ", file);
+	}
+	fputs(node->key.name, file);
+}
+
+static void write_contexts(FILE *file, const struct sample_tree *samples,
+			   const struct sample_node *node)
+{
+	if ((node->bytes || node->head) && !is_ambiguous(node)) {
+		fputc('[', file);
+		write_context_name(file, samples, node);
+		fprintf(file, "]:%" PRIu64 ":%" PRIu64 "\n", node->bytes, node->head);
+		write_lines(file, node, 1);
+	}
+	VEC_EACH (child, &node->children)
+		write_contexts(file, samples, *child);
+}
+
+static struct dialect llvm_dialect(const struct format_job *job)
+{
+	return (struct dialect){
+		.consumer = FOR_LLVM,
+		.rule = job->source->line_count,
+		.discriminators = true,
+	};
+}
+
+static void advise(const struct profile_image *image)
+{
+	const struct lines_debug *debug = lines_debug(image->lines);
+
+	if (debug->flow_sensitive)
+		remark("%s has flow-sensitive discriminators, which a text profile cannot declare: "
+		       "compile with -mllvm -profile-isfs",
+		       image->path);
+	if (debug->pseudo_probes)
+		remark("%s has pseudo-probes, which this format ignores: to use them, give "
+		       "--format profgen to llvm-profgen",
+		       image->path);
+}
+
+static int write_llvm(const struct format_job *job, struct error *error)
+{
+	struct attribution attribution;
+
+	if (!job->image_count)
+		return 0;
+	if (attribution_of_image(&attribution, job->images[0], llvm_dialect(job), error))
+		return -1;
+	advise(job->images[0]);
+	VEC_EACH (each, &sample_tree_node(&attribution.samples, SAMPLE_ROOT)->children) {
+		const struct sample_node *node = *each;
+
+		if (is_ambiguous(node))
+			continue;
+		fprintf(job->file, "%s:%" PRIu64 ":%" PRIu64 "\n", node->key.name, node->total,
+			node->head);
+		write_nested(job->file, node, 1);
+	}
+	attribution_free(&attribution);
+	return 0;
+}
+
+static int write_llvm_cs(const struct format_job *job, struct error *error)
+{
+	struct attribution attribution;
+
+	if (!job->image_count)
+		return 0;
+	if (attribution_of_contexts(&attribution, job->profile, job->images[0], llvm_dialect(job),
+				    error))
+		return -1;
+	advise(job->images[0]);
+	write_contexts(job->file, &attribution.samples,
+		       sample_tree_node(&attribution.samples, SAMPLE_ROOT));
+	attribution_free(&attribution);
+	return 0;
+}
+
+const struct format llvm_format = {
+	.name = "llvm",
+	.extension = "prof",
+	.summary = "for clang -fprofile-sample-use; needs va-resolve --lines",
+	.keeps = KEEP_COUNTS | KEEP_LINES,
+	.binaries = FORMAT_ONE_BINARY,
+	.write = write_llvm,
+};
+
+const struct format llvm_cs_format = {
+	.name = "llvm-cs",
+	.extension = "csprof",
+	.summary = "the same by calling context; also needs etm-decode --stack-ranges",
+	.keeps = KEEP_COUNTS | KEEP_LINES | KEEP_STACKS | KEEP_CONTEXTS,
+	.binaries = FORMAT_ONE_BINARY,
+	.write = write_llvm_cs,
+};

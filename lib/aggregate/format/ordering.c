@@ -1,0 +1,178 @@
+/* lld's two ordering files: symbols by heat, and a weighted call graph. */
+#include "aggregate/explain.h"
+#include "aggregate/format/formats.h"
+#include "aggregate/format/print.h"
+#include "base/number.h"
+
+#define STUB_SUFFIX "@plt"
+
+/* A function, or a call from one to another. */
+struct entry {
+	struct {
+		const char *symbol, *callee;
+	} key;
+	uint64_t weight;
+	uint64_t lowest; /* offset that ran in the function */
+};
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct entry *a = left;
+	const struct entry *b = right;
+
+	RETURN_IF_ORDERED(COMPARE(b->weight, a->weight));
+	RETURN_IF_ORDERED(tally_compare_text(a->key.symbol, b->key.symbol));
+	return tally_compare_text(a->key.callee, b->key.callee);
+}
+
+/* The files have no quoting, and the linker knows no symbol for the PLT or its entries. */
+static bool linker_can_take(const char *symbol)
+{
+	size_t length = symbol ? strlen(symbol) : 0;
+
+	for (size_t at = 0, size; at < length; at += size)
+		if (!(size = text_printable(symbol + at, length - at)) || symbol[at] == ' ')
+			return false;
+	return length && symbol[0] != '#' && !text_ends_with(symbol, STUB_SUFFIX) &&
+	       !text_starts_with(symbol, ".plt");
+}
+
+static struct entry *add_entry(struct table *entries, const char *symbol, const char *callee,
+			       uint64_t weight)
+{
+	struct entry wanted = {.key = {symbol, callee}};
+	struct entry *entry = table_add(entries, &wanted.key, NULL);
+
+	if (!entry->weight)
+		entry->lowest = UINT64_MAX;
+	entry->weight = add_saturating(entry->weight, weight);
+	return entry;
+}
+
+static const struct entry *find_function(const struct table *functions, const char *symbol)
+{
+	return table_find(functions, &(struct entry){.key.symbol = symbol}.key);
+}
+
+static void collect_functions(const struct profile_image *image, struct table *functions)
+{
+	VEC_EACH (range, &image->ranges) {
+		const char *symbol = profile_symbol(image, range->start);
+		struct entry *function;
+
+		if (!find_function(functions, symbol) && !linker_can_take(symbol))
+			continue;
+		function = add_entry(functions, symbol, NULL, profile_range_weight(range));
+		function->lowest = min_u64(function->lowest, range->start);
+	}
+}
+
+/* A shared library calls its own functions through the PLT. */
+static const char *behind_stub(const struct profile *profile, const char *symbol)
+{
+	char *bare;
+
+	if (!symbol || !text_ends_with(symbol, STUB_SUFFIX))
+		return symbol;
+	bare = must_strndup(symbol, strlen(symbol) - strlen(STUB_SUFFIX));
+	symbol = names_text(&profile->names, names_find(&profile->names, bare));
+	free(bare);
+	return symbol;
+}
+
+/* Branch samples may not tell a call from a return, but only a call goes to the entry. */
+static bool enters(const struct profile_branch *branch, const struct entry *callee)
+{
+	if (branch->kind == BRANCH_UNKNOWN)
+		return branch->to == callee->lowest;
+	return branch->kind != BRANCH_RETURN && branch->kind != BRANCH_EXCEPTION_RETURN;
+}
+
+/* A branch need not name its ends, as long as the ranges around them do. */
+static const char *symbol_at(const struct profile_image *image, uint64_t offset)
+{
+	const char *symbol = profile_symbol(image, offset);
+	const struct profile_range *range = symbol ? NULL : profile_range_before(image, offset);
+
+	return range && offset <= range->last ? profile_symbol(image, range->start) : symbol;
+}
+
+static void collect_calls(const struct profile *profile, const struct profile_image *image,
+			  const struct table *functions, struct table *calls)
+{
+	VEC_EACH (branch, &image->branches) {
+		const struct entry *caller, *callee;
+
+		if (branch->to_image != image)
+			continue;
+		caller = find_function(functions, symbol_at(image, branch->from));
+		callee = find_function(functions,
+				       behind_stub(profile, symbol_at(image, branch->to)));
+		if (caller && callee && caller != callee && enters(branch, callee))
+			add_entry(calls, caller->key.symbol, callee->key.symbol, branch->count);
+	}
+}
+
+static void print_entries(struct writer *out, struct table *entries)
+{
+	table_sort(entries, heaviest_first);
+	TABLE_EACH (const struct entry, entry, entries) {
+		print_text(out, entry->key.symbol);
+		if (entry->key.callee) {
+			print_text(out, " ");
+			print_text(out, entry->key.callee);
+			print_decimal(out, " ", entry->weight);
+		}
+		print_newline(out);
+	}
+}
+
+static int write_ordering(const struct format_job *job, struct error *error)
+{
+	const struct profile_image *image = job->image_count ? job->images[0] : NULL;
+	bool wants_calls = job->format == &call_graph_format;
+	struct table functions = TABLE_OF(struct entry);
+	struct table calls = TABLE_OF(struct entry);
+	int status = 0;
+
+	if (!image)
+		return 0;
+	if (explain_if_unresolved(job, error))
+		return -1;
+	collect_functions(image, &functions);
+	if (wants_calls)
+		collect_calls(job->profile, image, &functions, &calls);
+	if (!functions.count && !job->allow_empty)
+		status = error_set(error,
+				   "the profile is empty: %s has no symbols for the code that ran; "
+				   "give --symfs a copy that is not stripped",
+				   image->path);
+	else if (wants_calls && !calls.count && !job->allow_empty)
+		status = error_set(error,
+				   "the profile is empty: no function of %s called another; "
+				   "use --format symbol-order",
+				   image->path);
+	else
+		print_entries(job->out, wants_calls ? &calls : &functions);
+	table_free(&functions);
+	table_free(&calls);
+	return status;
+}
+
+const struct format symbol_order_format = {
+	.name = "symbol-order",
+	.extension = "order",
+	.summary = "the hottest functions first, for lld --symbol-ordering-file",
+	.keeps = KEEP_COUNTS | KEEP_PLACES,
+	.binaries = FORMAT_ONE_BINARY,
+	.write = write_ordering,
+};
+
+const struct format call_graph_format = {
+	.name = "call-graph",
+	.extension = "callgraph",
+	.summary = "counted calls, for lld --call-graph-ordering-file",
+	.keeps = KEEP_COUNTS | KEEP_PLACES,
+	.binaries = FORMAT_ONE_BINARY,
+	.write = write_ordering,
+};

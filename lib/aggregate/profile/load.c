@@ -1,0 +1,241 @@
+#include "aggregate/profile/load.h"
+
+#include "aggregate/profile/counts.h"
+#include "aggregate/profile/references.h"
+#include "aggregate/profile/sample.h"
+#include "aggregate/profile/stacks.h"
+#include "base/number.h"
+#include "record/reader.h"
+#include "record/source_lines.h"
+
+static int load_image(struct loader *loader, const struct record *record, struct error *error)
+{
+	struct profile_image_name name = {
+		.path = field_text(record, "path"),
+		.build_id = field_build_id(record, "build_id"),
+		.file = field_text_or(record, "file", NULL),
+		.kind = field_text_or(record, "kind", NULL),
+		.anchor = field_text_or(record, "anchor", NULL),
+		.excluded = field_flag(record, "excluded"),
+	};
+	struct profile_image *image = profile_image(loader->profile, &name);
+	segment_list segments = {0};
+
+	VALUE_EACH (each, record, "other_paths")
+		profile_add_path(loader->profile, image,
+				 value_text(record, "other_paths", &each.item));
+	segments_read(record, &segments);
+	profile_set_segments(image, &segments);
+	return load_define(loader, &loader->images, record, image->index, error);
+}
+
+static int load_atoms(struct profile *profile, const struct record *record, struct error *error)
+{
+	struct atoms_record entry;
+
+	if (atoms_read(record, &entry, error))
+		return -1;
+	if (entry.count)
+		profile_add_atoms(profile, &entry);
+	return 0;
+}
+
+static int load_lines(struct loader *loader, const struct record *record, struct error *error)
+{
+	struct profile_image *image = load_required_image(loader, record, error);
+
+	if (!image)
+		return -1;
+	if (!image->lines)
+		image->lines = lines_new();
+	return lines_add(image->lines, record, error);
+}
+
+/* The reason is kept as text, since it may be a later release's. */
+static int load_gap(struct loader *loader, const struct record *record, struct error *error)
+{
+	struct profile *profile = loader->profile;
+	struct profile_gap like = {
+		{load_text(profile, record, "reason"), load_text(profile, record, "path"),
+		 names_share(&profile->names, field_build_id(record, "build_id"))},
+		.detail = NULL};
+	struct profile_gap *sum;
+	struct gap gap;
+
+	if (gap_read(record, &gap, error))
+		return -1;
+	losses_add(&profile->losses, &gap);
+	loader->stream_gaps = add_saturating(loader->stream_gaps, max_u64(gap.count, 1));
+	sum = table_add(&profile->gaps, &like.key, NULL);
+	sum->detail = names_share(&profile->names, profile_choose_text(sum->detail, gap.detail));
+	tally_count(&sum->count, max_u64(gap.count, 1), &profile->saturated);
+	tally_count(&sum->bytes, gap.bytes, &profile->saturated);
+	return 0;
+}
+
+static int load_begin(struct loader *loader, const struct record *record, struct error *error)
+{
+	struct profile *profile = loader->profile;
+	const char *arch = load_text(profile, record, "arch");
+	bool first = profile->census.records[RECORD_BEGIN] == 1;
+
+	profile->arch = first || arch == profile->arch ? arch : NULL;
+	loader->framed = !record->implied;
+	loader->stream_gaps = 0;
+	ids_free(&loader->images);
+	ids_free(&loader->stacks);
+	return record_check(record, error);
+}
+
+static void add_totals(struct profile *profile, const struct record *record)
+{
+	for (size_t i = 0; i < record->field_count; i++) {
+		const struct field *field = &record->fields[i];
+		struct profile_total *total;
+		const char *name;
+		uint64_t amount;
+
+		if (field->value.kind != VALUE_NUMBER ||
+		    !text_to_decimal(field->value.text, field->value.length, &amount))
+			continue;
+		name = names_text(&profile->names, names_intern_span(&profile->names, field->key,
+								     field->key_length));
+		total = table_add(&profile->census.totals, (const void *)&name, NULL);
+		total->amount = add_saturating(total->amount, amount);
+	}
+}
+
+static int pass_to_streamer(struct loader *loader, const struct record *record, struct error *error)
+{
+	struct streamed streamed = {record, NULL, NO_ID};
+
+	if (!loader->streamer)
+		return 0;
+	if (record->type == RECORD_CALL && field_find(record, "image") &&
+	    !(streamed.image = load_required_image(loader, record, error)))
+		return -1;
+	if (record->type == RECORD_SAMPLE)
+		streamed.node = sample_intern_stack(loader->profile, record);
+	loader->streamer->record(loader->streamer_state, &streamed);
+	return record_check(record, error);
+}
+
+static void classify_stream(struct loader *loader)
+{
+	struct profile_census *census = &loader->profile->census;
+	bool ranges = census->records[RECORD_RANGE] > loader->earlier_ranges;
+	bool stacks = census->records[RECORD_STACK] > loader->earlier_stacks;
+
+	census->streams_of_ranges += ranges && !stacks;
+	census->streams_of_stacks += stacks && !ranges;
+	loader->earlier_ranges = census->records[RECORD_RANGE];
+	loader->earlier_stacks = census->records[RECORD_STACK];
+}
+
+static int load_end(struct loader *loader, const struct record *record, struct error *error)
+{
+	uint64_t gaps = max_u64(loader->stream_gaps, field_number_or(record, "gaps", 0));
+
+	loader->profile->gap_count = add_saturating(loader->profile->gap_count, gaps);
+	add_totals(loader->profile, record);
+	classify_stream(loader);
+	return record_check(record, error) ? -1 : pass_to_streamer(loader, record, error);
+}
+
+static int load_sample(struct loader *loader, const struct record *record, struct error *error)
+{
+	struct profile *profile = loader->profile;
+
+	/* Run-time addresses mean nothing without the maps, which only va-resolve follows. */
+	if (!field_find(record, "frames")) {
+		profile->census.unresolved_samples++;
+		return 0;
+	}
+	if (loader->streamer)
+		return pass_to_streamer(loader, record, error);
+	return profile->keeps & KEEP_SAMPLES ? sample_load(profile, record, error) : 0;
+}
+
+static void note_unknown(struct profile *profile, const struct record *record)
+{
+	struct error place;
+
+	if (profile->census.first_unknown)
+		return;
+	record_fail(record, &place, "\"%.40s\"", field_text(record, "type"));
+	profile->census.first_unknown = names_share(&profile->names, place.message);
+}
+
+static int load_record(struct loader *loader, const struct record *record, struct error *error)
+{
+	struct profile *profile = loader->profile;
+
+	profile->census.records[record->type]++;
+	switch (record->type) {
+	case RECORD_RANGE:
+		return profile->keeps & KEEP_COUNTS ? load_range(loader, record, error) : 0;
+	case RECORD_BRANCH:
+		return profile->keeps & KEEP_COUNTS ? load_branch(loader, record, error) : 0;
+	case RECORD_STACK:
+		return profile->keeps & KEEP_STACKS ? load_stack(loader, record, error) : 0;
+	case RECORD_ATOMS:
+		return profile->keeps & KEEP_ATOMS ? load_atoms(profile, record, error) : 0;
+	case RECORD_FUNCTION:
+	case RECORD_DEBUG:
+		return profile->keeps & KEEP_LINES ? load_lines(loader, record, error) : 0;
+	case RECORD_SAMPLE:
+		return load_sample(loader, record, error);
+	case RECORD_IMAGE:
+		return load_image(loader, record, error);
+	case RECORD_GAP:
+		return load_gap(loader, record, error);
+	case RECORD_BEGIN:
+		return load_begin(loader, record, error);
+	case RECORD_END:
+		return load_end(loader, record, error);
+	case RECORD_CALL:
+	case RECORD_TASK:
+		return pass_to_streamer(loader, record, error);
+	case RECORD_OTHER:
+		note_unknown(profile, record);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+/* Records of one type come in long runs. */
+static void load_waiting(struct loader *loader, struct reader *reader,
+			 const char *(*load_line)(struct loader *loader, const char *line))
+{
+	const char *end, *next;
+	const char *line = reader_waiting(reader, &end);
+	uint64_t taken = 0;
+
+	for (; line < end && (next = load_line(loader, line)); line = next)
+		taken++;
+	reader_skip(reader, line, taken);
+}
+
+int load_records(struct loader *loader, int fd, const char *name, struct error *error)
+{
+	struct reader *reader = reader_new(fd, name, loader->unframed);
+	unsigned keeps = loader->profile->keeps;
+	struct record record;
+	int status;
+
+	while ((status = reader_next(reader, &record, error)) > 0) {
+		if ((status = load_record(loader, &record, error)))
+			break;
+		if (record.type == RECORD_STACK && (keeps & KEEP_STACKS))
+			load_waiting(loader, reader, load_stack_line);
+		else if (record.type == RECORD_RANGE && (keeps & KEEP_COUNTS))
+			load_waiting(loader, reader, load_range_line);
+		else if (record.type == RECORD_BRANCH && (keeps & KEEP_COUNTS))
+			load_waiting(loader, reader, load_branch_line);
+	}
+	reader_free(reader);
+	ids_free(&loader->images);
+	ids_free(&loader->stacks);
+	return status;
+}

@@ -1,0 +1,22 @@
+/* Adds record streams to a profile. */
+#ifndef AGGREGATE_PROFILE_LOAD_H
+#define AGGREGATE_PROFILE_LOAD_H
+
+#include "aggregate/profile/format.h"
+#include "record/ids.h"
+
+/* Set the first four and zero the rest. */
+struct loader {
+	struct profile *profile;
+	bool unframed;
+	const struct format_streamer *streamer; /* or NULL */
+	void *streamer_state;
+	bool framed; /* the stream being read has its begin record */
+	uint64_t stream_gaps;
+	uint64_t earlier_ranges, earlier_stacks; /* records in the streams before it */
+	struct ids images, stacks;
+};
+
+int load_records(struct loader *loader, int fd, const char *name, struct error *error);
+
+#endif

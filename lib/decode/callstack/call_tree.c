@@ -1,0 +1,186 @@
+#include "decode/callstack/call_tree.h"
+
+enum { RECENT_NODE_BITS = 16 };
+
+struct counted_range {
+	struct {
+		struct image *image;
+		uint64_t start, last;
+		uint32_t insns, node;
+	} key;
+	uint64_t count, not_taken;
+};
+
+struct counted_branch {
+	struct {
+		struct image *image, *to_image;
+		uint64_t from, to;
+		enum branch_kind kind;
+		uint32_t node;
+	} key;
+	uint64_t count;
+};
+
+struct call_tree call_tree_new(void)
+{
+	return (struct call_tree){TABLE_OF(struct node), TABLE_OF(struct counted_range),
+				  TABLE_OF(struct counted_branch),
+				  must_calloc(1 << RECENT_NODE_BITS, sizeof(uint32_t))};
+}
+
+void call_tree_free(struct call_tree *tree)
+{
+	table_free(&tree->nodes);
+	table_free(&tree->ranges);
+	table_free(&tree->branches);
+	free(tree->recent);
+}
+
+static uint32_t depth_of(const struct call_tree *tree, uint32_t index)
+{
+	return index == NO_ID ? 0 : call_tree_node(tree, index)->depth;
+}
+
+static uint32_t intern(struct call_tree *tree, const struct node_key *key)
+{
+	bool added;
+	struct node *node = table_add(&tree->nodes, key, &added);
+
+	if (added)
+		node->depth = depth_of(tree, key->parent) + (key->function != NULL);
+	return (uint32_t)(node - call_tree_node(tree, 0));
+}
+
+static uint32_t unknown_at_limit(struct call_tree *tree, uint32_t index)
+{
+	const struct node *node = call_tree_node(tree, index);
+
+	if (!node->key.function)
+		return index;
+	if (node->depth > STACK_DEPTH_LIMIT)
+		return node->key.parent;
+	return intern(tree, &(struct node_key){.parent = index});
+}
+
+uint32_t call_tree_search(struct call_tree *tree, struct node_key key)
+{
+	uint64_t mixed = (uintptr_t)key.function + (key.site << 20) + ((uint64_t)key.parent << 42);
+	uint32_t *guess = &tree->recent[hash_word(mixed + key.parent, RECENT_NODE_BITS)];
+
+	if (*guess < tree->nodes.count && node_has_key(call_tree_node(tree, *guess), key))
+		return *guess;
+	if (depth_of(tree, key.parent) >= STACK_DEPTH_LIMIT)
+		key = (struct node_key){.function = key.function,
+					.parent = unknown_at_limit(tree, key.parent)};
+	return *guess = intern(tree, &key);
+}
+
+uint32_t call_tree_unknown_root(struct call_tree *tree)
+{
+	return intern(tree, &(struct node_key){.parent = NO_ID});
+}
+
+/* The depth limit bounds the recursion. */
+uint32_t call_tree_copy(struct call_tree *to, const struct call_tree *from, uint32_t index,
+			uint32_t *copies)
+{
+	if (index == NO_ID)
+		return NO_ID;
+	if (copies[index] == NO_ID) {
+		struct node_key key = call_tree_node(from, index)->key;
+
+		key.parent = call_tree_copy(to, from, key.parent, copies);
+		copies[index] = intern(to, &key);
+	}
+	return copies[index];
+}
+
+void call_tree_count_range(struct call_tree *tree, uint32_t node, const struct element *range)
+{
+	const struct place *first = &range->range.first;
+	struct counted_range wanted = {.key = {first->image, first->offset,
+					       first->offset + range->range.last,
+					       range->range.insns, node}};
+	struct counted_range *counted = table_add(&tree->ranges, &wanted.key, NULL);
+
+	counted->count++;
+	counted->not_taken += range->range.ending == ENDS_NOT_TAKEN;
+}
+
+void call_tree_count_branch(struct call_tree *tree, uint32_t node, const struct place *from,
+			    enum branch_kind kind, const struct place *target)
+{
+	struct image *to_image = target ? target->image : NULL;
+	struct counted_branch wanted = {.key = {from->image, to_image, from->offset,
+						target ? target->offset : 0, kind, node}};
+	struct counted_branch *counted = table_add(&tree->branches, &wanted.key, NULL);
+
+	counted->count++;
+}
+
+static uint32_t image_id(const struct stack_output *output, struct image *image)
+{
+	return image ? output->image_id(output->self, image) : NO_ID;
+}
+
+static void write_node(const struct node *node, uint32_t id, uint32_t first_id,
+		       const struct stack_output *output)
+{
+	const struct function *function = node->key.function;
+	uint32_t image = image_id(output, function ? function->image : NULL);
+	struct writer *writer = output->writer;
+
+	writer_begin(writer, "stack");
+	write_number(writer, "id", id);
+	if (node->key.parent != NO_ID)
+		write_number(writer, "parent", first_id + node->key.parent);
+	if (function) {
+		write_number(writer, "image", image);
+		write_address(writer, "offset", function->bounds.start);
+	}
+	write_flag(writer, "unknown", !function);
+	if (node->key.link != LINK_NONE)
+		write_address(writer, "site", node->key.site);
+	write_flag(writer, "tail", node->key.link == LINK_TAIL_CALL);
+	write_flag(writer, "interrupt", node->key.link == LINK_INTERRUPT);
+	if (node->calls)
+		write_number(writer, "calls", node->calls);
+	write_number(writer, "count", node->count);
+	writer_end(writer);
+}
+
+void call_tree_write(const struct call_tree *tree, uint32_t first_id,
+		     const struct stack_output *output)
+{
+	for (uint32_t i = 0; i < tree->nodes.count; i++)
+		write_node(call_tree_node(tree, i), first_id + i, first_id, output);
+	TABLE_EACH (struct counted_range, counted, &tree->ranges) {
+		struct range range = {
+			.image = image_id(output, counted->key.image),
+			.owner = {NO_TASK, NO_TASK, first_id + counted->key.node},
+			.start = counted->key.start,
+			.last = counted->key.last,
+			.insns = counted->key.insns,
+			.count = counted->count,
+			.not_taken = counted->not_taken,
+		};
+
+		range_begin(output->writer, &range);
+		writer_end(output->writer);
+	}
+	TABLE_EACH (struct counted_branch, counted, &tree->branches) {
+		uint32_t image = image_id(output, counted->key.image);
+		struct branch branch = {
+			.image = image,
+			.owner = {NO_TASK, NO_TASK, first_id + counted->key.node},
+			.from = counted->key.from,
+			.to = counted->key.to,
+			.to_image = image_id(output, counted->key.to_image),
+			.kind = counted->key.kind,
+			.count = counted->count,
+		};
+
+		branch_begin(output->writer, &branch);
+		writer_end(output->writer);
+	}
+}

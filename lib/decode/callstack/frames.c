@@ -1,0 +1,233 @@
+#include "decode/callstack/frames.h"
+
+#include "base/number.h"
+
+#include <assert.h>
+
+struct shadow_world shadow_world_new(const struct layout *layout)
+{
+	return (struct shadow_world){
+		.functions = functions_new(layout),
+		.tree = call_tree_new(),
+	};
+}
+
+struct call_tree shadow_world_restart(struct shadow_world *world)
+{
+	struct call_tree old = world->tree;
+
+	world->tree = call_tree_new();
+	return old;
+}
+
+void shadow_world_free(struct shadow_world *world)
+{
+	functions_free(&world->functions);
+	call_tree_free(&world->tree);
+}
+
+struct shadow shadow_new(struct shadow_world *world)
+{
+	return (struct shadow){.node = NO_ID, .state = SHADOW_AWAY, .world = world};
+}
+
+void shadow_free(struct shadow *shadow)
+{
+	VEC_FREE(&shadow->frames);
+	VEC_FREE(&shadow->doubt.frames);
+	VEC_FREE(&shadow->doubt.cases);
+	hindsight_end(&shadow->doubt.hindsight);
+}
+
+static inline void add_to_node(struct shadow *shadow, uint32_t index, uint64_t count,
+			       uint64_t calls)
+{
+	struct node *node = call_tree_node(&shadow->world->tree, index);
+
+	node->count += count;
+	node->calls += calls;
+	if (UNLIKELY(shadow->doubt.hindsight.spells.count) && (count || calls))
+		hindsight_note(&shadow->doubt.hindsight, index, count, calls);
+}
+
+void shadow_settle(struct shadow *shadow)
+{
+	if (shadow->node != NO_ID)
+		add_to_node(shadow, shadow->node, shadow->insns - shadow->settled, 0);
+	shadow->settled = shadow->insns;
+}
+
+void shadow_replant(struct shadow *shadow, const struct call_tree *old, uint32_t *copies)
+{
+	struct call_tree *tree = &shadow->world->tree;
+
+	hindsight_end(&shadow->doubt.hindsight); /* its counts have been written */
+	shadow->node = call_tree_copy(tree, old, shadow->node, copies);
+	VEC_EACH (frame, &shadow->frames)
+		frame->node = call_tree_copy(tree, old, frame->node, copies);
+	VEC_EACH (frame, &shadow->doubt.frames)
+		frame->node = call_tree_copy(tree, old, frame->node, copies);
+}
+
+static void forget_older_half(struct shadow *shadow)
+{
+	struct frame *frames = shadow->frames.items;
+	size_t kept = shadow->frames.count / 2;
+
+	memmove(frames, frames + shadow->frames.count - kept, kept * sizeof *frames);
+	shadow->frames.count = kept;
+	frames[0].kind = FRAME_BASE;
+}
+
+void frames_push(struct shadow *shadow, enum frame_kind kind, uint64_t return_address,
+		 uint64_t site)
+{
+	if (UNLIKELY(shadow->frames.count == STACK_FRAME_LIMIT))
+		forget_older_half(shadow);
+	VEC_RESERVE(&shadow->frames, 1);
+	assert(shadow->frames.items);
+	const struct frame *caller = frames_top(shadow);
+	struct frame frame = {
+		.return_address = return_address,
+		.site = site,
+		.node = caller ? caller->node : NO_ID,
+		.kind = kind,
+		.level = shadow->level,
+	};
+
+	shadow->frames.items[shadow->frames.count++] = frame;
+}
+
+static const struct function *function_at(struct shadow *shadow, const struct place *place)
+{
+	return functions_at(&shadow->world->functions, place->image, place->offset);
+}
+
+void frames_enter(struct shadow *shadow, const struct place *place)
+{
+	struct call_tree *tree = &shadow->world->tree;
+	struct frame *frame = frames_top(shadow);
+	enum link link = frame->kind == FRAME_CALL ? LINK_CALL : LINK_INTERRUPT;
+
+	frame->function = function_at(shadow, place);
+	frame->node = call_tree_add(
+		tree, (struct node_key){frame->function, frame->site, frame->node, link});
+	add_to_node(shadow, frame->node, 0, 1);
+	shadow->entered_at = shadow->insns;
+}
+
+static struct frame *push_base(struct shadow *shadow, const struct place *place, bool has_callers)
+{
+	struct call_tree *tree = &shadow->world->tree;
+	struct node_key key = {.function = function_at(shadow, place),
+			       .parent = has_callers ? call_tree_unknown_root(tree) : NO_ID};
+
+	frames_push(shadow, FRAME_BASE, 0, 0);
+	struct frame *frame = frames_top(shadow);
+
+	frame->function = key.function;
+	frame->node = call_tree_add(tree, key);
+	return frame;
+}
+
+void frames_push_base(struct shadow *shadow, const struct place *place, bool has_callers)
+{
+	struct frame *frame = push_base(shadow, place, has_callers);
+
+	hindsight_end(&shadow->doubt.hindsight);
+	frame->calls = has_callers ? UINT64_MAX : 0;
+	add_to_node(shadow, frame->node, 0, !has_callers);
+}
+
+void frames_start_in_doubt(struct shadow *shadow, const struct place *place)
+{
+	shadow->frames.count = 0;
+	push_base(shadow, place, true)->doubted = true;
+}
+
+/* A cycle of tail calls goes back to where it began, so that the tree does not grow with it. */
+static uint32_t tail_callee(struct shadow *shadow, uint32_t caller, const struct function *function)
+{
+	struct call_tree *tree = &shadow->world->tree;
+
+	for (uint32_t index = caller;;) {
+		const struct node_key *key = &call_tree_node(tree, index)->key;
+
+		if (key->function == function)
+			return index;
+		if (key->link != LINK_TAIL_CALL)
+			break;
+		index = key->parent;
+	}
+	return call_tree_add(
+		tree, (struct node_key){function, shadow->last.offset, caller, LINK_TAIL_CALL});
+}
+
+void frames_jump(struct shadow *shadow, const struct place *place)
+{
+	struct call_tree *tree = &shadow->world->tree;
+	struct frame *frame = frames_top(shadow);
+	const struct function *from = frame->function, *to = function_at(shadow, place);
+
+	if (to == from || (!to->bounds.size && !from->bounds.size && to->image == from->image))
+		return;
+	if (shadow->world->keep_tail_callers && !from->bounds.stub &&
+	    shadow->branch != BRANCH_RETURN && shadow->last.image == from->image) {
+		frame->node = tail_callee(shadow, frame->node, to);
+	} else {
+		struct node_key key = call_tree_node(tree, frame->node)->key;
+
+		key.function = to;
+		frame->node = call_tree_add(tree, key);
+	}
+	frame->function = to;
+	frame->finished = false;
+	add_to_node(shadow, frame->node, 0, place->offset == to->bounds.start);
+	shadow->entered_at = shadow->insns;
+}
+
+void frames_vacate(struct shadow *shadow)
+{
+	struct frame *frame = frames_top(shadow);
+
+	if (!frame || !frame->function)
+		return;
+	if (frame->kind == FRAME_BASE) {
+		shadow->frames.count--;
+		return;
+	}
+	frame->function = NULL;
+	frame->node = frame[-1].node;
+	frame->calls = 0;
+	frame->finished = false;
+}
+
+static void count_in(struct shadow *shadow, uint32_t node)
+{
+	struct shadow_world *world = shadow->world;
+
+	shadow_settle(shadow);
+	if (world->moved && node != shadow->node)
+		world->moved(world->self, shadow, node);
+	shadow->node = node;
+}
+
+void frames_run(struct shadow *shadow)
+{
+	const struct frame *frame = frames_top(shadow);
+
+	count_in(shadow, frame->node);
+	shadow->state = SHADOW_RUNNING;
+	shadow->image = frame->function->image;
+	shadow->start = frame->function->bounds.start;
+	shadow->size = frame->function->bounds.size;
+}
+
+void frames_stop(struct shadow *shadow, enum shadow_state state)
+{
+	const struct frame *frame = frames_top(shadow);
+
+	count_in(shadow, frame ? frame->node : NO_ID);
+	shadow->state = state;
+	shadow->size = 0;
+}

@@ -1,0 +1,134 @@
+#include "decode/count/sum.h"
+
+#include "base/number.h"
+#include "base/rank.h"
+#include "record/counted.h"
+
+/* A rank's index is a source's number and, below that, an index in it. */
+enum { INDEX_BITS = 48 };
+
+static int compare_images(const struct image *a, const struct image *b)
+{
+	if (a == b)
+		return 0;
+	return a && b ? COMPARE(image_index(a), image_index(b)) : COMPARE(!b, !a);
+}
+
+static int compare_counts(const void *left, const void *right)
+{
+	const struct count *a = left;
+	const struct count *b = right;
+
+	if (a->key.image != b->key.image)
+		return compare_images(a->key.image, b->key.image);
+	if (a->key.offset != b->key.offset)
+		return COMPARE(a->key.offset, b->key.offset);
+	if (a->key.to_image != b->key.to_image)
+		return compare_images(a->key.to_image, b->key.to_image);
+	if (a->key.other != b->key.other)
+		return COMPARE(a->key.other, b->key.other);
+	if (a->key.detail != b->key.detail)
+		return COMPARE(a->key.detail, b->key.detail);
+	return a->key.pid != b->key.pid ? COMPARE(a->key.pid, b->key.pid)
+					: COMPARE(a->key.tid, b->key.tid);
+}
+
+/* In the order of compare_counts(), but it may not tell two counts apart. */
+static uint64_t rough_key(const struct count *count)
+{
+	enum { OFFSET_BITS = 40 };
+	const uint64_t last_image = UINT64_MAX >> OFFSET_BITS;
+	uint64_t image = image_index(count->key.image);
+
+	if (image >= last_image)
+		return UINT64_MAX;
+	return image << OFFSET_BITS | min_u64(count->key.offset, (UINT64_C(1) << OFFSET_BITS) - 1);
+}
+
+static void write_range(const struct count *count, struct catalog *catalog)
+{
+	range_begin(catalog->out, &(struct range){
+					  .image = catalog_id(catalog, count->key.image),
+					  .owner = {count->key.pid, count->key.tid, NO_ID},
+					  .start = count->key.offset,
+					  .last = count->key.offset + count->key.other,
+					  .insns = count->key.detail,
+					  .count = count->count,
+					  .not_taken = count->not_taken,
+				  });
+	writer_end(catalog->out);
+}
+
+static void write_branch(const struct count *count, struct catalog *catalog)
+{
+	struct branch branch = {.image = catalog_id(catalog, count->key.image),
+				.owner = {count->key.pid, count->key.tid, NO_ID},
+				.from = count->key.offset,
+				.to = count->key.other,
+				.kind = (enum branch_kind)count->key.detail,
+				.count = count->count};
+
+	branch.to_image = catalog_id(catalog, count->key.to_image);
+	branch_begin(catalog->out, &branch);
+	writer_end(catalog->out);
+}
+
+typedef VEC(struct count) count_list;
+
+/* Sums and writes the few that share a rough key, and empties the list. */
+static void write_alike(count_list *alike, enum count_kind kind, struct catalog *catalog)
+{
+	if (alike->count > 1)
+		VEC_SORT(alike, compare_counts);
+	VEC_EACH (count, alike) {
+		if (count + 1 < alike->items + alike->count &&
+		    compare_counts(count, count + 1) == 0)
+			count_add(count + 1, count);
+		else
+			(kind == COUNT_RANGES ? write_range : write_branch)(count, catalog);
+	}
+	alike->count = 0;
+}
+
+/* Most often it is the last one again, from another thread. */
+static void gather(count_list *alike, const struct count *count)
+{
+	struct count *last = alike->count ? &alike->items[alike->count - 1] : NULL;
+
+	if (last && compare_counts(last, count) == 0)
+		count_add(last, count);
+	else
+		VEC_PUSH(alike, *count);
+}
+
+static void write_kind(const count_sources *sources, enum count_kind kind, struct catalog *catalog)
+{
+	VEC(struct rank) ranks = {0};
+	count_list alike = {0};
+	struct count count;
+
+	VEC_EACH (source, sources) {
+		size_t number = (size_t)(source - sources->items) << INDEX_BITS;
+
+		for (size_t i = 0; i < source->size; i++)
+			if (source->get(source->self, kind, i, &count))
+				VEC_PUSH(&ranks, (struct rank){rough_key(&count), number | i});
+	}
+	ranks_sort(ranks.items, ranks.count);
+	VEC_EACH (rank, &ranks) {
+		const struct count_source *source = &sources->items[rank->index >> INDEX_BITS];
+
+		source->get(source->self, kind, rank->index % ((size_t)1 << INDEX_BITS), &count);
+		gather(&alike, &count);
+		if (rank + 1 == ranks.items + ranks.count || rank[1].key != rank->key)
+			write_alike(&alike, kind, catalog);
+	}
+	VEC_FREE(&alike);
+	VEC_FREE(&ranks);
+}
+
+void sum_write(const count_sources *sources, struct catalog *catalog)
+{
+	write_kind(sources, COUNT_RANGES, catalog);
+	write_kind(sources, COUNT_BRANCHES, catalog);
+}

@@ -1,0 +1,12 @@
+/* Writes the sum of counts as range and branch records, by image and offset. */
+#ifndef DECODE_COUNT_SUM_H
+#define DECODE_COUNT_SUM_H
+
+#include "decode/count/count.h"
+#include "decode/image_ids.h"
+
+typedef VEC(struct count_source) count_sources;
+
+void sum_write(const count_sources *sources, struct catalog *catalog);
+
+#endif

@@ -1,0 +1,320 @@
+#include "decode/flow/engine.h"
+
+#include "arm/registers.h"
+#include "base/number.h"
+#include "decode/flow/call_loop.h"
+#include "decode/flow/count_loop.h"
+#include "decode/flow/edge_counts.h"
+#include "decode/flow/speculation.h"
+#include "decode/lookahead.h"
+
+enum { ATOMS_IN_BYTE_LIMIT = 24 };
+enum { Q_HEADERS = 0xa }; /* their high four bits */
+
+struct fast_state {
+	struct graph graph;
+	struct census *census;
+	struct ledger *ledger;
+	uint64_t atoms_since_room; /* at most */
+	struct table aarch32;	   /* of struct aarch32_walker */
+};
+
+struct aarch32_walker {
+	uint64_t key; /* the unit */
+	struct opencsd_walker **walker;
+};
+
+struct decoder {
+	struct fast_state *state;
+	struct strand *strand;
+	struct parser parser;
+	struct speculation speculation;
+	struct flow flow;
+	const char *refusal; /* what makes the whole strand undecodable */
+	bool ready;	     /* a Trace Info has been seen since the last loss */
+	bool incomplete;     /* `waiting` is an exception or a Q whose address comes next */
+	struct packet waiting;
+
+	const uint8_t *at, *end; /* what is not parsed yet */
+	const uint8_t *stop;	 /* where this call leaves off */
+	bool peeked;
+	uint64_t next_ticks;
+};
+
+struct fast_state *fast_state_new(struct census *census, struct ledger *ledger)
+{
+	struct fast_state *state = must_calloc(1, sizeof *state);
+
+	graph_init(&state->graph);
+	state->census = census;
+	state->ledger = ledger;
+	state->aarch32 = TABLE_OF(struct aarch32_walker);
+	return state;
+}
+
+struct count_source fast_state_finish(struct fast_state *state)
+{
+	state->ledger->instructions += graph_instructions(&state->graph);
+	state->ledger->newer_branches |= state->graph.followed_newer;
+	return graph_counts(&state->graph);
+}
+
+/* The graph counts in 32 bits. */
+static void make_room(struct fast_state *state, size_t bytes)
+{
+	uint64_t atoms = ATOMS_IN_BYTE_LIMIT * (uint64_t)bytes;
+
+	state->atoms_since_room += atoms;
+	if (!state->census || state->atoms_since_room <= GRAPH_ROOM)
+		return;
+	state->ledger->instructions += graph_make_room(&state->graph, state->census);
+	state->atoms_since_room = atoms;
+}
+
+void fast_state_free(struct fast_state *state)
+{
+	TABLE_EACH (struct aarch32_walker, entry, &state->aarch32) {
+		opencsd_walker_free(*entry->walker);
+		free((void *)entry->walker);
+	}
+	table_free(&state->aarch32);
+	graph_free(&state->graph);
+	free(state);
+}
+
+static uint64_t peek_timestamp(void *self)
+{
+	struct decoder *decoder = self;
+
+	if (!decoder->peeked)
+		decoder->next_ticks = lookahead_ticks(decoder->parser, decoder->at, decoder->end);
+	decoder->peeked = true;
+	return decoder->next_ticks;
+}
+
+static const char *refusal_for(const struct unit *unit, const struct parser *parser)
+{
+	if (!unit_is_etmv4_or_ete(unit))
+		return "the fast engine reads only ETMv4 and ETE";
+	if (!parser->ete && unit->configr & unit->idr0 & CONFIG_DATA_TRACE)
+		return "loads and stores are traced";
+	if (!parser->ete && unit->configr & CONFIG_CONDITIONALS && unit->idr0 & IDR0_CONDITIONALS)
+		return "conditional instructions are traced";
+	return NULL;
+}
+
+static void *open_decoder(void *shared, struct strand *strand)
+{
+	struct decoder *decoder = must_calloc(1, sizeof *decoder);
+	const struct unit *unit = &strand->unit;
+	struct fast_state *state = shared;
+	struct aarch32_walker *aarch32 = table_add(&state->aarch32, &(uint64_t){unit->id}, NULL);
+
+	if (!aarch32->walker)
+		aarch32->walker = (struct opencsd_walker **)must_calloc(1, sizeof(void *));
+	decoder->state = state;
+	decoder->strand = strand;
+	decoder->parser = parser_for(unit);
+	decoder->refusal = refusal_for(unit, &decoder->parser);
+	decoder->flow.walker = (struct walker){
+		.strand = strand,
+		.graph = &state->graph,
+		.per_thread = state->census && state->census->options.per_thread,
+		.aarch32 = aarch32->walker,
+		.style = {.waits_have_atoms = unit->idr2 >> 31 && decoder->parser.version >= 0x43,
+			  .return_stack = unit->configr & CONFIG_RETURN_STACK},
+	};
+	decoder->speculation = (struct speculation){.flow = &decoder->flow,
+						    .depth_limit = unit->idr8,
+						    .transactions_commit = !(unit->idr0 >> 30 & 1),
+						    .returns_commit = unit->profile == 'M'};
+	strand->peek_timestamp = peek_timestamp;
+	strand->decoder = decoder;
+	return decoder;
+}
+
+static void close_decoder(void *self)
+{
+	struct decoder *decoder = self;
+
+	decoder->strand->peek_timestamp = NULL;
+	VEC_FREE(&decoder->speculation.held);
+	free(decoder);
+}
+
+/* Addresses are compressed against ones that we may have missed, so wait for a Trace Info. */
+static void break_off(struct decoder *decoder, uint64_t position, enum gap_reason reason,
+		      const char *detail)
+{
+	speculation_discard(&decoder->speculation);
+	flow_break(&decoder->flow, position, reason, detail);
+	decoder->ready = decoder->incomplete = false;
+}
+
+static void pass_on(struct decoder *decoder, const struct packet *packet)
+{
+	const char *problem = speculation_take(&decoder->speculation, packet);
+
+	if (problem)
+		break_off(decoder, packet->position, GAP_BAD_PACKET, problem);
+}
+
+static bool tells_no_flow(enum packet_kind kind)
+{
+	return kind == PACKET_SYNC || kind == PACKET_PADDING || kind == PACKET_IGNORE ||
+	       kind == PACKET_EVENT || kind == PACKET_TIMESTAMP ||
+	       kind == PACKET_TIMESTAMP_MARKER || kind == PACKET_CYCLE_COUNT;
+}
+
+/* Joins an exception or a Q with its address. False if the packet is no part of it. */
+static bool complete(struct decoder *decoder, const struct packet *packet)
+{
+	struct packet *waiting = &decoder->waiting;
+	bool unknown_address = packet->kind == PACKET_IGNORE && decoder->parser.ete;
+
+	if (packet->has_context) {
+		waiting->has_context = true;
+		waiting->context = packet->context;
+	}
+	if (packet->kind == PACKET_CONTEXT)
+		return true;
+	if (tells_no_flow(packet->kind) && !unknown_address)
+		return false;
+	decoder->incomplete = false;
+	waiting->has_address = packet->kind == PACKET_ADDRESS;
+	waiting->address = packet->address;
+	if (waiting->has_address || unknown_address || waiting->kind == PACKET_Q)
+		pass_on(decoder, waiting);
+	else
+		break_off(decoder, waiting->position, GAP_BAD_PACKET,
+			  "an exception has no address");
+	return waiting->has_address;
+}
+
+static void await_trace_info(struct decoder *decoder, const struct packet *packet)
+{
+	if (packet->kind == PACKET_TRACE_INFO) {
+		decoder->ready = true;
+		decoder->flow.standing = NOWHERE;
+		decoder->speculation.depth = decoder->speculation.unseen =
+			min_u64(packet->value, decoder->speculation.depth_limit);
+	} else if (packet->kind == PACKET_SYNC) {
+		strand_end_gap(decoder->strand, packet->position);
+	} else if (!tells_no_flow(packet->kind) && !decoder->strand->open_gap) {
+		strand_gap(decoder->strand, packet->position, GAP_NO_SYNC, NULL, NULL);
+	}
+}
+
+static void take(struct decoder *decoder, const struct packet *packet)
+{
+	enum packet_kind kind = packet->kind;
+
+	if (kind == PACKET_TIMESTAMP)
+		decoder->peeked = false;
+	if (kind == PACKET_BAD)
+		decoder->parser.synced = false;
+	if (decoder->ready && kind == PACKET_BAD)
+		break_off(decoder, packet->position, GAP_BAD_PACKET, NULL);
+	else if (decoder->ready && kind == PACKET_OVERFLOW)
+		break_off(decoder, packet->position, GAP_OVERFLOW, NULL);
+	else if (decoder->ready && kind == PACKET_INCOMPLETE)
+		break_off(decoder, packet->position, GAP_TRUNCATED, "a chunk ends inside a packet");
+	if (decoder->incomplete && complete(decoder, packet))
+		return;
+	if (!decoder->ready) {
+		await_trace_info(decoder, packet);
+	} else if ((kind == PACKET_EXCEPTION && !packet->ends_here) ||
+		   (kind == PACKET_Q && !packet->has_address)) {
+		decoder->waiting = *packet;
+		decoder->incomplete = true;
+	} else {
+		pass_on(decoder, packet);
+	}
+}
+
+static void finish(struct decoder *decoder, uint64_t position)
+{
+	if (decoder->incomplete)
+		break_off(decoder, position, GAP_TRUNCATED, "a chunk ends inside a packet");
+	else if (decoder->speculation.depth > decoder->speculation.unseen)
+		break_off(decoder, position, GAP_TRUNCATED,
+			  "a chunk ends with uncommitted elements");
+	flow_stop(&decoder->flow, position);
+}
+
+/* Atoms that need none of the checks in take(). */
+static bool at_plain_atoms(const struct decoder *decoder)
+{
+	return *decoder->at >= FIRST_ATOM_HEADER && decoder->flow.standing >= AWAITING &&
+	       !decoder->speculation.depth_limit && !decoder->incomplete && decoder->ready;
+}
+
+static void take_plain_atoms(struct decoder *decoder, uint64_t position)
+{
+	struct flow *flow = &decoder->flow;
+	uint32_t atoms;
+	size_t used = 0;
+
+	if (flow->standing == PLACED && flow->has_context && !decoder->strand->muted &&
+	    !decoder->strand->open_gap) {
+		size_t size = (size_t)(decoder->stop - decoder->at);
+
+		if (decoder->state->census)
+			used = sprint(flow, &decoder->parser, decoder->at, size, &atoms);
+		else if (decoder->strand->sink->shortcut)
+			used = stride(flow, &decoder->parser, decoder->at, size, &atoms);
+	}
+	if (!used) {
+		atoms = packet_atoms[*decoder->at - FIRST_ATOM_HEADER];
+		used = 1;
+	}
+	decoder->at += used;
+	flow_take_atoms(flow, atoms, position + used - 1);
+}
+
+/* A Q packet from a unit that writes none is damage, which would count a range if it were believed.
+ */
+static size_t parse(struct decoder *decoder, bool last, struct packet *packet)
+{
+	if (UNLIKELY(*decoder->at >> 4 == Q_HEADERS) && decoder->parser.synced &&
+	    !(decoder->strand->unit.idr0 & IDR0_Q_ELEMENTS)) {
+		*packet = (struct packet){.kind = PACKET_BAD, .atoms = NO_ATOMS};
+		return 1;
+	}
+	return parser_next(&decoder->parser, decoder->at, (size_t)(decoder->end - decoder->at),
+			   last, packet);
+}
+
+static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t position, bool last)
+{
+	struct decoder *decoder = self;
+
+	if (decoder->refusal)
+		return strand_refuse(decoder->strand, position, size, decoder->refusal);
+	make_room(decoder->state, size);
+	decoder->peeked = false;
+	decoder->at = bytes;
+	decoder->end = size ? bytes + size : bytes;
+	decoder->stop = size ? bytes + lookahead_usable(decoder->strand, size, last) : bytes;
+	while (size && decoder->at < decoder->stop) {
+		uint64_t here = position + (uint64_t)(decoder->at - bytes);
+		struct packet packet;
+		size_t used;
+
+		if (at_plain_atoms(decoder)) {
+			take_plain_atoms(decoder, here);
+			continue;
+		}
+		used = parse(decoder, last, &packet);
+		if (!used)
+			break;
+		decoder->at += used;
+		packet.position = here;
+		take(decoder, &packet);
+	}
+	if (last)
+		finish(decoder, position + size);
+	return size ? (size_t)(decoder->at - bytes) : 0;
+}
+
+const struct engine fast_engine = {open_decoder, feed, close_decoder};

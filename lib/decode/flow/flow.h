@@ -1,0 +1,61 @@
+/* Follows the program through packets that are known to have happened, and emits its elements. */
+#ifndef DECODE_FLOW_FLOW_H
+#define DECODE_FLOW_FLOW_H
+
+#include "arm/packet.h"
+#include "decode/flow/walk.h"
+
+/* Deeper than any trace unit's, which is all that it must be. */
+enum { RETURN_STACK_SIZE = 16 };
+
+struct return_stack {
+	uint64_t entries[RETURN_STACK_SIZE]; /* bit 0 is set for T32 */
+	uint32_t top, depth;
+};
+
+static inline void return_stack_push(struct return_stack *stack, uint64_t address)
+{
+	stack->entries[++stack->top % RETURN_STACK_SIZE] = address;
+	stack->depth += stack->depth < RETURN_STACK_SIZE;
+}
+
+static inline uint64_t return_stack_peek(const struct return_stack *stack)
+{
+	return stack->entries[stack->top % RETURN_STACK_SIZE];
+}
+
+static inline uint64_t return_stack_pop(struct return_stack *stack)
+{
+	stack->depth--;
+	return stack->entries[stack->top-- % RETURN_STACK_SIZE];
+}
+
+enum standing {
+	NOWHERE,  /* an address is due */
+	LOST,	  /* the same, after a gap */
+	AWAITING, /* the target of an indirect branch is due, from an address or the return stack */
+	PLACED,	  /* at the walker's address */
+};
+
+struct flow {
+	struct walker walker;
+	enum standing standing;
+	bool has_context;
+	bool followed; /* the code gave the walker's address, so an address packet must agree */
+	bool thumb;    /* the last address packet's, for a context that comes after it */
+	struct return_stack returns;
+
+	struct element target; /* of the last taken branch */
+	uint64_t link;	       /* what that branch pushes once its target is known, or 0 */
+	uint64_t kept_return;  /* the top of a return stack that was emptied while AWAITING, or 0 */
+};
+
+void flow_take(struct flow *flow, const struct packet *packet);
+void flow_take_atoms(struct flow *flow, uint32_t atoms, uint64_t position);
+
+/* The trace stops here, for now or for good. */
+void flow_stop(struct flow *flow, uint64_t position);
+/* The same, with a gap, after which even the context is unknown. */
+void flow_break(struct flow *flow, uint64_t position, enum gap_reason reason, const char *detail);
+
+#endif

@@ -1,0 +1,115 @@
+/* The blocks of A64 code that one thread has met, linked by index, with counters on the links.
+ *
+ * A block runs from an address where execution arrived to the next instruction with an atom. It
+ * belongs to a view, a stretch of one image as some map shows it, and is never linked out of it, so
+ * every process that maps a library the same way shares its blocks. */
+#ifndef DECODE_FLOW_GRAPH_H
+#define DECODE_FLOW_GRAPH_H
+
+#include "arm/a64.h"
+#include "decode/trace_stream.h"
+
+/* No compiler writes this many instructions without a branch; data can look like them. */
+enum { BLOCK_INSTRUCTION_LIMIT = 1 << 18 };
+
+/* What a trace unit changes about a graph. */
+struct graph_style {
+	bool waits_have_atoms, return_stack;
+};
+
+struct view {
+	struct {
+		const uint8_t *bytes;
+		struct image *image;
+		uint64_t offset, size, style;
+		int32_t pid, tid; /* NO_TASK unless threads are counted apart */
+	} key;
+	struct graph_style style;
+};
+
+struct block {
+	uint32_t view, offset, insns;
+	int32_t displacement;
+	uint8_t ending; /* an a64_class; A64_PLAIN if it met the end of the view */
+	uint8_t branch;
+	bool newer; /* OpenCSD 1.3.3 does not know the branch */
+};
+
+/* A node is twice the index of a block, so that edges[node + atom] is where the atom leads. */
+enum {
+	EDGE_UNKNOWN,	    /* not followed yet */
+	EDGE_BLOCKED,	    /* leaves the view, or cannot be taken */
+	EDGE_INDIRECT,	    /* counted by target, in `links` */
+	EDGE_INDIRECT_CALL, /* the same, and it pushes on the return stack */
+	FIRST_NODE,
+	EDGE_PUSHES = 1, /* added to a node: a call that pushes on the return stack */
+};
+
+struct edge {
+	uint32_t next, count;
+};
+
+struct link {
+	uint64_t target; /* view << 32 | offset; 0 in a free slot */
+	uint32_t source, node;
+	uint64_t count;
+};
+
+struct links {
+	struct link *slots;
+	size_t count;
+	unsigned shift; /* 64 less the bits of an index */
+};
+
+struct graph {
+	struct table views;
+	VEC(struct block) blocks;
+	VEC(struct edge) edges;
+	uint32_t *starts; /* a hash table of nodes, by view and offset; 0 is free */
+	size_t start_slots;
+	struct links links;  /* from indirect branches */
+	bool followed_newer; /* an edge of a `newer` block has been followed */
+};
+
+void graph_init(struct graph *graph);
+void graph_free(struct graph *graph);
+
+/* For a region that has bytes. Never 0. */
+uint32_t graph_view(struct graph *graph, const struct code *code, struct graph_style style,
+		    struct owner owner);
+
+/* These three may add a block, which moves the arrays. */
+uint32_t graph_node(struct graph *graph, uint32_t view, uint32_t offset);
+/* Gives an EDGE_UNKNOWN edge its value. */
+void graph_follow(struct graph *graph, uint32_t edge);
+struct link *graph_add_link(struct graph *graph, uint32_t source, uint64_t target);
+
+static inline const struct block *graph_block(const struct graph *graph, uint32_t node)
+{
+	return &graph->blocks.items[node / 2];
+}
+
+static inline const struct view *graph_view_at(const struct graph *graph, uint32_t view)
+{
+	return (const struct view *)graph->views.entries + view - 1;
+}
+
+static inline size_t links_capacity(const struct links *links)
+{
+	return (size_t)1 << (64 - links->shift);
+}
+
+/* The link, or the free slot where it belongs. */
+static inline struct link *links_probe(const struct links *links, uint32_t source, uint64_t target)
+{
+	uint64_t i = (target + ((uint64_t)source << 40) + source) * GOLDEN_RATIO >> links->shift;
+
+	for (;; i = (i + 1) & UINT64_MAX >> links->shift) {
+		struct link *link = &links->slots[i];
+
+		if ((link->target == target && link->source == source) || !link->target)
+			return link;
+	}
+}
+
+#endif

@@ -1,0 +1,23 @@
+/* Gives images their ids in a stream, and writes each one's record before its first use. */
+#ifndef DECODE_IMAGE_IDS_H
+#define DECODE_IMAGE_IDS_H
+
+#include "image/image.h"
+#include "record/writer.h"
+
+/* Set `out` and zero the rest. */
+struct catalog {
+	struct writer *out;
+	uint32_t next_id;
+	VEC(uint32_t) ids; /* by image_index() */
+};
+
+/* Not while a record is being written. NO_ID for NULL. */
+uint32_t catalog_id(struct catalog *catalog, struct image *image);
+
+/* For an image record that passes through, whose id must not be given again. */
+int catalog_avoid(struct catalog *catalog, const struct record *image, struct error *error);
+
+void catalog_free(struct catalog *catalog);
+
+#endif

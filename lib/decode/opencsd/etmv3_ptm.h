@@ -1,0 +1,44 @@
+/* The engine for ETMv3 and PTM, and what its two halves share. */
+#ifndef DECODE_OPENCSD_ETMV3_PTM_H
+#define DECODE_OPENCSD_ETMV3_PTM_H
+
+#include "decode/engine.h"
+#include "decode/opencsd/etmv3_ptm_packets.h"
+#include "decode/opencsd/path.h"
+#include "decode/opencsd/tree.h"
+
+extern const struct engine opencsd_older_engine;
+
+struct older {
+	struct path path;
+	struct opencsd_listener listener;
+	dcd_tree_handle_t tree;
+	uint64_t fed;	   /* the position of the bytes being fed */
+	uint64_t gathered; /* bytes that ran from the path's address and are not yet reported */
+	bool adrift;	   /* a gap was written, and no address has come since */
+	bool unsynced, at_end;
+	struct packet previous;
+
+	uint32_t held;	 /* ETMv3's last atom, which an exception may cancel, or NO_ATOMS */
+	bool informed;	 /* ETMv3 has had an I-sync */
+	uint64_t walked; /* bytes of code that OpenCSD read for one PTM packet */
+};
+
+/* Reports the gathered instructions, of which none has a part in the flow. */
+void older_run_gathered(struct older *older);
+/* True if code that was found earlier may no longer hold. */
+bool older_set_context(struct older *older, const struct packet_context *from);
+void older_trace_on(struct older *older, bool after_overflow);
+void older_exception(struct older *older, uint32_t type);
+
+/* ETMv3 has an atom for each instruction, and we follow its packets ourselves: OpenCSD 1.3.3's
+ * decoder reads fields that it never set, and sends ranges again. */
+void etmv3_take(struct older *older, const struct packet *packet);
+void etmv3_settle(struct older *older); /* the trace stops */
+
+/* PTM goes through OpenCSD's whole decoder, and each range is checked against the code. */
+struct opencsd_listener ptm_listener(struct older *older);
+void ptm_take(struct older *older, const struct packet *packet); /* before OpenCSD does */
+void ptm_settle(struct older *older);
+
+#endif

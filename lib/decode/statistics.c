@@ -1,0 +1,104 @@
+#include "decode/statistics.h"
+
+#include "base/number.h"
+
+struct entry {
+	struct {
+		struct image *image;
+		uint32_t reason, detail;
+	} key;
+	struct gap gap; /* the sums, and the place of the first */
+};
+
+static int compare_places(const struct gap *a, const struct gap *b)
+{
+	if (a->chunk != b->chunk)
+		return COMPARE(a->chunk, b->chunk);
+	if (a->unit != b->unit)
+		return COMPARE(a->unit, b->unit);
+	if (a->position != b->position)
+		return COMPARE(a->position, b->position);
+	return COMPARE(a->addr, b->addr);
+}
+
+size_t ledger_add(struct ledger *ledger, const struct gap *gap, struct image *image)
+{
+	struct entry wanted = {
+		.key = {image, gap->reason, names_intern(&ledger->details, gap->detail)}};
+	struct entry *entry;
+	uint64_t count;
+	uint64_t bytes;
+	bool added;
+
+	if (!ledger->gaps.entry_size)
+		ledger->gaps = TABLE_OF(struct entry);
+	entry = table_add(&ledger->gaps, &wanted.key, &added);
+	count = add_saturating(entry->gap.count, max_u64(gap->count, 1));
+	bytes = add_saturating(entry->gap.bytes, gap->bytes);
+	if (added || compare_places(gap, &entry->gap) < 0)
+		entry->gap = *gap;
+	entry->gap.detail = names_text(&ledger->details, entry->key.detail);
+	entry->gap.count = count;
+	entry->gap.bytes = bytes;
+	return table_index(&ledger->gaps, entry) + 1;
+}
+
+void ledger_add_bytes(struct ledger *ledger, size_t handle, uint64_t bytes)
+{
+	((struct entry *)table_at(&ledger->gaps, handle - 1))->gap.bytes += bytes;
+}
+
+void ledger_merge(struct ledger *into, const struct ledger *from)
+{
+	into->instructions = add_saturating(into->instructions, from->instructions);
+	into->exceptions += from->exceptions;
+	into->guessed_threads += from->guessed_threads;
+	into->newer_branches |= from->newer_branches;
+	TABLE_EACH (const struct entry, entry, &from->gaps)
+		ledger_add(into, &entry->gap, entry->key.image);
+}
+
+static int64_t image_order(const struct entry *entry)
+{
+	return entry->key.image ? (int64_t)image_index(entry->key.image) : -1;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct entry *a = left;
+	const struct entry *b = right;
+
+	if (a->key.reason != b->key.reason)
+		return COMPARE(a->key.reason, b->key.reason);
+	if (a->key.image != b->key.image)
+		return COMPARE(image_order(a), image_order(b));
+	return strcmp(a->gap.detail ? a->gap.detail : "", b->gap.detail ? b->gap.detail : "");
+}
+
+void ledger_write(const struct ledger *ledger, struct stream *stream)
+{
+	VEC(struct entry) sorted = {0};
+
+	TABLE_EACH (const struct entry, entry, &ledger->gaps)
+		VEC_PUSH(&sorted, *entry);
+	VEC_SORT(&sorted, compare_entries);
+	VEC_EACH (entry, &sorted) {
+		struct image *image = entry->key.image;
+
+		if (image) {
+			entry->gap.path = image_name(image)->path;
+			entry->gap.build_id = image_name(image)->build_id;
+			if (!entry->gap.detail && image_open(image) != IMAGE_FOUND)
+				entry->gap.detail = image_problem(image);
+		}
+		stream_gap(stream, &entry->gap);
+	}
+	VEC_FREE(&sorted);
+}
+
+void ledger_free(struct ledger *ledger)
+{
+	table_free(&ledger->gaps);
+	names_free(&ledger->details);
+	*ledger = (struct ledger){0};
+}

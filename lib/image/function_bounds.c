@@ -1,0 +1,121 @@
+#include "image/function_bounds.h"
+
+#include "base/bytes.h"
+#include "base/memory.h"
+#include "base/table.h"
+#include "image/binary.h"
+#include "image/eh_frame.h"
+
+struct unwind_tables {
+	struct image *key;
+	struct eh_frame *eh_frame;
+};
+
+struct binaries {
+	struct symbols *symbols;
+	struct table unwind_tables;
+};
+
+static const struct eh_frame *eh_frame_of(struct binaries *binaries, struct image *image)
+{
+	bool added;
+	struct unwind_tables *tables = table_add(&binaries->unwind_tables, (void *)&image, &added);
+
+	if (added)
+		tables->eh_frame = eh_frame_read(image_elf(image));
+	return tables->eh_frame;
+}
+
+/* These hold one function each, which has no unwind table, and no symbol once stripped. */
+static bool startup_section(Elf *elf, uint64_t vaddr, uint64_t *start, uint64_t *size)
+{
+	static const char *const names[] = {".init", ".fini"};
+	GElf_Shdr header;
+
+	for (size_t i = 0; elf && i < COUNT_OF(names); i++) {
+		if (binary_section(elf, names[i], &header) &&
+		    vaddr - header.sh_addr < header.sh_size) {
+			*start = header.sh_addr;
+			*size = header.sh_size;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool find_function(void *self, struct image *image, uint64_t offset,
+			  struct function_bounds *bounds)
+{
+	struct binaries *binaries = self;
+	const struct symbol *symbol =
+		symbol_table_find(symbols_of(binaries->symbols, image), offset);
+	uint64_t vaddr, start, size;
+
+	if (symbol) {
+		*bounds = (struct function_bounds){symbol->start, symbol->size, symbol->stub};
+		return true;
+	}
+	if (!image_vaddr(image, offset, &vaddr))
+		return false;
+	if (!eh_frame_function(eh_frame_of(binaries, image), vaddr, &start, &size) &&
+	    !startup_section(image_elf(image), vaddr, &start, &size))
+		return false;
+	if (vaddr - start > offset)
+		return false;
+	*bounds = (struct function_bounds){offset - (vaddr - start), size, false};
+	return true;
+}
+
+static bool lands_at(void *self, struct image *image, uint64_t site, uint64_t offset)
+{
+	uint64_t call, landing;
+
+	return image_vaddr(image, site, &call) && image_vaddr(image, offset, &landing) && landing &&
+	       eh_frame_landing_pad(eh_frame_of(self, image), call) == landing;
+}
+
+static bool follows_call(void *self, struct image *image, uint64_t offset)
+{
+	struct code code;
+	uint64_t vaddr;
+
+	(void)self;
+	if (!image_vaddr(image, offset - 4, &vaddr) || !image_code_at_vaddr(image, vaddr, &code) ||
+	    !code.bytes || code.size - (vaddr - code.start) < 4)
+		return false;
+	uint32_t opcode = load_u32(code.bytes + (vaddr - code.start));
+
+	return (opcode & 0xfc000000) == 0x94000000 || /* BL */
+	       (opcode & 0xfefff000) == 0xd63f0000;   /* BLR, authenticated or not */
+}
+
+static bool is_entry_point(void *self, struct image *image, uint64_t offset)
+{
+	Elf *elf = image_elf(image);
+	GElf_Ehdr header;
+	uint64_t vaddr;
+
+	(void)self;
+	/* The low bit of the entry point selects Thumb. */
+	return elf && gelf_getehdr(elf, &header) && header.e_entry &&
+	       image_vaddr(image, offset, &vaddr) && vaddr == (header.e_entry & ~(uint64_t)1);
+}
+
+static void close_binaries(void *self)
+{
+	struct binaries *binaries = self;
+
+	TABLE_EACH (struct unwind_tables, tables, &binaries->unwind_tables)
+		eh_frame_free(tables->eh_frame);
+	table_free(&binaries->unwind_tables);
+	free(binaries);
+}
+
+struct layout layout_of_binaries(struct symbols *symbols)
+{
+	struct binaries *binaries = must_malloc(sizeof *binaries);
+
+	*binaries = (struct binaries){symbols, TABLE_OF(struct unwind_tables)};
+	return (struct layout){binaries,     find_function,  lands_at,
+			       follows_call, is_entry_point, close_binaries};
+}

@@ -1,0 +1,185 @@
+#include "maps/inherited.h"
+
+/* More than servers, shells and Android's zygote stack up without an exec. */
+enum { UNMERGED_LAYERS = 4 };
+
+/* A map's colour is its order of arrival. */
+struct legacy {
+	uint32_t key; /* the life's order of arrival */
+	struct painting maps, code;
+};
+
+struct merged {
+	const struct process *key;
+	struct moment until;
+};
+
+struct made_map {
+	struct moment moment;
+	bool is_code;
+};
+
+typedef VEC(struct made_map) made_maps;
+
+void ancestry_init(struct ancestry *ancestry, struct timelines *all)
+{
+	*ancestry = (struct ancestry){all, .legacies = TABLE_OF(struct legacy),
+				      .merged = TABLE_OF(struct merged)};
+}
+
+void ancestry_free(struct ancestry *ancestry)
+{
+	paintings_free(&ancestry->paintings);
+	table_free(&ancestry->legacies);
+	table_free(&ancestry->merged);
+}
+
+void ancestry_add(struct ancestry *ancestry, const struct process *process,
+		  struct timeline *timeline, struct entry entry)
+{
+	const struct merged *merged = table_find(&ancestry->merged, (const void *)&process);
+
+	/* A record that comes late changes the past. */
+	if (merged && !moment_before(merged->until, END_OF(entry.time)))
+		ancestry_free(ancestry);
+	timeline_add(ancestry->all, timeline, entry);
+}
+
+/* At one real time, a map counts as made after an exec and before a fork, whatever the order of
+ * the records. Time 0 is the time of every record in a stream without times: there order decides.
+ */
+struct moment life_birth(const struct timelines *all, const struct entry *life)
+{
+	if (!life)
+		return START_OF(0);
+	return life->time ? START_OF(life->time) : timeline_moment(all, life);
+}
+
+static struct layer layer_of(const struct timelines *all, const struct process *process,
+			     struct moment born_by, struct moment until)
+{
+	const struct entry *life = timeline_latest(all, process->lives, ALL_ADDRESSES,
+						   (struct window){START_OF(0), born_by});
+
+	return (struct layer){process, life, {life_birth(all, life), until}, 0};
+}
+
+struct layer layer_at(const struct timelines *all, const struct process *process, uint64_t time)
+{
+	return layer_of(all, process, END_OF(time), END_OF(time));
+}
+
+static bool has_parent(const struct layer *layer)
+{
+	return layer->life && layer->life->what;
+}
+
+static struct layer parent_of(const struct timelines *all, const struct layer *layer)
+{
+	struct moment fork = timeline_moment(all, layer->life);
+	struct layer parent;
+
+	fork.order--;
+	parent = layer_of(all, layer->life->what, fork, fork.time ? END_OF(fork.time) : fork);
+	parent.depth = layer->depth + 1;
+	return parent;
+}
+
+bool layer_descend(const struct timelines *all, struct layer *layer)
+{
+	if (!has_parent(layer) || layer->depth + 1 == UNMERGED_LAYERS)
+		return false;
+	*layer = parent_of(all, layer);
+	return true;
+}
+
+static void list_maps(const struct timelines *all, const struct layer *layer, bool is_code,
+		      made_maps *maps)
+{
+	moment_list moments = {0};
+
+	timeline_list(all, is_code ? layer->process->code : layer->process->data, layer->window,
+		      &moments);
+	VEC_EACH (moment, &moments)
+		VEC_PUSH(maps, (struct made_map){*moment, is_code});
+	VEC_FREE(&moments);
+}
+
+static int oldest_first(const void *a, const void *b)
+{
+	const struct made_map *one = a, *other = b;
+
+	return moment_before(other->moment, one->moment) -
+	       moment_before(one->moment, other->moment);
+}
+
+static void merge_layer(struct ancestry *ancestry, const struct layer *layer, struct legacy *legacy)
+{
+	struct merged *merged = table_add(&ancestry->merged, (const void *)&layer->process, NULL);
+	made_maps maps = {0};
+
+	if (moment_before(merged->until, layer->window.until))
+		merged->until = layer->window.until;
+	list_maps(ancestry->all, layer, true, &maps);
+	list_maps(ancestry->all, layer, false, &maps);
+	VEC_SORT(&maps, oldest_first);
+	VEC_EACH (map, &maps) {
+		const uint32_t order = map->moment.order;
+		const struct span span = timeline_entry(ancestry->all, order)->span;
+
+		painting_cover(&ancestry->paintings, &legacy->maps, span, order);
+		if (map->is_code)
+			painting_cover(&ancestry->paintings, &legacy->code, span, order);
+	}
+	paintings_dry(&ancestry->paintings);
+	VEC_FREE(&maps);
+}
+
+/* Goes down to a life whose legacy is known, and works out each one's on the way back. */
+static struct legacy legacy_of(struct ancestry *ancestry, struct layer layer)
+{
+	const struct timelines *all = ancestry->all;
+	VEC(struct layer) heirs = {0};
+	struct legacy legacy = {0};
+
+	for (; has_parent(&layer); layer = parent_of(all, &layer)) {
+		const uint32_t key = timeline_moment(all, layer.life).order;
+		const struct legacy *known = table_find(&ancestry->legacies, &key);
+
+		if (known) {
+			legacy = *known;
+			break;
+		}
+		VEC_PUSH(&heirs, layer);
+	}
+	while (heirs.count) {
+		const struct layer heir = heirs.items[--heirs.count];
+
+		merge_layer(ancestry, &layer, &legacy);
+		legacy.key = timeline_moment(all, heir.life).order;
+		*(struct legacy *)table_add(&ancestry->legacies, &legacy.key, NULL) = legacy;
+		layer = heir;
+	}
+	VEC_FREE(&heirs);
+	return legacy;
+}
+
+static const struct entry *map_in(const struct ancestry *ancestry, struct painting painting,
+				  uint64_t address, struct span *span)
+{
+	const uint32_t order = painting_colour(&ancestry->paintings, painting, address, span);
+
+	return order ? timeline_entry(ancestry->all, order) : NULL;
+}
+
+const struct entry *legacy_map(struct ancestry *ancestry, const struct layer *last,
+			       uint64_t address, struct span *span)
+{
+	return map_in(ancestry, legacy_of(ancestry, *last).maps, address, span);
+}
+
+const struct entry *legacy_code(struct ancestry *ancestry, const struct layer *last,
+				uint64_t address, struct span *span)
+{
+	return map_in(ancestry, legacy_of(ancestry, *last).code, address, span);
+}

@@ -1,0 +1,75 @@
+/* Address spaces versioned by time: one for each process and one for the kernel.
+ * Not thread-safe. */
+#ifndef MAPS_MAPS_H
+#define MAPS_MAPS_H
+
+#include "base/error.h"
+#include "image/image.h"
+#include "image/symbol/symbols.h"
+#include "record/record.h"
+
+enum { NO_TASK = -1 };
+
+/* Times, both included. */
+struct interval {
+	uint64_t from, until;
+};
+
+struct space;
+
+struct space *space_new(struct images *images);
+void space_free(struct space *space);
+
+/* Learns from a begin, mmap, task, poke or symbol record, in any time order; ignores the others.
+ * Among records of time 0, as in a stream without times, the order of arrival decides. */
+int space_apply(struct space *space, struct record *record, struct error *error);
+
+/* A thread that the records never mention is taken for a process of its own. */
+int32_t space_pid(struct space *space, int32_t tid, struct interval when);
+const char *space_comm(struct space *space, int32_t tid, struct interval when); /* or NULL */
+
+/* The only process that has maps, or NO_TASK: it stands in when trace has no context ids. */
+int32_t space_sole_pid(const struct space *space);
+
+enum space_answer {
+	SPACE_FOUND, /* code.image is set; code.bytes is NULL if its file is not to be had */
+	SPACE_UNMAPPED,
+	SPACE_AMBIGUOUS, /* different code was at the address during the interval */
+};
+
+/* The code at `address` for a thread (NO_TASK: the kernel's maps only). Opens the image.
+ * Whatever the answer, code.start and code.size give a stretch around the address for which it
+ * is the same, and `*lasts`, which holds `when`, the times for which it is the same. The stretch
+ * does not depend on which of its addresses was asked for. A poked instruction is a stretch of
+ * its own, with the image and offset of the code that it replaces.
+ *
+ * If something changed inside `when`, `*lasts` is `when`, and a part of it may get a sharper
+ * answer. */
+enum space_answer space_code(struct space *space, int32_t tid, struct interval when,
+			     uint64_t address, struct code *code, struct interval *lasts);
+
+/* Where a sampled address lay. */
+struct whereabouts {
+	struct image *image;
+	uint64_t offset;
+	uint64_t map_start;
+	bool kernel;
+};
+
+/* In the map, code or data, that a process (NO_TASK: the kernel) had there; false if none. */
+bool space_locate(struct space *space, int32_t pid, uint64_t time, uint64_t address,
+		  struct whereabouts *where);
+
+/* The name, from the recording or kallsyms, of a place in the kernel or a module; or NULL.
+ * `image` is NULL for a kernel address that no map holds. */
+const struct symbol *space_kernel_symbol(struct space *space, struct image *image, uint64_t address,
+					 uint64_t map_start);
+
+/* The same for an offset that came from decoding the image. */
+const struct symbol *space_kernel_symbol_at(struct space *space, struct image *image,
+					    uint64_t offset);
+
+/* The names that the stream has given, and those of its images. */
+struct symbols *space_symbols(struct space *space);
+
+#endif

@@ -1,0 +1,34 @@
+/* What was mapped in a process, through its forks and execs. */
+#ifndef MAPS_PROCESS_H
+#define MAPS_PROCESS_H
+
+#include "maps/inherited.h"
+#include "maps/maps.h"
+
+/* A process during an interval. */
+struct visit {
+	const struct process *process;
+	struct interval when;
+};
+
+/* The map on top at one time, code or data; or NULL. */
+const struct entry *process_map_at(struct ancestry *ancestry, const struct process *process,
+				   uint64_t time, uint64_t address);
+
+struct sighting {
+	enum space_answer answer;
+	const struct entry *map; /* unless unmapped */
+	struct span span;	 /* that has the same answer */
+};
+
+/* The code at an address in all of the visits together. */
+struct sighting process_code(struct ancestry *ancestry, const struct visit *visits, size_t count,
+			     uint64_t address);
+
+/* Shortens `*lasts` to exclude any change to the span: to `when` itself if one falls inside. */
+void process_limit_time(const struct timelines *all, const struct process *process,
+			struct span span, struct interval when, struct interval *lasts);
+void timeline_limit_time(const struct timelines *all, struct timeline timeline, struct span span,
+			 struct interval when, struct interval *lasts);
+
+#endif

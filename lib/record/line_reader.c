@@ -1,0 +1,84 @@
+#include "record/line_reader.h"
+
+#include "record/json.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum { READ_SIZE = 256 << 10 };
+
+static const struct {
+	const char *magic;
+	const char *advice;
+} other_files[] = {
+	{"PERFILE2", "this is a perf.data file, not records: start the pipeline with "
+		     "'perf-split FILE |', or use etm-profile"},
+	{"simpleperf:", "this is a branch list, not records: start the pipeline with "
+			"'perf-split FILE |', or use etm-profile"},
+	{"\177ELF", "this is an ELF file, not records: binaries are given with --symfs"},
+	{"\x1f\x8b", "this is compressed, not records: pipe it through zcat"},
+	{"\x28\xb5\x2f\xfd", "this is compressed, not records: pipe it through zstdcat"},
+	{"\xff\xfe", "this is UTF-16: convert it with 'iconv -f UTF-16 -t UTF-8'"},
+	{"\xfe\xff", "this is UTF-16: convert it with 'iconv -f UTF-16 -t UTF-8'"},
+};
+
+static int refuse_other_files(const struct buffer *start, struct error *error)
+{
+	for (size_t i = 0; i < COUNT_OF(other_files); i++) {
+		size_t length = strlen(other_files[i].magic);
+
+		if (start->size >= length &&
+		    memcmp(start->bytes, other_files[i].magic, length) == 0)
+			return error_set(error, "%s", other_files[i].advice);
+	}
+	return 0;
+}
+
+static int read_more(struct lines *lines, struct error *error)
+{
+	struct buffer *buffer = &lines->buffer;
+	uint8_t *room;
+	ssize_t got;
+
+	buffer_drop_front(buffer, lines->next);
+	lines->next = 0;
+	lines->searched = buffer->size;
+	if (buffer->size > LINE_LIMIT)
+		return error_set(error, "longer than the limit of %d MiB for a line",
+				 LINE_LIMIT >> 20);
+	room = buffer_reserve(buffer, READ_SIZE + 1 + JSON_PADDING);
+	do
+		got = read(lines->fd, room, READ_SIZE);
+	while (got < 0 && errno == EINTR);
+	if (got < 0)
+		return error_errno(error, "cannot read");
+	buffer->size += (size_t)got;
+	memset(room + got, '\n', 1 + JSON_PADDING);
+	lines->ended = got == 0;
+	return lines->started ? 0 : refuse_other_files(buffer, error);
+}
+
+int lines_next(struct lines *lines, struct line *line, struct error *error)
+{
+	struct buffer *buffer = &lines->buffer;
+	const uint8_t *newline = NULL;
+	size_t end;
+
+	for (;;) {
+		if (lines->searched < buffer->size)
+			newline = memchr(buffer->bytes + lines->searched, '\n',
+					 buffer->size - lines->searched);
+		if (newline || lines->ended)
+			break;
+		if (read_more(lines, error))
+			return -1;
+	}
+	if (lines->next >= buffer->size)
+		return 0;
+	end = newline ? (size_t)(newline - buffer->bytes) : buffer->size;
+	*line = (struct line){(const char *)buffer->bytes + lines->next, end - lines->next,
+			      !newline};
+	lines->next = lines->searched = end + 1;
+	lines->started = true;
+	return 1;
+}

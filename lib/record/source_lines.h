@@ -1,0 +1,50 @@
+/* The source lines of one image: its `debug` record and its `function` records. */
+#ifndef RECORD_SOURCE_LINES_H
+#define RECORD_SOURCE_LINES_H
+
+#include "record/function.h"
+
+/* The `debug` record. */
+struct lines_debug {
+	uint32_t units;		   /* compilation units that have code */
+	uint32_t instruction_size; /* the least */
+	bool flow_sensitive, pseudo_probes;
+	const char *problem; /* why there are no units, or NULL */
+};
+
+void lines_debug_write(const struct lines_debug *debug, uint64_t image, struct writer *writer);
+
+struct lines;
+
+struct lines *lines_new(void);
+void lines_free(struct lines *lines); /* accepts NULL */
+
+/* Takes a `function` or a `debug` record. Duplicates collapse, and order does not matter. */
+int lines_add(struct lines *lines, const struct record *record, struct error *error);
+
+/* Takes over a function whose texts are shared through lines_names(). */
+void lines_add_function(struct lines *lines, struct lines_function *function);
+struct names *lines_names(struct lines *lines);
+
+/* Everything, sorted. */
+void lines_write(struct lines *lines, uint64_t image, struct writer *writer);
+
+/* The rest accept NULL. What they return is valid until something is added. */
+
+const struct lines_debug *lines_debug(const struct lines *lines);		      /* or NULL */
+const struct lines_function *lines_functions(struct lines *lines, size_t *count);     /* by start */
+const struct lines_function *lines_function_at(struct lines *lines, uint64_t offset); /* or NULL */
+
+struct lines_frame {
+	const char *name, *file; /* either may be NULL */
+	uint32_t line, decl_line, discriminator;
+};
+
+/* Where the instruction at a file offset came from: the innermost inlined function first, the real
+ * function last. Returns how many frames were filled, 0 if the place is unknown. */
+size_t lines_frames(struct lines *lines, uint64_t offset, struct lines_frame *frames, size_t max);
+
+/* The next offset at which lines_frames() may give another answer, or UINT64_MAX. */
+uint64_t lines_run_end(struct lines *lines, uint64_t offset);
+
+#endif

@@ -1,0 +1,194 @@
+#include "resolve/stage.h"
+
+#include "image/symbol/lists.h"
+#include "resolve/chains.h"
+#include "resolve/offsets.h"
+
+/* Streams that look for binaries in the same places share a library. */
+struct run {
+	const struct resolve_options *options;
+	struct symbol_table *kallsyms;
+	struct names texts;
+	struct image_options search;
+	struct library *library;
+};
+
+struct stage {
+	struct run *run;
+	struct stream *stream;
+	const char *arch;
+	bool from_perfetto;
+	bool bad_begin;
+	struct error begin_error;
+	struct image_options search;
+
+	/* Made once the search records, which come first, have been read. */
+	struct space *space;
+	struct offsets offsets;
+	struct chains chains;
+};
+
+struct cli_group resolve_cli(struct resolve_options *options)
+{
+	static const struct cli_option table[] = {
+		CLI_OPTION(struct resolve_options, kallsyms, CLI_TEXT, "kallsyms", "FILE",
+			   "kernel symbols, as in /proc/kallsyms"),
+		CLI_OPTION(struct resolve_options, lines, CLI_FLAG, "lines", NULL,
+			   "write the source lines of the code that ran"),
+		CLI_OPTION(struct resolve_options, all_lines, CLI_FLAG, "all-lines", NULL,
+			   "write those of the code that did not run too, for coverage"),
+		{0},
+	};
+
+	return (struct cli_group){table, options};
+}
+
+static enum lines_wanted lines_wanted(const struct resolve_options *options)
+{
+	if (options->all_lines)
+		return ALL_LINES;
+	return options->lines ? LINES_THAT_RAN : NO_LINES;
+}
+
+static void close_library(struct run *run, bool succeeded)
+{
+	if (run->library && succeeded)
+		library_remark_missing(run->library);
+	library_free(run->library);
+	VEC_FREE(&run->search.symfs);
+}
+
+static struct library *library_for(struct run *run, const struct image_options *search)
+{
+	if (run->library && image_options_equal(&run->search, search)) {
+		library_restart(run->library);
+		return run->library;
+	}
+	close_library(run, true);
+	run->search = (struct image_options){.any_machine = true};
+	image_options_add(&run->search, search, &run->texts);
+	return run->library = library_new(&run->search);
+}
+
+static void *open_stage(const void *context, struct stream *stream, const struct record *begin)
+{
+	struct run *run = *(struct run *const *)context;
+	struct stage *stage = must_calloc(1, sizeof *stage);
+
+	stage->run = run;
+	stage->stream = stream;
+	stage->arch = names_share(&run->texts, field_text_or(begin, "arch", NULL));
+	stage->from_perfetto = strcmp(field_text_or(begin, "format", ""), "perfetto") == 0;
+	stage->bad_begin = record_check(begin, &stage->begin_error);
+	image_options_add(&stage->search, &run->options->images, &run->texts);
+	return stage;
+}
+
+static int start_resolving(struct stage *stage, struct error *error)
+{
+	struct library *library;
+
+	if (stage->bad_begin)
+		return error_set(error, "%s", stage->begin_error.message);
+	library = library_for(stage->run, &stage->search);
+	images_expect_machine(library_images(library), stage->arch);
+	stage->space = space_new(library_images(library));
+	symbols_use_kallsyms(space_symbols(stage->space), stage->run->kallsyms);
+	stage->offsets.sources = (struct place_sources){library, stage->space, stage->stream->out,
+							lines_wanted(stage->run->options)};
+	stage->chains = (struct chains){library, stage->space, stage->stream,
+					.from_perfetto = stage->from_perfetto};
+	return 0;
+}
+
+static int take_record(void *state, struct record *record, struct error *error)
+{
+	struct stage *stage = state;
+
+	if (!stage->space && record->type != RECORD_SEARCH && start_resolving(stage, error))
+		return -1;
+	switch (record->type) {
+	case RECORD_RANGE:
+		return offsets_range(&stage->offsets, record, error);
+	case RECORD_BRANCH:
+		return offsets_branch(&stage->offsets, record, error);
+	case RECORD_STACK:
+		return offsets_stack(&stage->offsets, record, error);
+	case RECORD_CALL:
+		return offsets_call(&stage->offsets, record, error);
+	case RECORD_IMAGE:
+		return offsets_image(&stage->offsets, record, error);
+	case RECORD_SAMPLE:
+		return chains_resolve(&stage->chains, record, error);
+	default:
+		if (record->type == RECORD_SEARCH
+			    ? image_options_read(&stage->search, record, &stage->run->texts, error)
+			    : space_apply(stage->space, record, error))
+			return -1;
+		writer_pass(stage->stream->out, record);
+		return 0;
+	}
+}
+
+static void scan_records(void *state, struct reader *reader)
+{
+	struct stage *stage = state;
+
+	if (stage->space)
+		offsets_scan(&stage->offsets, reader);
+}
+
+static int finish_stage(void *state, struct error *error)
+{
+	struct stage *stage = state;
+
+	if (!stage->space && start_resolving(stage, error))
+		return -1;
+	chains_finish(&stage->chains);
+	return 0;
+}
+
+static void close_stage(void *state)
+{
+	struct stage *stage = state;
+
+	offsets_free(&stage->offsets);
+	space_free(stage->space);
+	VEC_FREE(&stage->search.symfs);
+	free(stage);
+}
+
+static struct symbol_table *read_kallsyms(const char *path, struct error *error)
+{
+	struct symbol_table *table = symbol_list_read(LIST_KALLSYMS, path, error);
+
+	if (!table || symbol_table_count(table))
+		return table;
+	symbol_table_free(table);
+	error_set(error,
+		  "%s has no line \"ADDRESS T NAME\" in ASCII with an address other than 0; "
+		  "copy /proc/kallsyms as root",
+		  path);
+	return NULL;
+}
+
+int resolve_streams(const struct resolve_options *options, int in, int out, struct error *error)
+{
+	static const struct filter stage = {
+		.open = open_stage,
+		.record = take_record,
+		.finish = finish_stage,
+		.close = close_stage,
+		.scan = scan_records,
+	};
+	struct run run = {.options = options}, *shared = &run;
+	int status;
+
+	if (options->kallsyms && !(run.kallsyms = read_kallsyms(options->kallsyms, error)))
+		return error_prefix(error, "--kallsyms");
+	status = stream_filter(&stage, (const void *)&shared, options->framing, in, out, error);
+	close_library(&run, !status);
+	names_free(&run.texts);
+	symbol_table_free(run.kallsyms);
+	return status;
+}

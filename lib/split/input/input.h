@@ -1,0 +1,79 @@
+/* A recording being turned into records: what every container reads from and writes with. */
+#ifndef SPLIT_INPUT_INPUT_H
+#define SPLIT_INPUT_INPUT_H
+
+#include "base/progress.h"
+#include "record/selection.h"
+#include "record/stream.h"
+#include "record/trace.h"
+#include "record/unit.h"
+
+enum { INPUT_HEAD_SIZE = 512 };
+
+struct input {
+	const char *name; /* for messages */
+	const char *path; /* NULL for standard input */
+	bool directory;	  /* then fd is -1 */
+	int fd;		  /* always a regular file: a pipe is copied to one */
+	uint64_t size;
+	uint8_t head[INPUT_HEAD_SIZE]; /* the first bytes, then zeros */
+	size_t head_size;
+
+	struct writer *out;
+	struct stream stream;
+	const struct selection *options;
+	struct selection selection; /* set by input_begin() */
+	struct progress progress;   /* containers may start it; chunks advance it */
+	bool info;		    /* records are only summarised, so bulk may be left out */
+	struct buffer description, piece;
+	uint64_t chunks, trace_bytes;
+};
+
+/* One kind of recording. `split` calls input_begin() and writes all but the end record. */
+struct container {
+	bool (*recognise)(const struct input *input);
+	int (*split)(struct input *input, struct error *error);
+};
+
+/* NULL or "-" is standard input. Close it even after a failure. */
+int input_open(struct input *input, const char *path, struct error *error);
+void input_close(struct input *input);
+
+int input_read(const struct input *input, uint64_t offset, void *bytes, size_t size,
+	       struct error *error);
+/* The path of a regular file in a directory, for the caller to free; NULL if there is none. */
+char *input_member(const struct input *input, const char *name);
+
+/* Writes the begin and select records. `arch` may be NULL, and `recorder_pid` -1. */
+void input_begin(struct input *input, const char *format, const char *arch, int32_t recorder_pid);
+
+void input_gap(struct input *input, const struct gap *gap);
+/* Adds to a field of the end record; the name must be a literal. */
+void input_total(struct input *input, const char *name, uint64_t amount);
+/* Adds a line to what --info prints. */
+void input_describe(struct input *input, const char *label, const char *format, ...) PRINTF_LIKE(3);
+
+struct mapping {
+	int32_t pid, tid; /* tid is left out if not positive */
+	uint64_t time;	  /* left out if 0 */
+	uint64_t addr, size, offset;
+	const char *path;
+	const char *build_id, *kind, *file, *anchor; /* or NULL */
+	uint64_t anchor_addr;
+	bool data;
+};
+
+void input_mmap(struct input *input, const struct mapping *mapping);
+
+struct extent {
+	int fd;
+	const char *name; /* for messages */
+	uint64_t offset, size;
+};
+
+/* Writes the extents, joined, as one chunk of aux records; nothing if they are empty.
+ * `piece` gives the format, the unit or sink, and all of the chunk but its number. */
+int input_chunk(struct input *input, const struct piece *piece, const struct extent *extents,
+		size_t count, struct error *error);
+
+#endif

@@ -1,0 +1,212 @@
+#include "split/perf/chunks.h"
+
+#include "base/number.h"
+#include "split/perf/gaps.h"
+
+#include <inttypes.h>
+
+enum { FRAME_SIZE = 16, PADDING_MAX = 7 };
+
+struct chunker {
+	struct perf_aux *aux;
+	struct input *input;
+	VEC(struct extent) extents;
+	struct gap missing, truncated, orphaned;
+	uint64_t overwritten;
+};
+
+static void lose(struct gap *gap, uint64_t bytes)
+{
+	gap->count++;
+	gap->bytes = add_saturating(gap->bytes, bytes);
+}
+
+/* Gathers the first unbroken stretch of stored bytes between *from and `until`, moves *from to its
+ * start, and returns its size. */
+static uint64_t gather(struct chunker *chunker, const struct perf_ring *ring, uint64_t *from,
+		       uint64_t until)
+{
+	uint64_t at = *from;
+
+	chunker->extents.count = 0;
+	for (size_t i = perf_ring_find(ring, at); i < ring->buffers.count && at < until; i++) {
+		const struct perf_buffer *buffer = &ring->buffers.items[i];
+		uint64_t end = min_u64(until, buffer->offset + buffer->bytes.size);
+		struct extent extent = buffer->bytes;
+
+		if (buffer->offset >= until || (buffer->offset > at && chunker->extents.count))
+			break;
+		if (end <= at)
+			continue;
+		if (buffer->offset > at)
+			*from = at = buffer->offset;
+		extent.offset += at - buffer->offset;
+		extent.size = end - at;
+		VEC_PUSH(&chunker->extents, extent);
+		at = end;
+	}
+	return at - *from;
+}
+
+/* A chunk is whole frames, but only its end is known where its start was overwritten. */
+static uint64_t frame_offset(const struct perf_mark *mark, uint64_t offset)
+{
+	uint64_t from_start = offset - mark->offset;
+
+	return (from_start && mark->flags & PERF_AUX_OVERWRITE ? from_start - mark->size
+							       : from_start) %
+	       FRAME_SIZE;
+}
+
+/* Writes what there is of a chunk, each unbroken stretch on its own. */
+static int write_stretches(struct chunker *chunker, const struct perf_mark *mark,
+			   const struct piece *piece, uint64_t *written, struct error *error)
+{
+	const struct perf_ring *ring = table_at(&chunker->aux->rings.table, mark->ring);
+	uint64_t until = mark->offset + mark->size;
+	uint64_t size;
+
+	for (uint64_t from = mark->offset; (size = gather(chunker, ring, &from, until));
+	     from += size) {
+		uint64_t into_frame = frame_offset(mark, from);
+
+		if (piece->format == AUX_FRAMED && into_frame) {
+			size = min_u64(FRAME_SIZE - into_frame, until - from);
+			continue;
+		}
+		/* All that is there is the padding of the buffer before. */
+		if (size <= PADDING_MAX && size < mark->size)
+			continue;
+		if (input_chunk(chunker->input, piece, chunker->extents.items,
+				chunker->extents.count, error))
+			return -1;
+		*written += size;
+	}
+	return 0;
+}
+
+static struct chunk describe(const struct perf_rings *rings, const struct perf_mark *mark)
+{
+	const struct perf_ring *ring = table_at(&rings->table, mark->ring);
+	struct chunk chunk = chunk_default(0);
+
+	chunk.cpu = ring->key.cpu >= 0 ? ring->key.cpu : mark->origin.cpu;
+	chunk.tid = ring->key.tid;
+	chunk.session = mark->session;
+	chunk.start_time = mark->start_time;
+	if (mark->origin.time)
+		chunk.time = mark->origin.time;
+	return chunk;
+}
+
+/* The rest is left to etm-decode, since frames may hold any CPU's trace and a CPU any thread's. */
+static bool is_selected(const struct selection *selection, const struct perf_mark *mark,
+			const struct chunk *chunk)
+{
+	if (mark->flags & PERF_AUX_UNFRAMED && chunk->cpu >= 0 &&
+	    !selection_keeps_cpu(selection, chunk->cpu))
+		return false;
+	if (chunk->tid >= 0 && mark->origin.pid >= 0 &&
+	    !selection_keeps_task(selection, mark->origin.pid, chunk->tid))
+		return false;
+	return selection_keeps_time(selection, chunk->start_time, chunk->time);
+}
+
+static int write_chunk(struct chunker *chunker, const struct perf_mark *mark, struct error *error)
+{
+	struct perf_aux *aux = chunker->aux;
+	struct piece piece = {.chunk = describe(&aux->rings, mark)};
+	uint64_t written = 0;
+
+	if (!is_selected(&chunker->input->selection, mark, &piece.chunk))
+		return 0;
+	if (mark->flags & (PERF_AUX_TRUNCATED | PERF_AUX_PARTIAL | PERF_AUX_COLLISION))
+		lose(&chunker->truncated, 0);
+	if (!mark->size)
+		return 0;
+	if (!perf_aux_kind(aux)->place_chunk(aux, mark, &piece)) {
+		lose(&chunker->orphaned, mark->size);
+		return 0;
+	}
+	if (write_stretches(chunker, mark, &piece, &written, error))
+		return -1;
+	if (mark->flags & PERF_AUX_OVERWRITE)
+		chunker->overwritten = add_saturating(chunker->overwritten, mark->size - written);
+	else if (written < mark->size)
+		lose(&chunker->missing, mark->size - written);
+	return 0;
+}
+
+static void report(const struct chunker *chunker)
+{
+	const struct perf_rings *rings = &chunker->aux->rings;
+	struct input *input = chunker->input;
+	/* A snapshot takes the whole ring, whatever it holds. */
+	uint64_t unannounced =
+		chunker->aux->snapshot && input->chunks ? 0 : rings->unannounced_bytes;
+
+	perf_gap_with_remark(
+		input, chunker->missing,
+		"AUX bytes missing: the kernel announced %s that the recorder did not store",
+		text_size(chunker->missing.bytes).text);
+	perf_gap(input, chunker->truncated);
+	perf_gap(input, chunker->orphaned);
+	perf_gap(input,
+		 (struct gap){GAP_LOST_RECORDS, .count = unannounced > 0, .bytes = unannounced,
+			      .detail = "trace without an AUX record"});
+	perf_gap(input, (struct gap){GAP_DAMAGED, .count = rings->overlaps,
+				     .detail = "AUX records claim the same bytes"});
+	perf_gap(input, (struct gap){GAP_DAMAGED, .count = rings->undecompressed,
+				     .detail = "a buffer cannot be decompressed"});
+	if (!chunker->overwritten)
+		return;
+	input_total(input, "overwritten_bytes", min_u64(chunker->overwritten, PERF_EXACT_LIMIT));
+	remark("%s: %s of trace is in no snapshot%s", input->name,
+	       text_size(chunker->overwritten).text,
+	       rings->stored_bytes ? ""
+				   : ": none was taken; send perf SIGUSR2, or record with -Se");
+}
+
+static void refuse(const struct perf_aux *aux, struct input *input)
+{
+	const struct perf_aux_kind *kind = perf_aux_kind(aux);
+	uint64_t bytes = aux->rings.stored_bytes;
+
+	if (kind)
+		perf_gap_with_remark(input,
+				     (struct gap){GAP_UNSUPPORTED, .count = 1, .bytes = bytes,
+						  .detail = kind->name},
+				     "holds %s trace (AUX type %" PRIu32
+				     "): only its maps, tasks and samples are read",
+				     kind->name, aux->type);
+	else
+		perf_gap(input,
+			 (struct gap){GAP_DAMAGED, .count = bytes > 0, .bytes = bytes,
+				      .detail = "no AUXTRACE_INFO record describes the trace"});
+}
+
+int perf_chunks_write(struct perf_aux *aux, struct input *input, struct error *error)
+{
+	const struct perf_aux_kind *kind = perf_aux_kind(aux);
+	struct chunker chunker = {
+		.aux = aux,
+		.input = input,
+		.missing.reason = GAP_MISSING_AUX,
+		.truncated.reason = GAP_TRUNCATED,
+		.orphaned = {GAP_UNKNOWN_ID, .detail = "a CPU without a trace unit"}};
+	int result = 0;
+
+	if (!kind || !kind->place_chunk) {
+		refuse(aux, input);
+		return 0;
+	}
+	perf_rings_date(&aux->rings);
+	progress_start(&input->progress, aux->rings.stored_bytes);
+	for (size_t i = 0; i < aux->rings.marks.count && !result; i++)
+		result = write_chunk(&chunker, &aux->rings.marks.items[i], error);
+	progress_stop(&input->progress);
+	if (!result)
+		report(&chunker);
+	VEC_FREE(&chunker.extents);
+	return result;
+}

@@ -1,0 +1,174 @@
+#include "split/perf/rings.h"
+
+#include "base/file.h"
+#include "base/number.h"
+
+#include <unistd.h>
+
+#define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
+
+enum { READ_STEP = 1 << 16 };
+
+struct perf_rings perf_rings_new(void)
+{
+	return (struct perf_rings){.table = TABLE_OF(struct perf_ring), .spool = -1};
+}
+
+void perf_rings_free(struct perf_rings *rings)
+{
+	TABLE_EACH (struct perf_ring, ring, &rings->table)
+		VEC_FREE(&ring->buffers);
+	table_free(&rings->table);
+	VEC_FREE(&rings->marks);
+	perf_inflater_free(&rings->inflater);
+	if (rings->spool >= 0)
+		close(rings->spool);
+}
+
+struct perf_origin perf_rings_read_mark(struct perf_rings *rings, const struct perf_events *events,
+					struct perf_record *record, uint64_t order)
+{
+	struct perf_mark mark = {.order = order, .starts = record->type == PERF_ITRACE_START};
+	struct cursor *body = &record->body;
+
+	if (mark.starts) {
+		int32_t pid = (int32_t)cursor_u32(body);
+		int32_t tid = (int32_t)cursor_u32(body);
+
+		mark.origin = perf_events_origin(events, *body);
+		mark.origin.pid = pid;
+		mark.origin.tid = tid;
+	} else {
+		mark.offset = cursor_u64(body);
+		mark.size = cursor_u64(body);
+		mark.flags = cursor_u64(body);
+		mark.origin = perf_events_origin(events, *body);
+		/* In a ring that overwrites itself, the offset is the chunk's end. */
+		mark.size = min_u64(mark.size, mark.flags & PERF_AUX_OVERWRITE
+						       ? mark.offset
+						       : UINT64_MAX - mark.offset);
+		if (mark.flags & PERF_AUX_OVERWRITE)
+			mark.offset -= mark.size;
+	}
+	VEC_PUSH(&rings->marks, mark);
+	return mark.origin;
+}
+
+static bool only_padding_is_left(const struct perf_inflater *inflater, struct cursor in)
+{
+	while (!inflater->in_frame && in.left)
+		if (cursor_u8(&in))
+			return false;
+	return !inflater->in_frame;
+}
+
+/* 0 once all of `in` is in the spool, 1 if it is damaged. */
+static int spool_step(struct perf_rings *rings, struct cursor in, struct buffer *out,
+		      struct error *error)
+{
+	while (!only_padding_is_left(&rings->inflater, in)) {
+		int result = perf_inflate(&rings->inflater, &in, out, error);
+
+		if (result <= 0)
+			return result && !rings->inflater.spent ? 1 : result;
+		if (file_write_all(rings->spool, out->bytes, out->size))
+			return error_errno(error,
+					   "cannot decompress to a temporary file (set TMPDIR)");
+		rings->spool_size += out->size;
+		out->size = 0;
+	}
+	return 0;
+}
+
+/* simpleperf -z makes each buffer a zstd frame. Chunks are read in another order than they are
+ * stored, so the bytes go to a file. A damaged frame costs only its buffer. */
+static int decompress(struct perf_rings *rings, struct extent *bytes, struct error *error)
+{
+	struct buffer in = {0}, out = {0};
+	uint64_t start = rings->spool_size;
+	int result = 0;
+
+	if (rings->spool < 0 && (rings->spool = file_temporary(error)) < 0)
+		return -1;
+	perf_inflater_restart(&rings->inflater);
+	for (uint64_t done = 0; done < bytes->size && !result; done += READ_STEP) {
+		size_t size = min_u64(bytes->size - done, READ_STEP);
+
+		result = file_read_at(bytes->fd, bytes->name, bytes->offset + done,
+				      buffer_reserve(&in, size), size, error);
+		if (!result)
+			result = spool_step(rings, (struct cursor){.at = in.bytes, .left = size},
+					    &out, error);
+	}
+	*bytes =
+		(struct extent){rings->spool, "a temporary file", start, rings->spool_size - start};
+	if (result > 0 || rings->inflater.in_frame) {
+		rings->undecompressed++;
+		bytes->size = 0;
+	}
+	buffer_free(&in);
+	buffer_free(&out);
+	return result < 0 ? -1 : 0;
+}
+
+int perf_rings_read_buffer(struct perf_rings *rings, struct perf_record *record,
+			   struct error *error)
+{
+	const uint8_t *fields = cursor_take(&record->body, 36);
+	struct perf_buffer buffer = {.bytes = record->payload};
+	struct perf_ring_key key = {-1, -1};
+	char magic[sizeof ZSTD_MAGIC - 1] = {0};
+	struct perf_ring *ring;
+
+	if (!fields)
+		return 0;
+	if (file_read_at(buffer.bytes.fd, buffer.bytes.name, buffer.bytes.offset, magic,
+			 min_u64(buffer.bytes.size, sizeof magic), error) ||
+	    (memcmp(magic, ZSTD_MAGIC, sizeof magic) == 0 &&
+	     decompress(rings, &buffer.bytes, error)))
+		return -1;
+	buffer.offset = load_u64(fields + 8);
+	buffer.bytes.size = min_u64(buffer.bytes.size, UINT64_MAX - buffer.offset);
+	/* The index at byte 24 numbers the recorder's rings, and is not a CPU. */
+	if ((int32_t)load_u32(fields + 32) >= 0)
+		key.cpu = (int32_t)load_u32(fields + 32);
+	else
+		key.tid = (int32_t)load_u32(fields + 28);
+	ring = table_add(&rings->table, &key, NULL);
+	if (buffer.bytes.size)
+		VEC_PUSH(&ring->buffers, buffer);
+	rings->stored_bytes += buffer.bytes.size;
+	return 0;
+}
+
+uint64_t perf_rings_first_order(const struct perf_rings *rings)
+{
+	uint64_t first = UINT64_MAX;
+
+	VEC_EACH (mark, &rings->marks)
+		first = min_u64(first, mark->order);
+	return first;
+}
+
+bool perf_rings_are_ordered(const struct perf_rings *rings)
+{
+	TABLE_EACH (struct perf_ring, ring, &rings->table)
+		if (ring->key.cpu >= 0 && rings->table.count > 1)
+			return false;
+	return true;
+}
+
+size_t perf_ring_find(const struct perf_ring *ring, uint64_t offset)
+{
+	size_t low = 0, high = ring->buffers.count;
+
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+
+		if (ring->buffers.items[middle].offset <= offset)
+			low = middle;
+		else
+			high = middle;
+	}
+	return low;
+}

@@ -1,0 +1,198 @@
+#include "split/perf/sample.h"
+
+#include "base/number.h"
+
+enum { READ_TIMES = 1 | 2, READ_ID = 4, READ_GROUP = 8, READ_LOST = 16 };
+enum {
+	BRANCHES_ANY = 1 << 3,
+	BRANCHES_CALL_STACK = 1 << 11,
+	BRANCHES_HW_INDEX = 1 << 17,
+	/* Calls, returns, indirect calls, aborts, conditional, indirect jumps, direct calls. */
+	BRANCHES_OF_ONE_KIND = 1 << 4 | 1 << 5 | 1 << 6 | 1 << 7 | 1 << 10 | 1 << 12 | 1 << 13,
+	BRANCH_SIZE = 24,
+};
+
+/* Markers in a call chain, which say whose the addresses after them are. */
+#define CONTEXT_HYPERVISOR ((uint64_t)-32)
+#define CONTEXT_KERNEL ((uint64_t)-128)
+#define CONTEXT_USER ((uint64_t)-512)
+#define CONTEXT_FIRST ((uint64_t)-4095)
+
+static uint64_t word_if(struct cursor *body, bool present)
+{
+	return present ? cursor_u64(body) : 0;
+}
+
+static struct cursor take_array(struct cursor *body, uint64_t count, size_t item_size)
+{
+	uint64_t size = multiply_saturating(count, item_size);
+	const uint8_t *at = cursor_take(body, size);
+
+	return (struct cursor){.at = at, .left = at ? size : 0};
+}
+
+static void skip_counters(struct cursor *body, uint64_t format)
+{
+	uint64_t count = format & READ_GROUP ? cursor_u64(body) : 1;
+
+	take_array(body, (uint64_t)__builtin_popcountll(format & READ_TIMES), 8);
+	take_array(body, count,
+		   8 + 8 * (size_t)__builtin_popcountll(format & (READ_ID | READ_LOST)));
+}
+
+int perf_sample_read(struct perf_sample *sample, const struct perf_events *events,
+		     struct perf_record *record, struct error *error)
+{
+	const struct perf_event *event = perf_events_of_sample(events, record->body);
+	struct cursor *body = &record->body;
+	uint64_t fields;
+
+	if (!event)
+		return error_set(error, "damaged: a sample comes before any event is described");
+	fields = event->sample_type;
+	*sample = (struct perf_sample){
+		.event = event, .origin = {-1, -1, -1, 0}, .mode = record->misc & PERF_MODE};
+	word_if(body, fields & PERF_IDENTIFIER);
+	sample->ip = word_if(body, fields & PERF_IP);
+	if (fields & PERF_TID) {
+		sample->origin.pid = (int32_t)cursor_u32(body);
+		sample->origin.tid = (int32_t)cursor_u32(body);
+	}
+	sample->origin.time = word_if(body, fields & PERF_TIME);
+	word_if(body, fields & PERF_ADDR);
+	word_if(body, fields & PERF_ID);
+	word_if(body, fields & PERF_STREAM_ID);
+	if (fields & PERF_CPU)
+		sample->origin.cpu = (int32_t)cursor_u64(body);
+	if (fields & PERF_PERIOD)
+		sample->period = cursor_u64(body);
+	else if (!(event->flags & PERF_FREQUENCY))
+		sample->period = event->period;
+	if (fields & PERF_READ)
+		skip_counters(body, event->read_format);
+	if (fields & PERF_CALLCHAIN)
+		sample->chain = take_array(body, cursor_u64(body), 8);
+	if (fields & PERF_RAW)
+		cursor_take(body, cursor_u32(body));
+	if (fields & PERF_BRANCH_STACK) {
+		uint64_t count = cursor_u64(body);
+
+		word_if(body, event->branch_sample_type & BRANCHES_HW_INDEX);
+		sample->branches = take_array(body, count, BRANCH_SIZE);
+	}
+	return 0;
+}
+
+bool perf_sample_is_guest(const struct perf_sample *sample)
+{
+	return sample->mode == PERF_MODE_GUEST_KERNEL || sample->mode == PERF_MODE_GUEST_USER;
+}
+
+bool perf_sample_is_kernel(const struct perf_sample *sample)
+{
+	return sample->mode == PERF_MODE_KERNEL || sample->mode == PERF_MODE_HYPERVISOR;
+}
+
+bool perf_sample_filters_branches(const struct perf_event *event)
+{
+	uint64_t kinds = event->branch_sample_type;
+
+	return event->sample_type & PERF_BRANCH_STACK && kinds & BRANCHES_OF_ONE_KIND &&
+	       !(kinds & (BRANCHES_ANY | BRANCHES_CALL_STACK));
+}
+
+static bool holds_calls(const struct perf_sample *sample)
+{
+	return sample->event->branch_sample_type & BRANCHES_CALL_STACK && sample->branches.left;
+}
+
+struct stack {
+	struct writer *out;
+	size_t frames, kernel_frames;
+};
+
+static void push(struct stack *stack, uint64_t address, bool kernel)
+{
+	write_address(stack->out, NULL, address);
+	stack->kernel_frames += kernel && stack->kernel_frames == stack->frames;
+	stack->frames++;
+}
+
+static void push_chain(struct stack *stack, const struct perf_sample *sample)
+{
+	bool kernel = perf_sample_is_kernel(sample);
+	bool may_repeat_ip = stack->frames;
+
+	for (struct cursor chain = sample->chain; chain.left;) {
+		uint64_t word = cursor_u64(&chain);
+
+		if (word == CONTEXT_KERNEL || word == CONTEXT_HYPERVISOR || word == CONTEXT_USER) {
+			kernel = word != CONTEXT_USER;
+			continue;
+		}
+		/* A guest's frames, or a cookie for frames that were never taken. */
+		if (word >= CONTEXT_FIRST)
+			return;
+		if (!may_repeat_ip || word != sample->ip)
+			push(stack, word, kernel);
+		may_repeat_ip = false;
+		if (!kernel && holds_calls(sample))
+			return;
+	}
+}
+
+static void write_stack(struct writer *out, const struct perf_sample *sample, bool simpleperf)
+{
+	bool has_ip = sample->event->sample_type & PERF_IP;
+	struct stack stack = {.out = out};
+
+	write_array(out, "stack");
+	if (has_ip && simpleperf)
+		push(&stack, sample->ip, perf_sample_is_kernel(sample));
+	push_chain(&stack, sample);
+	if (has_ip && !stack.frames)
+		push(&stack, sample->ip, perf_sample_is_kernel(sample));
+	for (struct cursor calls = sample->branches; calls.left && holds_calls(sample);)
+		push(&stack, load_u64(cursor_take(&calls, BRANCH_SIZE)), false);
+	write_array_end(out);
+	if (stack.kernel_frames)
+		write_number(out, "kernel_frames", stack.kernel_frames);
+}
+
+static void write_branches(struct writer *out, struct cursor branches)
+{
+	write_array(out, "branches");
+	while (branches.left) {
+		const uint8_t *entry = cursor_take(&branches, BRANCH_SIZE);
+
+		write_object(out, NULL);
+		write_address(out, "from", load_u64(entry));
+		write_address(out, "to", load_u64(entry + 8));
+		write_object_end(out);
+	}
+	write_array_end(out);
+}
+
+void perf_sample_write(struct writer *out, const struct perf_sample *sample, bool simpleperf)
+{
+	struct cursor branches = sample->branches;
+
+	writer_begin(out, "sample");
+	if (sample->origin.time)
+		write_time(out, "time", sample->origin.time);
+	write_known(out, "pid", sample->origin.pid);
+	write_known(out, "tid", sample->origin.tid);
+	write_known(out, "cpu", sample->origin.cpu);
+	write_stack(out, sample, simpleperf);
+	write_number(out, "count", 1);
+	write_text(out, "event", perf_event_name(sample->event));
+	if (sample->period)
+		write_number(out, "period", min_u64(sample->period, PERF_EXACT_LIMIT));
+	/* Slots that the hardware had not filled yet are zeros at the old end. */
+	while (branches.left && !load_u64(branches.at + branches.left - BRANCH_SIZE) &&
+	       !load_u64(branches.at + branches.left - BRANCH_SIZE + 8))
+		branches.left -= BRANCH_SIZE;
+	if (branches.left && !holds_calls(sample) && !perf_sample_filters_branches(sample->event))
+		write_branches(out, branches);
+	writer_end(out);
+}

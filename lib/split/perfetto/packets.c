@@ -1,0 +1,218 @@
+#include "split/perfetto/packets.h"
+
+#include "base/bytes.h"
+#include "base/number.h"
+#include "split/input/decompress.h"
+#include "split/input/protobuf.h"
+
+#include <inttypes.h>
+
+enum {
+	WIRE_VARINT = 0,
+	WIRE_64_BITS = 1,
+	WIRE_BYTES = 2,
+	WIRE_32_BITS = 5,
+	PACKET_TAG = 1 << 3 | WIRE_BYTES,
+	HEADER_SIZE_MAX = 11, /* the tag and a length */
+	WINDOW_SIZE = 256 << 10,
+};
+
+struct walk {
+	struct input *input;
+	const struct packet_visitor *visitor;
+	uint64_t offset; /* of the packet in the file */
+	struct buffer window, plain;
+	uint64_t window_offset;
+	struct arena outer, inner;
+};
+
+/* UINT64_MAX if it is too long. */
+static uint64_t take_varint(struct cursor *cursor)
+{
+	uint64_t value = 0;
+
+	for (unsigned shift = 0; shift < 64; shift += 7) {
+		uint8_t byte = cursor_u8(cursor);
+
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (!(byte & 0x80))
+			return value;
+	}
+	return UINT64_MAX;
+}
+
+static bool skip_field(struct cursor *cursor)
+{
+	uint64_t tag = take_varint(cursor);
+	uint64_t wire = tag & 7;
+
+	if (wire == WIRE_VARINT)
+		take_varint(cursor);
+	else if (wire == WIRE_BYTES)
+		cursor_take(cursor, take_varint(cursor));
+	else if (wire == WIRE_64_BITS || wire == WIRE_32_BITS)
+		cursor_take(cursor, wire == WIRE_64_BITS ? 8 : 4);
+	else
+		return false;
+	return tag >> 3 || cursor->overrun;
+}
+
+/* A trace has no magic, but its head is packets, and they are fields. Text that begins with a
+ * newline can look like that, so some byte must also be one that text does not have. */
+bool packets_recognise(const uint8_t *head, size_t size)
+{
+	struct cursor trace = {head, size, false};
+	bool binary = false;
+
+	for (size_t i = 0; i < size; i++)
+		binary |= head[i] < '\t' || (head[i] > '\r' && head[i] < ' ') || head[i] > '~';
+	for (int packets = 0; packets < 2 && trace.left; packets++) {
+		if (cursor_u8(&trace) != PACKET_TAG)
+			return false;
+
+		uint64_t length = take_varint(&trace);
+		struct cursor packet = {trace.at, min_u64(length, trace.left), false};
+
+		cursor_take(&trace, length);
+		while (packet.left)
+			if (!skip_field(&packet) || (packet.overrun && !trace.overrun))
+				return false;
+	}
+	return binary;
+}
+
+/* Turns the message in `error` into a loss. */
+static int lose(struct walk *walk, enum gap_reason reason, uint64_t bytes, struct error *error)
+{
+	error_prefix(error, "%s: byte %" PRIu64, walk->input->name, walk->offset);
+	if (walk->visitor->loss)
+		walk->visitor->loss(
+			walk->visitor->context,
+			&(struct gap){.reason = reason, .bytes = bytes, .detail = error->message});
+	return 0;
+}
+
+static const Perfetto__Packet *unpack(const uint8_t *bytes, size_t size, struct arena *arena,
+				      struct error *error)
+{
+	return protobuf_unpack(&perfetto__packet__descriptor, bytes, size, PERFETTO_UNPACKED_LIMIT,
+			       arena, error);
+}
+
+static const ProtobufCBinaryData *compressed_part(const Perfetto__Packet *packet)
+{
+	if (packet->has_zlib_packets)
+		return &packet->zlib_packets;
+	return packet->has_zstd_packets ? &packet->zstd_packets : NULL;
+}
+
+static int visit_inner(struct walk *walk, const uint8_t *bytes, size_t size, struct error *error)
+{
+	const Perfetto__Packet *packet = unpack(bytes, size, &walk->inner, error);
+
+	if (!packet)
+		return lose(walk, GAP_DAMAGED, size, error);
+	if (compressed_part(packet))
+		return error_set(error, "compressed packets are nested beyond the limit of 1");
+	return walk->visitor->packet(walk->visitor->context, packet, error);
+}
+
+static int visit_compressed(struct walk *walk, const ProtobufCBinaryData *packed,
+			    struct error *error)
+{
+	struct buffer *plain = &walk->plain;
+
+	if (decompress(packed->data, packed->len, PERFETTO_PACKET_LIMIT, plain, error))
+		return plain->size > PERFETTO_PACKET_LIMIT
+			       ? -1
+			       : lose(walk, GAP_DAMAGED, packed->len, error);
+	for (struct cursor trace = {plain->bytes, plain->size, false}; trace.left;) {
+		size_t left = trace.left;
+		bool tagged = cursor_u8(&trace) == PACKET_TAG;
+		uint64_t size = take_varint(&trace);
+		const uint8_t *bytes = cursor_take(&trace, size);
+
+		if (!tagged || trace.overrun) {
+			error_set(error, "the compressed data is not whole packets");
+			return lose(walk, GAP_DAMAGED, left, error);
+		}
+		if (visit_inner(walk, bytes, size, error))
+			return -1;
+	}
+	return 0;
+}
+
+static int visit_outer(struct walk *walk, const uint8_t *bytes, size_t size, struct error *error)
+{
+	const Perfetto__Packet *packet = unpack(bytes, size, &walk->outer, error);
+
+	if (!packet)
+		return lose(walk, GAP_DAMAGED, size, error);
+	if (compressed_part(packet))
+		return visit_compressed(walk, compressed_part(packet), error);
+	return walk->visitor->packet(walk->visitor->context, packet, error);
+}
+
+/* The `size` bytes at the packet's start, which the file has; NULL on failure. */
+static const uint8_t *fetch(struct walk *walk, size_t size, struct error *error)
+{
+	struct buffer *window = &walk->window;
+
+	if (walk->offset + size > walk->window_offset + window->size) {
+		size = min_u64(max_u64(size, WINDOW_SIZE), walk->input->size - walk->offset);
+		window->size = 0;
+		if (input_read(walk->input, walk->offset, buffer_reserve(window, size), size,
+			       error))
+			return NULL;
+		window->size = size;
+		walk->window_offset = walk->offset;
+	}
+	return window->bytes + (walk->offset - walk->window_offset);
+}
+
+static int visit_next(struct walk *walk, struct error *error)
+{
+	uint64_t left = walk->input->size - walk->offset;
+	size_t peeked = min_u64(left, HEADER_SIZE_MAX);
+	struct cursor header = {fetch(walk, peeked, error), peeked, false};
+
+	if (!header.at)
+		return -1;
+	if (cursor_u8(&header) != PACKET_TAG)
+		return error_set(error, "the trace is damaged: no packet begins here");
+
+	uint64_t size = take_varint(&header);
+	size_t header_size = peeked - header.left;
+
+	if (size > PERFETTO_PACKET_LIMIT)
+		return error_set(error, "a packet of %" PRIu64 " bytes is over the limit of %d",
+				 size, PERFETTO_PACKET_LIMIT);
+	if (header.overrun || size > left - header_size) {
+		error_set(error, "the trace ends inside a packet");
+		lose(walk, GAP_TRUNCATED, left, error);
+		walk->offset += left;
+		return 0;
+	}
+
+	const uint8_t *bytes = fetch(walk, header_size + size, error);
+
+	if (!bytes || visit_outer(walk, bytes + header_size, size, error))
+		return -1;
+	walk->offset += header_size + size;
+	progress_add(&walk->input->progress, header_size + size);
+	return 0;
+}
+
+int packets_visit(struct input *input, const struct packet_visitor *visitor, struct error *error)
+{
+	struct walk walk = {.input = input, .visitor = visitor};
+	int result = 0;
+
+	while (!result && walk.offset < input->size)
+		result = visit_next(&walk, error);
+	buffer_free(&walk.window);
+	buffer_free(&walk.plain);
+	arena_free(&walk.outer);
+	arena_free(&walk.inner);
+	return result ? error_prefix(error, "%s: byte %" PRIu64, input->name, walk.offset) : 0;
+}

@@ -1,0 +1,108 @@
+#include "split/stage.h"
+
+#include "base/file.h"
+#include "split/containers.h"
+#include "split/info.h"
+
+#include <unistd.h>
+
+#define MAGIC(text) text, sizeof(text) - 1
+
+/* What people give in place of a recording. */
+static const struct mistake {
+	const char *magic;
+	size_t size;
+	const char *advice;
+} mistakes[] = {
+	{MAGIC("\177ELF"),
+	 "an ELF file, not a recording: give binaries to etm-decode with --symfs"},
+	{MAGIC("{"), "JSON, not a recording: perf-split comes first, and records go to etm-frames "
+		     "or a later stage"},
+	{MAGIC("\xef\xbb\xbf{"),
+	 "JSON, not a recording: give records to etm-frames or a later stage"},
+	{MAGIC("\x1f\x8b"), "compressed with gzip, and not a recording inside: unpack it to see"},
+	{MAGIC("\3757zXZ"), "compressed with xz: try 'xz -dc FILE | perf-split'"},
+	{MAGIC("BZh"), "compressed with bzip2: try 'bzip2 -dc FILE | perf-split'"},
+	{MAGIC("\x28\xb5\x2f\xfd"),
+	 "compressed with zstd, and not a recording inside: unpack it to see"},
+	{MAGIC("PK\3\4"), "a zip archive: unpack it, and name the recording inside"},
+	{MAGIC("2ELIFREP"), "a big-endian perf.data, which is not supported"},
+	{MAGIC("PERFFILE"), "a perf.data of the first version (before Linux 3.4), which is not "
+			    "supported"},
+};
+
+static int refuse(const struct input *input, struct error *error)
+{
+	if (input->directory)
+		return error_set(error,
+				 "%s: a directory with neither perf's 'data' file nor a "
+				 "snapshot.ini: name the recording itself",
+				 input->name);
+	if (!input->size)
+		return error_set(error,
+				 "%s: byte 0: empty, not a recording: check that the "
+				 "recorder ran",
+				 input->name);
+	for (size_t i = 0; i < COUNT_OF(mistakes); i++)
+		if (memcmp(input->head, mistakes[i].magic, mistakes[i].size) == 0)
+			return error_set(error, "%s: byte 0: %s", input->name, mistakes[i].advice);
+	return error_set(error,
+			 "%s: byte 0: not a perf.data, a branch list or a Perfetto trace; "
+			 "a bare trace buffer needs its registers (see --help)",
+			 input->name);
+}
+
+static int write_stream(struct input *input, struct error *error)
+{
+	const struct container *const *container = containers;
+
+	while (*container && !(*container)->recognise(input))
+		container++;
+	if (!*container)
+		return refuse(input, error);
+	if ((*container)->split(input, error))
+		return -1;
+	progress_stop(&input->progress);
+	if (input->chunks) {
+		input_total(input, "chunks", input->chunks);
+		input_total(input, "aux_bytes", input->trace_bytes);
+	}
+	return stream_end(&input->stream, NULL, error);
+}
+
+/* Describing the records keeps --info true to what the next stage would get. */
+static int describe(struct input *input, struct writer *out, struct error *error)
+{
+	int fd = file_temporary(error);
+	int result;
+
+	if (fd < 0)
+		return -1;
+	input->out = writer_new(fd);
+	result = write_stream(input, error);
+	writer_free(input->out);
+	if (!result)
+		result = info_write(input, fd, out, error);
+	close(fd);
+	return result;
+}
+
+int split_recording(const char *path, const struct split_options *options, struct writer *out,
+		    struct error *error)
+{
+	struct input input = {.out = out,
+			      .options = &options->selection,
+			      .info = options->info,
+			      .stream.strict = options->strict};
+	int result = input_open(&input, path, error);
+
+	if (!result)
+		result = options->info ? describe(&input, out, error) : write_stream(&input, error);
+	/* Otherwise the streams of earlier files would pass for the whole. */
+	if (result && !options->info && !input.stream.out) {
+		input.options = NULL;
+		input_begin(&input, NULL, NULL, -1);
+	}
+	input_close(&input);
+	return result;
+}
