@@ -38,17 +38,17 @@ all: $(LIBRARY) $(COMMANDS) $(BUILD)/bin/etm-profile
 test-programs: $(TEST_PROGRAMS) $(FUZZ_PROGRAMS)
 
 setup: ## install the Debian packages that the build needs
-	@scripts/setup build
+	@scripts/build/setup build
 
 demo: setup ## profile the bundled recording, and draw its flame graph
 	@$(MAKE) $(IN_PARALLEL) --silent all
-	@scripts/demo $(BUILD)
+	@scripts/build/demo $(BUILD)
 
 help:
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile scripts/*.mk | sort | expand -t 14
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile scripts/*/*.mk | sort | expand -t 14
 
 $(BUILD)/packages-found:
-	@scripts/setup --check build
+	@scripts/build/setup --check build
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: lib/%.proto | $(BUILD)/packages-found
@@ -87,5 +87,5 @@ $(FUZZ_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(filter %.o,$(FUZZ_DRIVER)) $(TE
 clean: ## remove everything that was built
 	rm -rf $(BUILD)
 
-include $(filter-out scripts/etm.mk,$(wildcard scripts/*.mk))
+include $(wildcard scripts/*/*.mk)
 -include $(wildcard $(addprefix $(BUILD)/obj/,*/*.d */*/*.d */*/*/*.d))

@@ -1,4 +1,4 @@
-/* Reads what follows a packet's header. Only lib/packet uses this. */
+/* Reads what follows a packet's header. Only the packet parser uses this. */
 #ifndef ARM_PACKET_PAYLOAD_H
 #define ARM_PACKET_PAYLOAD_H
 

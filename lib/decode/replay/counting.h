@@ -1,4 +1,4 @@
-/* The two kinds of record that are replayed, and what they share. Only lib/replay uses this. */
+/* The two kinds of record that are replayed, and what they share. Only this folder uses this. */
 #ifndef DECODE_REPLAY_COUNTING_H
 #define DECODE_REPLAY_COUNTING_H
 

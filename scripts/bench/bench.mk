@@ -1,0 +1,21 @@
+# Speed and scale. WORKLOADS keeps the standard recordings, which are made on the first run.
+.PHONY: bench bench-scale bench-inputs
+
+WORKLOADS ?= $(BUILD)/workloads
+BENCH_PLACES = --build $(BUILD) --workloads $(WORKLOADS)
+
+bench: bench-inputs ## time the pipeline beside OpenCSD and perf; BENCH_FLAGS=--help for options
+	@scripts/bench/speed $(BENCH_PLACES) $(BENCH_FLAGS)
+
+bench-scale: bench-inputs ## check time and memory on huge inputs; needs 5 GB of disk
+	@scripts/bench/scale $(BENCH_PLACES) $(BENCH_FLAGS)
+
+bench-inputs:
+	@scripts/build/setup build record bench
+	@$(MAKE) $(IN_PARALLEL) --silent all $(BUILD)/baseline
+	@test -e $(WORKLOADS)/mixed.done || BUILD=$(BUILD) tests/truth/workloads $(WORKLOADS)
+
+# With fixed flags, so that the yardstick does not move with CFLAGS.
+$(BUILD)/baseline: tests/truth/baseline.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -o $@ $< -lopencsd_c_api -lopencsd

@@ -1,0 +1,104 @@
+#!/usr/bin/env bats
+# scripts/etm.mk on one machine.
+load ../helpers/common
+load ../helpers/demo
+
+setup() {
+	enter_demo
+	mkdir -p traces/{a,b}
+	cp perf.data traces/a
+	cp perf.data traces/b
+	cat >Makefile <<END
+ETM_RECORDINGS = \$(wildcard traces/*/perf.data)
+ETM_SYMFS = root
+include $ROOT/scripts/etm.mk
+END
+}
+
+# The recordings that a run of make decodes.
+decoded_by_make() {
+	make "$@" etm/merged.ndjson >log
+	awk '/etm-profile/ { print $NF }' log | sort | xargs
+}
+
+merged_holds() {
+	[ "$(instructions_in etm/merged.ndjson)" -eq $(($1 * $(true_instructions))) ]
+}
+
+@test "recordings of one name are each counted, and then nothing is left to do" {
+	make -j4 etm/demo.prof
+	merged_holds 2
+	etm-profile --symfs root --format llvm traces/*/perf.data | cmp - etm/demo.prof
+	make --question etm/demo.prof
+}
+
+@test "only a new or changed recording is decoded, and a removed one leaves the sum" {
+	[ "$(decoded_by_make)" = "traces/a/perf.data traces/b/perf.data" ]
+	touch traces/b/perf.data
+	cp -r traces/a traces/c
+	[ "$(decoded_by_make)" = "traces/b/perf.data traces/c/perf.data" ]
+	merged_holds 3
+	rm -r traces/{a,b}
+	[ "$(decoded_by_make)" = "" ]
+	merged_holds 1
+}
+
+@test "other options decode again" {
+	decoded_by_make
+	[ "$(decoded_by_make ETM_FLAGS='--engine opencsd')" = "traces/a/perf.data traces/b/perf.data" ]
+	[ "$(decoded_by_make ETM_FLAGS='--engine opencsd')" = "" ]
+}
+
+@test "recordings may lie outside the directory" {
+	cp perf.data ..
+	make ETM_RECORDINGS="../perf.data $ROOT/tests/demo/perf.data ./perf.data" etm/merged.ndjson
+	merged_holds 3
+}
+
+@test "a bad recording fails the build, leaves no part, and is the only one redone" {
+	echo rubbish >traces/a/perf.data
+	run -2 make --keep-going etm/merged.ndjson
+	contains "$output" traces/a/perf.data
+	[ -z "$(ls -A etm/parts/traces/a)" ]
+	[ ! -e etm/merged.ndjson ]
+	cp perf.data traces/a
+	[ "$(decoded_by_make)" = traces/a/perf.data ]
+	merged_holds 2
+}
+
+@test "every kind of profile has a rule" {
+	make ETM_RECORDINGS=perf.data etm/demo.{prof,afdo,info,autofdo,profgen,preagg,order,callgraph}
+	is_demo_truth <etm/demo.autofdo
+	grep -q '^FN:.*,sort_words' etm/demo.info
+	grep -q '^B ' etm/demo.preagg
+}
+
+@test "the optimised program is compiled with its profile, by clang, GCC and BOLT" {
+	need clang-19 aarch64-linux-gnu-gcc llvm-bolt-19 qemu-aarch64
+	local flags=(CFLAGS='-O2 -ffreestanding' LDFLAGS='-static -nostdlib -e start')
+	local expected
+	expected=$(qemu-aarch64 root/bin/demo)
+
+	make "${flags[@]}" CC='aarch64-linux-gnu-gcc -ffunction-sections -save-temps' demo.fdo
+	grep -q '\.text\.hot\.' ./*.s
+	[ "$(qemu-aarch64 demo.fdo)" = "$expected" ]
+
+	rm demo.fdo
+	run -0 make "${flags[@]}" demo.fdo \
+		CC='clang-19 --target=aarch64-linux-gnu -w -Rpass-analysis=sample-profile'
+	contains "$output" "samples from profile"
+
+	cp root/bin/demo .
+	run -0 make demo.bolt
+	contains "$output" "have non-empty execution profile"
+	[ "$(qemu-aarch64 demo.bolt)" = "$expected" ]
+}
+
+@test "the includer keeps its default goal, and mistakes are named" {
+	printf 'first:\n\t@echo mine\n' >>Makefile
+	[ "$(make)" = mine ]
+	run -2 make ETM_RUN=cloud
+	contains "$output" "local, srun or array"
+	run -2 make ETM_RECORDINGS= etm/merged.ndjson
+	contains "$output" "ETM_RECORDINGS names no recording"
+}

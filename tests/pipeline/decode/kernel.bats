@@ -1,0 +1,166 @@
+#!/usr/bin/env bats
+# The kernel and its modules: moved by KASLR, patched, and relocated.
+
+load ../helpers/common
+load ../helpers/code
+
+setup_file() {
+	need aarch64-linux-gnu-gcc clang-19 python3 jq xz zstd
+	cd "$BATS_FILE_TMPDIR" || return
+	aarch64-linux-gnu-gcc -static -nostdlib -o vmlinux "$CODE/vmlinux.S" -Wl,-e,_text \
+		-Wl,--section-start=.head.text=0xffff800010000000,-Ttext=0xffff800010000040 \
+		-Wl,--build-id=none,-z,max-page-size=4096
+	aarch64-linux-gnu-gcc -c -o my-driver.ko "$CODE/module.S"
+	clang-19 --target=armv7a-linux-gnueabi -c -o old.ko "$CODE/module32.S"
+	make_recordings kaslr poke kcore module module32
+}
+
+setup() {
+	enter_test_directory
+}
+
+# profile RECORDING OPTION...
+profile() {
+	perf-split "$FILES/$1.data" | etm-frames >trace
+	decode "${@:2}" <trace
+}
+
+@test "vmlinux under KASLR, anchored at _text or at _stext" {
+	for anchor in _text _stext; do
+		profile "kaslr$anchor" --vmlinux "$FILES/vmlinux"
+		ran "schedule 4 1"
+		shows 'of("range").vaddr' "$(address_of "$FILES/vmlinux" schedule)"
+	done
+}
+
+@test "vmlinux under --symfs, even stripped, and then kallsyms of another boot names it" {
+	mkdir -p root/boot
+	aarch64-linux-gnu-strip -o root/boot/vmlinux "$FILES/vmlinux"
+	aarch64-linux-gnu-nm "$FILES/vmlinux" | sed 's/^ffff8/ffff9/' >kallsyms
+	for anchor in _text _stext; do
+		profile "kaslr$anchor" --symfs root
+		ran "null 4 1"
+		va-resolve --kallsyms kallsyms <decoded >records
+		ran "schedule 4 1"
+	done
+}
+
+@test "a kernel that is missing, or a --vmlinux that will not do, is told" {
+	profile kaslr_text
+	ran "gap no_image"
+	says "give --vmlinux, or record with --kcore"
+	va-resolve --vmlinux typo <decoded >records 2>remarks
+	says "--vmlinux is not used: typo: No such file"
+	va-resolve --vmlinux . <decoded >records 2>remarks
+	says "--vmlinux is not used: . is a directory"
+	profile kaslr_text --vmlinux "$FILES/my-driver.ko"
+	says "my-driver.ko is not a kernel"
+}
+
+# in_bare_map PATH OFFSET DISTANCE OPTION...: a sample, that far into a map with no kind or anchor.
+in_bare_map() {
+	local start=0xffff900020000000
+	framed "$(printf '{"type":"mmap","pid":-1,"addr":"%s","size":65536,"offset":"%s","path":"%s"}' \
+		$start "$2" "$1")" "$(printf '{"type":"sample","stack":["0x%x"]}' $((start + $3)))" |
+		va-resolve "${@:4}" >records 2>remarks
+}
+
+@test "a kernel map with only the fields of any map is placed by its offset, or its path" {
+	local text into
+	text=$(aarch64-linux-gnu-objdump -h "$FILES/vmlinux" | awk '$2 == ".head.text" { print "0x" $6 }')
+	into=$(($(address_of "$FILES/vmlinux" schedule) - $(address_of "$FILES/vmlinux" _text)))
+	in_bare_map '[kernel.kallsyms]' 0x1000 0x54
+	shows 'of("sample").frames[].offset' 0x1054
+	for map in "[kernel.kallsyms] $text" "/boot/vmlinux-6.1 $text" "[kernel.kallsyms]_text 0x0" \
+		"[kernel.kallsyms]_text 0xffff900020000000"; do
+		in_bare_map "${map% *}" "${map#* }" $into --vmlinux "$FILES/vmlinux"
+		shows 'of("sample").frames[] | .symbol, .vaddr' schedule "$(address_of "$FILES/vmlinux" schedule)"
+	done
+	in_bare_map /lib/my-driver.ko 0x0 0 --symfs "$FILES"
+	shows 'of("sample").frames[].vaddr' 0x0
+}
+
+@test "TEXT_POKE changes the code from its time on" {
+	for engine in fast opencsd; do
+		profile poke --vmlinux "$FILES/vmlinux" --engine "$engine"
+		shows '[., inputs | of("range")] | group_by(.symbol)[] |
+			"\(.[0].symbol) \(map(.insns * .count) | add)"' "schedule 12" "slow 2"
+		shows 'of("gap"), (of("branch") | select(.kind == "jump") | [.to_symbol, .count])' \
+			'["slow",2]'
+	done
+}
+
+@test "a poke while a chunk ran is ambiguous, unless it changed nothing" {
+	perf-split "$FILES/poke.data" | etm-frames |
+		jq -c 'if .type == "trace" then del(.start_time, .time) else . end' >trace
+	decode --vmlinux "$FILES/vmlinux" <trace
+	shows '[., inputs | of("gap").reason, of("branch").kind] | unique[]' ambiguous
+	jq -c 'if .type == "poke" then .old = "HyAD1Q==" | .new = .old else . end' trace >nops
+	decode --vmlinux "$FILES/vmlinux" <nops
+	shows '[., inputs | of("range") | .insns * .count] | add' 16
+}
+
+@test "kcore has the code as it was patched, and its kallsyms the names" {
+	profile kcore
+	ran "schedule 2 1" "slow 1 1"
+	shows 'of("range").vaddr' null null
+}
+
+@test "with kcore and vmlinux, the code is kcore's and the addresses are vmlinux's" {
+	profile kcore --vmlinux "$FILES/vmlinux"
+	ran "schedule 2 1" "slow 1 1"
+	shows 'of("range").vaddr' "$(address_of "$FILES/vmlinux" schedule)" \
+		"$(address_of "$FILES/vmlinux" slow)"
+}
+
+@test "a partial profile from kcore is named later, by kallsyms or by vmlinux" {
+	profile kcore
+	fdo-aggregate --format ndjson <decoded >partial
+	va-resolve <partial >records
+	ran "schedule 2 1" "slow 1 1"
+	va-resolve --vmlinux "$FILES/vmlinux" --lines <partial >records
+	shows 'of("range").vaddr' "$(address_of "$FILES/vmlinux" schedule)" \
+		"$(address_of "$FILES/vmlinux" slow)"
+	shows 'of("debug").problem | test("give that to etm-decode")' true
+}
+
+@test "a module's branches are relocated, within it and into the kernel" {
+	for engine in fast opencsd; do
+		profile module --symfs "$FILES" --engine "$engine"
+		ran "probe 1 1" "near 1 1" "far 1 1" "printk 2 1"
+		shows 'of("branch") | select(.to) | "\(.symbol) \(.to_vaddr)"' "probe 0x8" "near 0x40" \
+			"far $(address_of "$FILES/vmlinux" printk)"
+	done
+}
+
+@test "a module's call to an unknown symbol is a gap, not a loop" {
+	put "$FILES/my-driver.ko" root/my-driver.ko
+	profile module --symfs root
+	ran "probe 1 1" "near 1 1" "far 1 1" "gap unmapped"
+}
+
+@test "a module may be compressed, and spelled with _ for -" {
+	for packer in xz:xz gzip:gz zstd:zst; do
+		mkdir "$packer"
+		"${packer%:*}" <"$FILES/my-driver.ko" >"$packer/my_driver.ko.${packer#*:}"
+		profile module --symfs "$packer" --vmlinux "$FILES/vmlinux"
+		ran "probe 1 1" "near 1 1" "far 1 1" "printk 2 1"
+		truncate -s -20 "$packer"/*
+		profile module --symfs "$packer"
+		says "the compressed data is damaged"
+	done
+}
+
+@test "a 32-bit module's A32 and T32 calls are relocated" {
+	profile module32 --symfs "$FILES"
+	ran "arm_entry 1 1" "arm_leaf 2 1" "thumb_entry 2 1" "thumb_leaf 1 1"
+}
+
+@test "rq_stats.ko of the corpus jumps from 0x2ec to wakeup_user, and not to itself" {
+	need_corpus
+	perf-split "$CORPUS/simpleperf/etm/perf_kernel.data" | etm-frames >trace
+	decode --symfs "$CORPUS/simpleperf/etm" <trace
+	# readelf -r has R_AARCH64_JUMP26 to .text + 0x140 there.
+	shows 'select(.vaddr == "0x2ec") | [.type, .count, .to_vaddr, .to_symbol]' \
+		'["range",1,null,null]' '["branch",1,"0x140","wakeup_user"]'
+}

@@ -1,0 +1,77 @@
+#!/usr/bin/env bats
+# etm-decode writes the same bytes on any number of threads. `make check-threads` runs this file
+# under ThreadSanitizer.
+
+load ../helpers/common
+load ../helpers/truth
+
+# Several processes in hundreds of chunks: `framed` through a shared sink, `raw` with perf's clock.
+setup_file() {
+	need_recorder
+	cd "$BATS_FILE_TMPDIR" || return
+	cross_compile tasks -O2 -D_GNU_SOURCE "$PROGRAMS/tasks.c"
+	cp "$ROOT/tests/demo/root/bin/demo" root/bin
+	local commands=(/bin/demo '/bin/tasks threads' '/bin/tasks fork')
+	record_program framed --shared-sink --return-stack --slice 4000 --slices-per-aux 2 "${commands[@]}"
+	record_program raw --ete --perf-time --slice 2000 --slices-per-aux 3 "${commands[@]}"
+	"$ROOT/tests/tools/enlarge.py" repeat framed big-framed 30
+	"$ROOT/tests/tools/enlarge.py" repeat raw big-raw 4
+	for name in {,big-}{framed,raw}; do
+		perf-split "$name.data" | etm-frames >"$name.ndjson"
+	done
+}
+
+setup() {
+	set -o pipefail
+	cd "$BATS_TEST_TMPDIR" || return
+	ln -s "$BATS_FILE_TMPDIR"/* .
+}
+
+# same_on_any_threads STREAM OPTION...: leaves the output in 1.out.
+same_on_any_threads() {
+	local stream=$1 threads
+	shift
+	for threads in 1 2 8; do
+		etm-decode --symfs root --threads $threads "$@" <"$stream" >$threads.out 2>$threads.err
+		cmp 1.out $threads.out
+		cmp 1.err $threads.err
+	done
+}
+
+is_exact() {
+	fdo-aggregate --quiet 1.out | matches_truth "$1"
+}
+
+@test "counts from a shared sink" {
+	same_on_any_threads big-framed.ndjson --strict
+	is_exact big-framed
+}
+
+@test "counts for each thread from raw buffers" {
+	same_on_any_threads big-raw.ndjson --strict --per-thread
+	is_exact big-raw
+}
+
+@test "counts from OpenCSD" {
+	same_on_any_threads raw.ndjson --strict --engine opencsd
+	is_exact raw
+}
+
+@test "stacks" {
+	same_on_any_threads framed.ndjson --strict --stacks
+	grep -q '"type":"stack"' 1.out
+}
+
+@test "elements in order" {
+	same_on_any_threads framed.ndjson --strict --emit elements --tid 11001
+	grep -q '"kind":"range"' 1.out
+}
+
+@test "gaps and their summary, when a binary is missing" {
+	rm root
+	mkdir root
+	cp -r "$BATS_FILE_TMPDIR/root/bin" root
+	same_on_any_threads big-raw.ndjson
+	grep -q '"reason":"no_image".*libc.so.6' 1.out
+	grep -q libc.so.6 1.err
+}
