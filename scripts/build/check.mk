@@ -45,11 +45,14 @@ SHELL_FILES = $(sort $(call find_scripts,sh|bash) \
 	$(call find_files,scripts tests,-name '*.bats' -o -name '*.bash'))
 PYTHON_FILES = $(sort $(call find_scripts,python3) $(call find_files,scripts tests,-name '*.py'))
 
-LINTERS := lint-format lint-shell lint-python lint-man lint-gcc lint-tidy
+LINTERS := lint-format lint-layers lint-shell lint-python lint-man lint-gcc lint-tidy
 .PHONY: $(LINTERS)
 
 lint-format:
 	clang-format-19 --dry-run --Werror $(C_FILES)
+
+lint-layers:
+	scripts/build/check-layers
 
 lint-shell:
 	shellcheck $(SHELL_FILES)
