@@ -21,7 +21,7 @@ static bool has_weight(const struct choice *choice)
 /* Records that an earlier stage should have consumed. */
 static const char *missing_stage(const struct profile *profile, const struct format *format)
 {
-	const uint64_t *seen = profile->census.records;
+	const uint64_t *seen = profile->contents.records;
 
 	if (seen[RECORD_AUX])
 		return "aux records arrived as perf-split wrote them, so etm-frames is missing or "
@@ -31,7 +31,7 @@ static const char *missing_stage(const struct profile *profile, const struct for
 		       "etm-frames." PIPELINE;
 	if (seen[RECORD_ATOMS] && !(format->keeps & KEEP_ATOMS))
 		return "the input is a branch list, which etm-decode must first turn into counts.";
-	if (profile->census.unresolved_samples && (format->keeps & KEEP_SAMPLES))
+	if (profile->contents.unresolved_samples && (format->keeps & KEEP_SAMPLES))
 		return "the samples " NEEDS_RESOLVING "." PIPELINE;
 	return NULL;
 }
@@ -52,7 +52,7 @@ static const char *wanted_input(const struct format *format)
 /* What came that is of no use to this format, or NULL. */
 static const char *other_input(const struct profile *profile, const struct format *format)
 {
-	const uint64_t *seen = profile->census.records;
+	const uint64_t *seen = profile->contents.records;
 
 	if ((seen[RECORD_RANGE] || seen[RECORD_BRANCH]) && !(format->keeps & KEEP_COUNTS))
 		return "counted ranges";
@@ -68,7 +68,7 @@ static const char *other_input(const struct profile *profile, const struct forma
 /* Only etm-decode can tell that trace came and led to nothing. */
 static const char *nothing_came(const struct profile *profile)
 {
-	const uint64_t *seen = profile->census.records;
+	const uint64_t *seen = profile->contents.records;
 
 	if (!seen[RECORD_BEGIN])
 		return "the input has no records.";
@@ -95,7 +95,7 @@ static void append_cause(const struct format *format, const struct profile *prof
 	else if (other_input(profile, format))
 		buffer_printf(text, "the input holds %s, but --format %s needs %s.",
 			      other_input(profile, format), format->name, wanted_input(format));
-	else if (profile->census.records[RECORD_SAMPLE] && !(format->keeps & KEEP_SAMPLES))
+	else if (profile->contents.records[RECORD_SAMPLE] && !(format->keeps & KEEP_SAMPLES))
 		buffer_printf(text,
 			      "%s: it holds samples, but --format %s needs trace, or branch stacks "
 			      "that went through etm-decode. For samples use top, folded, "
@@ -135,7 +135,7 @@ int explain_empty(const struct format *format, const struct choice *choice, cons
 {
 	const struct profile *profile = choice->profile;
 	bool streamed = format->streamer &&
-			(profile->census.records[RECORD_CALL] || tree_size(&profile->sampled));
+			(profile->contents.records[RECORD_CALL] || tree_size(&profile->sampled));
 	struct buffer text = {0};
 
 	if (pattern && (has_weight(choice) || choice->outside || streamed)) {
@@ -221,12 +221,13 @@ static int refuse_gaps(const struct profile *profile, struct error *error)
 }
 
 /* Where only some of the recordings were decoded with --stacks, a format shows only some. */
-static void explain_mixed_streams(const struct format *format, const struct profile_census *census)
+static void explain_mixed_streams(const struct format *format,
+				  const struct profile_contents *contents)
 {
-	bool shows_ranges = (format->keeps & KEEP_COUNTS) && census->records[RECORD_RANGE];
-	bool shows_stacks = (format->keeps & KEEP_STACKS) && census->records[RECORD_STACK];
-	uint64_t left_out = shows_ranges   ? census->streams_of_stacks
-			    : shows_stacks ? census->streams_of_ranges
+	bool shows_ranges = (format->keeps & KEEP_COUNTS) && contents->records[RECORD_RANGE];
+	bool shows_stacks = (format->keeps & KEEP_STACKS) && contents->records[RECORD_STACK];
+	uint64_t left_out = shows_ranges   ? contents->streams_of_stacks
+			    : shows_stacks ? contents->streams_of_ranges
 					   : 0;
 
 	if (left_out && !(format->keeps & KEEP_ATOMS))
@@ -238,34 +239,34 @@ static void explain_mixed_streams(const struct format *format, const struct prof
 int explain_shortfall(const struct format *format, const struct profile *profile, bool strict,
 		      struct error *error)
 {
-	const struct profile_census *census = &profile->census;
-	bool has_counts = (format->keeps & KEEP_COUNTS) && census->records[RECORD_RANGE];
+	const struct profile_contents *contents = &profile->contents;
+	bool has_counts = (format->keeps & KEEP_COUNTS) && contents->records[RECORD_RANGE];
 
 	if (strict && profile->gap_count)
 		return refuse_gaps(profile, error);
 	if (profile->saturated)
 		explain_saturation();
-	explain_mixed_streams(format, census);
-	if (census->records[RECORD_AUX] || census->records[RECORD_TRACE])
+	explain_mixed_streams(format, contents);
+	if (contents->records[RECORD_AUX] || contents->records[RECORD_TRACE])
 		return error_set(error, "part of the input would be left out: %s",
 				 missing_stage(profile, format));
-	if (!census->unresolved_samples || !(format->keeps & KEEP_SAMPLES))
+	if (!contents->unresolved_samples || !(format->keeps & KEEP_SAMPLES))
 		return 0;
 	if (!has_counts)
 		return error_set(error, "%" PRIu64 " of the samples " NEEDS_RESOLVING,
-				 census->unresolved_samples);
+				 contents->unresolved_samples);
 	remark("left out %" PRIu64 " of the samples, which " NEEDS_RESOLVING,
-	       census->unresolved_samples);
+	       contents->unresolved_samples);
 	return 0;
 }
 
 void explain_unknown_records(const struct profile *profile)
 {
-	uint64_t count = profile->census.records[RECORD_OTHER];
+	uint64_t count = profile->contents.records[RECORD_OTHER];
 
 	if (count)
 		remark("ignored %" PRIu64 " record%s of unknown type, first at %s", count,
-		       count == 1 ? "" : "s", profile->census.first_unknown);
+		       count == 1 ? "" : "s", profile->contents.first_unknown);
 }
 
 void explain_saturation(void)

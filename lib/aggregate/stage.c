@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct run {
+struct aggregate_stage {
 	const struct aggregate_options *options;
 	const struct format *format;
 	struct view_options view;
@@ -46,7 +46,8 @@ static bool shows_one_event(const struct format *format)
 	return (format->keeps & KEEP_SAMPLES) && !(format->keeps & KEEP_ATOMS) && !format->streamer;
 }
 
-static int read_inputs(struct run *run, const struct cli_list *inputs, struct error *error)
+static int read_inputs(struct aggregate_stage *run, const struct cli_list *inputs,
+		       struct error *error)
 {
 	struct profile *profile = run->loader.profile;
 
@@ -65,14 +66,14 @@ static int read_inputs(struct run *run, const struct cli_list *inputs, struct er
 	return 0;
 }
 
-static int check_result(const struct run *run, bool empty, struct error *error)
+static int check_result(const struct aggregate_stage *run, bool empty, struct error *error)
 {
 	if (empty && !run->options->allow_empty)
 		return explain_empty(run->format, &run->choice, run->options->binary.text, error);
 	return explain_shortfall(run->format, run->job.profile, run->options->stream.strict, error);
 }
 
-static int check_one_binary(const struct run *run, struct error *error)
+static int check_one_binary(const struct aggregate_stage *run, struct error *error)
 {
 	bool refused = run->format->binaries == FORMAT_ONE_BINARY;
 	struct buffer list = {0};
@@ -95,7 +96,8 @@ static int check_one_binary(const struct run *run, struct error *error)
 	return status;
 }
 
-static int write_whole(struct run *run, const struct cli_list *inputs, struct error *error)
+static int write_whole(struct aggregate_stage *run, const struct cli_list *inputs,
+		       struct error *error)
 {
 	struct format_job *job = &run->job;
 
@@ -107,7 +109,8 @@ static int write_whole(struct run *run, const struct cli_list *inputs, struct er
 	return run->format->write(job, error);
 }
 
-static int write_streamed(struct run *run, const struct cli_list *inputs, struct error *error)
+static int write_streamed(struct aggregate_stage *run, const struct cli_list *inputs,
+			  struct error *error)
 {
 	const struct format_streamer *streamer = run->format->streamer;
 	struct view_options asked = run->view;
@@ -125,7 +128,8 @@ static int write_streamed(struct run *run, const struct cli_list *inputs, struct
 }
 
 /* The output is opened first, so that a wrong name shows before a long input is read. */
-static int write_one_file(struct run *run, const struct cli_list *inputs, struct error *error)
+static int write_one_file(struct aggregate_stage *run, const struct cli_list *inputs,
+			  struct error *error)
 {
 	struct output *output = output_open(run->options->output, error);
 	int status;
@@ -156,7 +160,7 @@ static int make_folder(const char *path, struct error *error)
 }
 
 /* Returns 0 with `*output` NULL, and the error set, if the format refuses this binary. */
-static int prepare_file(const struct run *run, size_t index, const char *name,
+static int prepare_file(const struct aggregate_stage *run, size_t index, const char *name,
 			struct output **output, struct error *error)
 {
 	char *path = must_asprintf("%s/%s", run->options->output_dir, name);
@@ -190,7 +194,7 @@ static int prepare_file(const struct run *run, size_t index, const char *name,
 
 /* Most recordings have system libraries without symbols or DWARF. Unless --binary asked for them,
  * they do not keep the others from being written. */
-static int prepare_files(const struct run *run, char **names, struct output **outputs,
+static int prepare_files(const struct aggregate_stage *run, char **names, struct output **outputs,
 			 struct error *error)
 {
 	const uint64_t *weights = run->choice.weights;
@@ -221,7 +225,8 @@ static int prepare_files(const struct run *run, char **names, struct output **ou
 }
 
 /* No file takes its name until all are complete. */
-static int write_each_binary(struct run *run, const struct cli_list *inputs, struct error *error)
+static int write_each_binary(struct aggregate_stage *run, const struct cli_list *inputs,
+			     struct error *error)
 {
 	struct output **outputs;
 	char **names;
@@ -247,7 +252,7 @@ int aggregate_run(const struct aggregate_options *options, const struct cli_list
 		  struct error *error)
 {
 	struct profile *profile = profile_new(options->format->keeps);
-	struct run run = {
+	struct aggregate_stage run = {
 		.options = options,
 		.format = options->format,
 		.view = options->view,

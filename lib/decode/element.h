@@ -10,7 +10,7 @@
 
 enum isa { ISA_A64, ISA_A32, ISA_T32 };
 
-/* One instruction's whereabouts. */
+/* One instruction's location. */
 struct place {
 	uint64_t addr;	     /* run-time */
 	struct image *image; /* NULL if no map holds it */
@@ -90,28 +90,29 @@ struct extent {
 };
 
 /* A64 instructions that ran within an extent, of which the last is a taken branch. */
-struct leap {
+struct branch_event {
 	uint64_t insns;
 	struct place from, to;
 	enum branch_kind branch;
 };
 
 /* For a sink that cares only about calls, indirect branches and leaving some stretch of code, an
- * engine may report leaps in place of ranges and targets. Both functions give that stretch, around
- * the place that comes next, or an empty one if the sink needs elements. */
-struct shortcut {
-	struct extent (*extent)(void *strand, const struct place *place);
-	struct extent (*leap)(void *strand, const struct leap *leap);
+ * engine may report branch events in place of ranges and targets. Both functions give that stretch,
+ * around the place that comes next, or an empty one if the sink needs elements. */
+struct fast_path {
+	struct extent (*extent)(void *trace, const struct place *place);
+	struct extent (*on_branch)(void *trace, const struct branch_event *event);
 };
 
-/* Gets one unit's bytes in one chunk, a "strand", between `open` and `close`. Strands may be open
- * together (the units of a shared sink), so `open` returns the state of the one that it opens. */
+/* Gets one unit's bytes in one chunk, a trace stream, between `open` and `close`. Trace streams may
+ * be open together (the units of a shared sink), so `open` returns the state of the one that it
+ * opens. */
 struct sink {
 	void *self;
 	void *(*open)(void *self, const struct unit *unit, const struct chunk *chunk);
-	void (*element)(void *strand, const struct element *element);
-	void (*close)(void *strand);
-	const struct shortcut *shortcut; /* or NULL */
+	void (*element)(void *trace, const struct element *element);
+	void (*close)(void *trace);
+	const struct fast_path *fast_path; /* or NULL */
 };
 
 #endif

@@ -17,32 +17,32 @@ static void write_image(struct writer *out, uint32_t id, struct image *image)
 	writer_end(out);
 }
 
-uint32_t catalog_id(struct catalog *catalog, struct image *image)
+uint32_t image_ids_get(struct image_ids *image_ids, struct image *image)
 {
 	uint32_t index;
 
 	if (!image)
 		return NO_ID;
 	index = image_index(image);
-	while (catalog->ids.count <= index)
-		VEC_PUSH(&catalog->ids, NO_ID);
-	if (catalog->ids.items[index] == NO_ID) {
-		catalog->ids.items[index] = catalog->next_id++;
-		write_image(catalog->out, catalog->ids.items[index], image);
+	while (image_ids->ids.count <= index)
+		VEC_PUSH(&image_ids->ids, NO_ID);
+	if (image_ids->ids.items[index] == NO_ID) {
+		image_ids->ids.items[index] = image_ids->next_id++;
+		write_image(image_ids->out, image_ids->ids.items[index], image);
 	}
-	return catalog->ids.items[index];
+	return image_ids->ids.items[index];
 }
 
-int catalog_avoid(struct catalog *catalog, const struct record *image, struct error *error)
+int image_ids_avoid(struct image_ids *image_ids, const struct record *image, struct error *error)
 {
 	uint32_t id = field_id(image, "id");
 
-	if (id >= catalog->next_id && id < NO_ID / 2)
-		catalog->next_id = id + 1;
+	if (id >= image_ids->next_id && id < NO_ID / 2)
+		image_ids->next_id = id + 1;
 	return record_check(image, error);
 }
 
-void catalog_free(struct catalog *catalog)
+void image_ids_free(struct image_ids *image_ids)
 {
-	VEC_FREE(&catalog->ids);
+	VEC_FREE(&image_ids->ids);
 }

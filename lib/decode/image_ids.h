@@ -6,18 +6,18 @@
 #include "record/writer.h"
 
 /* Set `out` and zero the rest. */
-struct catalog {
+struct image_ids {
 	struct writer *out;
 	uint32_t next_id;
 	VEC(uint32_t) ids; /* by image_index() */
 };
 
 /* Not while a record is being written. NO_ID for NULL. */
-uint32_t catalog_id(struct catalog *catalog, struct image *image);
+uint32_t image_ids_get(struct image_ids *image_ids, struct image *image);
 
 /* For an image record that passes through, whose id must not be given again. */
-int catalog_avoid(struct catalog *catalog, const struct record *image, struct error *error);
+int image_ids_avoid(struct image_ids *image_ids, const struct record *image, struct error *error);
 
-void catalog_free(struct catalog *catalog);
+void image_ids_free(struct image_ids *image_ids);
 
 #endif

@@ -2,9 +2,9 @@
 
 enum { LOOKAHEAD = 64 << 10 };
 
-size_t lookahead_usable(const struct strand *strand, size_t size, bool last)
+size_t lookahead_usable(const struct trace_stream *trace, size_t size, bool last)
 {
-	return !last && strand->unit.clock.mult && size >= ENGINE_WINDOW ? size - LOOKAHEAD : size;
+	return !last && trace->unit.clock.mult && size >= ENGINE_WINDOW ? size - LOOKAHEAD : size;
 }
 
 uint64_t lookahead_ticks(struct parser parser, const uint8_t *at, const uint8_t *end)

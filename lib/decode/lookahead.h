@@ -7,7 +7,7 @@
 
 /* How many of the bytes that it is fed an engine should begin packets in. It leaves the rest for
  * the next call, so that it sees as far ahead wherever the bytes were cut. */
-size_t lookahead_usable(const struct strand *strand, size_t size, bool last);
+size_t lookahead_usable(const struct trace_stream *trace, size_t size, bool last);
 
 /* The ticks of the first timestamp from `at`, or 0 if trace is lost or ends before one. */
 uint64_t lookahead_ticks(struct parser parser, const uint8_t *at, const uint8_t *end);

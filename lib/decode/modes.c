@@ -7,32 +7,33 @@
 
 #include <inttypes.h>
 
-static struct sink open_packets(struct setting *setting)
+static struct sink open_packets(struct mode_context *shared)
 {
-	return packet_listing_open(setting->catalog.out,
-				   setting->options->engine == ENGINE_OPENCSD);
+	return packet_listing_open(shared->image_ids.out,
+				   shared->options->engine == ENGINE_OPENCSD);
 }
 
-static struct sink open_elements(struct setting *setting)
+static struct sink open_elements(struct mode_context *shared)
 {
-	return element_listing(&setting->catalog);
+	return element_listing(&shared->image_ids);
 }
 
-static uint32_t image_id(void *catalog, struct image *image)
+static uint32_t image_id(void *image_ids, struct image *image)
 {
-	return catalog_id(catalog, image);
+	return image_ids_get(image_ids, image);
 }
 
-static struct sink open_stacks(struct setting *setting)
+static struct sink open_stacks(struct mode_context *shared)
 {
-	const struct decode_options *options = setting->options;
-	struct layout layout = layout_of_binaries(space_symbols(setting->world.space));
+	const struct decode_options *options = shared->options;
+	struct function_finder finder =
+		function_finder_for_binaries(maps_symbols(shared->decode.maps));
 	struct stack_output output = {options->stack_ranges ? STACK_RANGES : STACK_COUNTS,
-				      setting->catalog.out, &setting->catalog, image_id};
+				      shared->image_ids.out, &shared->image_ids, image_id};
 
 	if (options->emit == EMIT_CALLS)
 		output.records = STACK_CALLS;
-	return stacks_sink(stacks_new(&layout, &output));
+	return stacks_sink(stacks_new(&finder, &output));
 }
 
 static void tell_stacks_of_gap(void *stacks, enum gap_reason reason)
@@ -51,14 +52,14 @@ static void close_stacks(void *stacks)
 	stacks_free(stacks);
 }
 
-static struct sink open_atoms(struct setting *setting)
+static struct sink open_atoms(struct mode_context *shared)
 {
-	return lister_sink(lister_new(setting->catalog.out));
+	return branch_list_sink(branch_list_sink_new(shared->image_ids.out));
 }
 
-static void finish_atoms(void *lister, struct stream *stream)
+static void finish_atoms(void *list, struct stream *stream)
 {
-	uint64_t unlisted = lister_finish(lister);
+	uint64_t unlisted = branch_list_sink_finish(list);
 
 	if (!unlisted)
 		return;
@@ -69,9 +70,9 @@ static void finish_atoms(void *lister, struct stream *stream)
 	       unlisted);
 }
 
-static void close_atoms(void *lister)
+static void close_atoms(void *list)
 {
-	lister_free(lister);
+	branch_list_sink_free(list);
 }
 
 static const struct mode packets = {.open = open_packets, .close = free, .reader = &packet_lister};

@@ -7,16 +7,16 @@
 #include "decode/options.h"
 
 /* What a mode works with. It lasts as long as the stream. */
-struct setting {
+struct mode_context {
 	const struct decode_options *options;
-	struct world world;
+	struct decode_context decode;
 	struct images *images;
-	struct catalog catalog; /* has the writer */
+	struct image_ids image_ids; /* has the writer */
 };
 
 struct mode {
 	/* The sink's `self` is the mode's state, which the rest get. They are optional. */
-	struct sink (*open)(struct setting *setting);
+	struct sink (*open)(struct mode_context *shared);
 	void (*gap)(void *self, enum gap_reason reason); /* from an earlier stage */
 	void (*finish)(void *self, struct stream *stream);
 	void (*close)(void *self);

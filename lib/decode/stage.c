@@ -10,32 +10,32 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-struct source {
+struct trace_source {
 	uint32_t key;
 	struct unit unit;
 	bool in_chunk;
 	uint64_t chunk, position; /* where its next piece belongs */
 };
 
-struct stage {
+struct decode_stage {
 	struct stream *stream;
-	struct setting setting;
+	struct mode_context shared;
 	struct table sources;
-	struct intake intake;
-	struct census replayed;
-	struct ledger ledger;
+	struct input_totals input;
+	struct counters replayed;
+	struct statistics stats;
 	struct replay replay;
 
 	const struct mode *mode; /* or NULL */
 	struct sink sink;
 	struct order *order; /* or NULL */
 	struct buffer bytes;
-	struct lanes lanes;
+	struct unit_queues queues;
 };
 
-static struct engine_use engine_for(const struct stage *stage, const struct unit *unit)
+static struct engine_use engine_for(const struct decode_stage *stage, const struct unit *unit)
 {
-	enum engine_choice choice = stage->setting.options->engine;
+	enum engine_choice choice = stage->shared.options->engine;
 
 	if (stage->mode && stage->mode->reader)
 		return (struct engine_use){stage->mode->reader, stage->sink.self};
@@ -44,42 +44,43 @@ static struct engine_use engine_for(const struct stage *stage, const struct unit
 	return (struct engine_use){&opencsd_engine, NULL};
 }
 
-static struct buffer *enter_lane(struct stage *stage, const struct piece *piece)
+static struct buffer *enter_queue(struct decode_stage *stage, const struct piece *piece)
 {
-	const struct source *source = table_find(&stage->sources, &piece->unit);
+	const struct trace_source *source = table_find(&stage->sources, &piece->unit);
 
-	return lanes_enter(&stage->lanes, engine_for(stage, &source->unit), &source->unit, piece);
+	return unit_queues_enter(&stage->queues, engine_for(stage, &source->unit), &source->unit,
+				 piece);
 }
 
 static void take_ordered(void *self, const struct piece *piece, const uint8_t *bytes, size_t size)
 {
-	struct stage *stage = self;
+	struct decode_stage *stage = self;
 
-	buffer_append(enter_lane(stage, piece), bytes, size);
-	lanes_advance(&stage->lanes, piece);
+	buffer_append(enter_queue(stage, piece), bytes, size);
+	unit_queues_advance(&stage->queues, piece);
 }
 
-static void refuse_protocol(struct stage *stage, const struct source *source)
+static void refuse_protocol(struct decode_stage *stage, const struct trace_source *source)
 {
 	char detail[UNIT_NAME_SIZE + 40];
 
 	snprintf(detail, sizeof detail, "trace of protocol %s", unit_protocol_name(&source->unit));
-	ledger_add(&stage->ledger,
-		   &(struct gap){.reason = GAP_UNSUPPORTED,
-				 .bytes = source->position,
-				 .has_unit = true,
-				 .has_chunk = true,
-				 .unit = source->key,
-				 .chunk = source->chunk,
-				 .detail = detail},
-		   NULL);
+	statistics_add_gap(&stage->stats,
+			   &(struct gap){.reason = GAP_UNSUPPORTED,
+					 .bytes = source->position,
+					 .has_unit = true,
+					 .has_chunk = true,
+					 .unit = source->key,
+					 .chunk = source->chunk,
+					 .detail = detail},
+			   NULL);
 }
 
 /* The source whose next piece this is, or NULL with an error. */
-static struct source *place_piece(struct stage *stage, const struct record *record,
-				  struct piece *piece, struct error *error)
+static struct trace_source *place_piece(struct decode_stage *stage, const struct record *record,
+					struct piece *piece, struct error *error)
 {
-	struct source *source = table_find(&stage->sources, &piece->unit);
+	struct trace_source *source = table_find(&stage->sources, &piece->unit);
 
 	if (!source) {
 		record_fail(record, error,
@@ -104,12 +105,12 @@ static struct source *place_piece(struct stage *stage, const struct record *reco
 	return source;
 }
 
-static int take_trace(struct stage *stage, const struct record *record, struct error *error)
+static int take_trace(struct decode_stage *stage, const struct record *record, struct error *error)
 {
 	struct piece piece;
-	struct source *source = piece_read(record, &piece, error)
-					? NULL
-					: place_piece(stage, record, &piece, error);
+	struct trace_source *source = piece_read(record, &piece, error)
+					      ? NULL
+					      : place_piece(stage, record, &piece, error);
 	bool selected;
 	bool readable;
 	struct buffer *bytes = &stage->bytes;
@@ -117,12 +118,12 @@ static int take_trace(struct stage *stage, const struct record *record, struct e
 
 	if (!source)
 		return -1;
-	selected = selection_keeps_cpu(&stage->setting.world.selection,
+	selected = selection_keeps_cpu(&stage->shared.decode.selection,
 				       source->unit.cpu >= 0 ? source->unit.cpu : piece.chunk.cpu);
 	readable = source->unit.protocol != PROTOCOL_OTHER;
 	bytes->size = 0;
 	if (selected && readable && !stage->order)
-		bytes = enter_lane(stage, &piece);
+		bytes = enter_queue(stage, &piece);
 	before = bytes->size;
 	field_bytes(record, "data", bytes);
 	if (record_check(record, error))
@@ -130,17 +131,17 @@ static int take_trace(struct stage *stage, const struct record *record, struct e
 	source->position += bytes->size - before;
 	if (!selected)
 		return 0;
-	stage->intake.trace_bytes += bytes->size - before;
+	stage->input.trace_bytes += bytes->size - before;
 	if (!readable && !piece.more)
 		refuse_protocol(stage, source);
 	else if (readable && stage->order)
 		order_add(stage->order, &source->unit, &piece, bytes->bytes, bytes->size);
 	else if (readable)
-		lanes_advance(&stage->lanes, &piece);
+		unit_queues_advance(&stage->queues, &piece);
 	return 0;
 }
 
-static int note_unit(struct stage *stage, const struct record *record, struct error *error)
+static int note_unit(struct decode_stage *stage, const struct record *record, struct error *error)
 {
 	struct unit unit;
 
@@ -148,13 +149,13 @@ static int note_unit(struct stage *stage, const struct record *record, struct er
 		return -1;
 	if (stage->order && table_find(&stage->sources, &unit.id))
 		order_flush(stage->order);
-	((struct source *)table_add(&stage->sources, &unit.id, NULL))->unit = unit;
+	((struct trace_source *)table_add(&stage->sources, &unit.id, NULL))->unit = unit;
 	return 0;
 }
 
-static int learn(struct stage *stage, struct record *record, struct error *error)
+static int learn(struct decode_stage *stage, struct record *record, struct error *error)
 {
-	struct world *world = &stage->setting.world;
+	struct decode_context *decode = &stage->shared.decode;
 
 	switch (record->type) {
 	case RECORD_UNIT:
@@ -164,28 +165,28 @@ static int learn(struct stage *stage, struct record *record, struct error *error
 	case RECORD_POKE:
 	case RECORD_SYMBOL:
 		/* What a chunk sees must not depend on how far its thread had come. */
-		crew_drain(stage->lanes.crew);
-		return space_apply(world->space, record, error);
+		thread_pool_drain(stage->queues.pool);
+		return maps_apply(decode->maps, record, error);
 	case RECORD_SELECT:
-		crew_drain(stage->lanes.crew);
-		return selection_read(record, &world->selection, error);
+		thread_pool_drain(stage->queues.pool);
+		return selection_read(record, &decode->selection, error);
 	case RECORD_IMAGE:
-		return catalog_avoid(&stage->setting.catalog, record, error);
+		return image_ids_avoid(&stage->shared.image_ids, record, error);
 	default:
-		stage->intake.aux_records += record->type == RECORD_AUX;
+		stage->input.aux_records += record->type == RECORD_AUX;
 		return 0;
 	}
 }
 
 static int take_record(void *state, struct record *record, struct error *error)
 {
-	struct stage *stage = state;
+	struct decode_stage *stage = state;
 
 	if (record->type == RECORD_TRACE)
 		return take_trace(stage, record, error);
 	if (!stage->mode && replay_wants(record)) {
-		crew_drain(stage->lanes.crew);
-		stage->intake.replayed++;
+		thread_pool_drain(stage->queues.pool);
+		stage->input.replayed++;
 		return replay_record(&stage->replay, record, stage->stream->out, error);
 	}
 	if (learn(stage, record, error))
@@ -196,7 +197,7 @@ static int take_record(void *state, struct record *record, struct error *error)
 
 static void take_gap(void *state, const struct gap *gap)
 {
-	struct stage *stage = state;
+	struct decode_stage *stage = state;
 
 	if (stage->order)
 		order_flush(stage->order);
@@ -204,94 +205,93 @@ static void take_gap(void *state, const struct gap *gap)
 		stage->mode->gap(stage->sink.self, gap->reason);
 }
 
-static void open_setting(struct setting *setting, const struct record *begin)
+static void open_mode_context(struct mode_context *shared, const struct record *begin)
 {
-	struct world *world = &setting->world;
+	struct decode_context *decode = &shared->decode;
 	struct record first = *begin;
 	struct error ignored; /* the next record's check reports a bad field */
 
-	setting->images = images_new(&setting->options->images);
-	world->space = space_new(setting->images);
-	space_apply(world->space, &first, &ignored);
-	world->selection = selection_for_stream(&setting->options->selection,
-						field_int_or(begin, "recorder_pid", NO_TASK));
-	pthread_mutex_init(&world->lock, NULL);
+	shared->images = images_new(&shared->options->images);
+	decode->maps = maps_new(shared->images);
+	maps_apply(decode->maps, &first, &ignored);
+	decode->selection = selection_for_stream(&shared->options->selection,
+						 field_int_or(begin, "recorder_pid", NO_TASK));
+	pthread_mutex_init(&decode->lock, NULL);
 }
 
 static void *open_stage(const void *given, struct stream *stream, const struct record *begin)
 {
 	const struct decode_options *options = given;
 	const struct mode *mode = mode_for(options);
-	struct census_options counting = {options->per_thread,
-					  options->compat == COMPAT_SIMPLEPERF};
-	struct stage *stage = must_calloc(1, sizeof *stage);
+	struct count_options counting = {options->per_thread, options->compat == COMPAT_SIMPLEPERF};
+	struct decode_stage *stage = must_calloc(1, sizeof *stage);
 
 	stage->stream = stream;
-	stage->sources = TABLE_OF(struct source);
-	stage->setting.options = options;
-	stage->setting.catalog.out = stream->out;
+	stage->sources = TABLE_OF(struct trace_source);
+	stage->shared.options = options;
+	stage->shared.image_ids.out = stream->out;
 	image_options_write(stream->out, &options->images);
-	open_setting(&stage->setting, begin);
-	census_init(&stage->replayed, counting);
-	stage->replay = replay_new(stage->setting.images, stage->setting.world.space,
-				   &stage->ledger, &stage->replayed);
+	open_mode_context(&stage->shared, begin);
+	counters_init(&stage->replayed, counting);
+	stage->replay = replay_new(stage->shared.images, stage->shared.decode.maps, &stage->stats,
+				   &stage->replayed);
 	stage->mode = mode;
 	if (mode)
-		stage->sink = mode->open(&stage->setting);
+		stage->sink = mode->open(&stage->shared);
 	if (mode && mode->merges_units)
 		stage->order = order_new(take_ordered, stage);
-	stage->lanes.eager = stage->order;
-	stage->lanes.crew = crew_new(mode ? 1 : options->threads, &stage->setting.world, counting,
-				     mode ? &stage->sink : NULL);
+	stage->queues.eager = stage->order;
+	stage->queues.pool = thread_pool_new(mode ? 1 : options->threads, &stage->shared.decode,
+					     counting, mode ? &stage->sink : NULL);
 	return stage;
 }
 
-static void write_counts(struct stage *stage)
+static void write_counts(struct decode_stage *stage)
 {
 	count_sources counts = {0};
 
-	crew_hand_in(stage->lanes.crew, &counts, &stage->ledger);
-	VEC_PUSH(&counts, census_counts(&stage->replayed));
-	sum_write(&counts, &stage->setting.catalog);
+	thread_pool_collect(stage->queues.pool, &counts, &stage->stats);
+	VEC_PUSH(&counts, counters_counts(&stage->replayed));
+	sum_write(&counts, &stage->shared.image_ids);
 	VEC_FREE(&counts);
 }
 
 static int finish_stage(void *state, struct error *error)
 {
-	struct stage *stage = state;
+	struct decode_stage *stage = state;
 
 	(void)error;
 	if (stage->order)
 		order_flush(stage->order);
-	lanes_finish(&stage->lanes);
+	unit_queues_finish(&stage->queues);
 	replay_finish(&stage->replay, stage->stream);
 	write_counts(stage);
 	if (stage->mode && stage->mode->finish)
 		stage->mode->finish(stage->sink.self, stage->stream);
-	summarise(stage->stream, &stage->ledger, stage->intake);
+	summarise(stage->stream, &stage->stats, stage->input);
 	return 0;
 }
 
 static void close_stage(void *state)
 {
-	struct stage *stage = state;
-	struct setting *setting = &stage->setting;
+	struct decode_stage *stage = state;
+	struct mode_context *shared = &stage->shared;
 
 	order_free(stage->order);
-	lanes_finish(&stage->lanes);
-	crew_free(stage->lanes.crew);
+	unit_queues_finish(&stage->queues);
+	thread_pool_free(stage->queues.pool);
 	if (stage->mode && stage->mode->close)
 		stage->mode->close(stage->sink.self);
 	buffer_free(&stage->bytes);
 	replay_free(&stage->replay);
-	census_free(&stage->replayed);
-	ledger_free(&stage->ledger);
+	counters_free(&stage->replayed);
+	statistics_free(&stage->stats);
 	table_free(&stage->sources);
-	catalog_free(&setting->catalog);
-	selection_free(&setting->world.selection);
-	pthread_mutex_destroy(&setting->world.lock);
-	space_free(setting->world.space);
-	images_free(setting->images);
+	image_ids_free(&shared->image_ids);
+	selection_free(&shared->decode.selection);
+	pthread_mutex_destroy(&shared->decode.lock);
+	maps_free(shared->decode.maps);
+	images_free(shared->images);
 	free(stage);
 }
 

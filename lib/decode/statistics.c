@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 
-struct entry {
+struct gap_total {
 	struct {
 		struct image *image;
 		uint32_t reason, detail;
@@ -21,52 +21,52 @@ static int compare_places(const struct gap *a, const struct gap *b)
 	return COMPARE(a->addr, b->addr);
 }
 
-size_t ledger_add(struct ledger *ledger, const struct gap *gap, struct image *image)
+size_t statistics_add_gap(struct statistics *stats, const struct gap *gap, struct image *image)
 {
-	struct entry wanted = {
-		.key = {image, gap->reason, names_intern(&ledger->details, gap->detail)}};
-	struct entry *entry;
+	struct gap_total wanted = {
+		.key = {image, gap->reason, names_intern(&stats->details, gap->detail)}};
+	struct gap_total *entry;
 	uint64_t count;
 	uint64_t bytes;
 	bool added;
 
-	if (!ledger->gaps.entry_size)
-		ledger->gaps = TABLE_OF(struct entry);
-	entry = table_add(&ledger->gaps, &wanted.key, &added);
+	if (!stats->gaps.entry_size)
+		stats->gaps = TABLE_OF(struct gap_total);
+	entry = table_add(&stats->gaps, &wanted.key, &added);
 	count = add_saturating(entry->gap.count, max_u64(gap->count, 1));
 	bytes = add_saturating(entry->gap.bytes, gap->bytes);
 	if (added || compare_places(gap, &entry->gap) < 0)
 		entry->gap = *gap;
-	entry->gap.detail = names_text(&ledger->details, entry->key.detail);
+	entry->gap.detail = names_text(&stats->details, entry->key.detail);
 	entry->gap.count = count;
 	entry->gap.bytes = bytes;
-	return table_index(&ledger->gaps, entry) + 1;
+	return table_index(&stats->gaps, entry) + 1;
 }
 
-void ledger_add_bytes(struct ledger *ledger, size_t handle, uint64_t bytes)
+void statistics_add_bytes(struct statistics *stats, size_t handle, uint64_t bytes)
 {
-	((struct entry *)table_at(&ledger->gaps, handle - 1))->gap.bytes += bytes;
+	((struct gap_total *)table_at(&stats->gaps, handle - 1))->gap.bytes += bytes;
 }
 
-void ledger_merge(struct ledger *into, const struct ledger *from)
+void statistics_merge(struct statistics *into, const struct statistics *from)
 {
 	into->instructions = add_saturating(into->instructions, from->instructions);
 	into->exceptions += from->exceptions;
 	into->guessed_threads += from->guessed_threads;
 	into->newer_branches |= from->newer_branches;
-	TABLE_EACH (const struct entry, entry, &from->gaps)
-		ledger_add(into, &entry->gap, entry->key.image);
+	TABLE_EACH (const struct gap_total, entry, &from->gaps)
+		statistics_add_gap(into, &entry->gap, entry->key.image);
 }
 
-static int64_t image_order(const struct entry *entry)
+static int64_t image_order(const struct gap_total *entry)
 {
 	return entry->key.image ? (int64_t)image_index(entry->key.image) : -1;
 }
 
 static int compare_entries(const void *left, const void *right)
 {
-	const struct entry *a = left;
-	const struct entry *b = right;
+	const struct gap_total *a = left;
+	const struct gap_total *b = right;
 
 	if (a->key.reason != b->key.reason)
 		return COMPARE(a->key.reason, b->key.reason);
@@ -75,11 +75,11 @@ static int compare_entries(const void *left, const void *right)
 	return strcmp(a->gap.detail ? a->gap.detail : "", b->gap.detail ? b->gap.detail : "");
 }
 
-void ledger_write(const struct ledger *ledger, struct stream *stream)
+void statistics_write(const struct statistics *stats, struct stream *stream)
 {
-	VEC(struct entry) sorted = {0};
+	VEC(struct gap_total) sorted = {0};
 
-	TABLE_EACH (const struct entry, entry, &ledger->gaps)
+	TABLE_EACH (const struct gap_total, entry, &stats->gaps)
 		VEC_PUSH(&sorted, *entry);
 	VEC_SORT(&sorted, compare_entries);
 	VEC_EACH (entry, &sorted) {
@@ -96,9 +96,9 @@ void ledger_write(const struct ledger *ledger, struct stream *stream)
 	VEC_FREE(&sorted);
 }
 
-void ledger_free(struct ledger *ledger)
+void statistics_free(struct statistics *stats)
 {
-	table_free(&ledger->gaps);
-	names_free(&ledger->details);
-	*ledger = (struct ledger){0};
+	table_free(&stats->gaps);
+	names_free(&stats->details);
+	*stats = (struct statistics){0};
 }

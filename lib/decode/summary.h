@@ -4,13 +4,13 @@
 
 #include "decode/statistics.h"
 
-struct intake {
+struct input_totals {
 	uint64_t trace_bytes;
 	uint64_t replayed;    /* entries of branch lists, and branch stacks */
 	uint64_t aux_records; /* which should have been through etm-frames */
 };
 
-/* Writes the ledger's gaps too. */
-void summarise(struct stream *stream, const struct ledger *ledger, struct intake intake);
+/* Writes the statistics' gaps too. */
+void summarise(struct stream *stream, const struct statistics *stats, struct input_totals input);
 
 #endif

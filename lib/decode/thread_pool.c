@@ -13,7 +13,7 @@ enum { THREAD_STACK_SIZE = 1 << 20, CACHE_LINE = 64 };
 struct member {
 	struct worker worker;
 	char apart[CACHE_LINE];
-	struct crew *crew;
+	struct thread_pool *pool;
 	pthread_t thread;
 	pthread_cond_t has_work;
 	bool started;
@@ -21,7 +21,7 @@ struct member {
 	size_t load; /* of the jobs that it has, and is running */
 };
 
-struct crew {
+struct thread_pool {
 	pthread_mutex_t lock;
 	pthread_cond_t has_room;
 	size_t load, load_limit;
@@ -32,21 +32,21 @@ struct crew {
 	struct member members[];
 };
 
-struct crew *crew_new(size_t size, struct world *world, struct census_options counting,
-		      const struct sink *sink)
+struct thread_pool *thread_pool_new(size_t size, struct decode_context *decode,
+				    struct count_options counting, const struct sink *sink)
 {
-	struct crew *crew = must_calloc(1, sizeof *crew + size * sizeof *crew->members);
+	struct thread_pool *pool = must_calloc(1, sizeof *pool + size * sizeof *pool->members);
 
-	pthread_mutex_init(&crew->lock, NULL);
-	pthread_cond_init(&crew->has_room, NULL);
-	crew->load_limit = min_u64(size * QUEUE_BYTES_EACH, QUEUE_BYTES_LIMIT);
-	crew->size = size;
-	for (struct member *member = crew->members; member < crew->members + size; member++) {
-		member->crew = crew;
+	pthread_mutex_init(&pool->lock, NULL);
+	pthread_cond_init(&pool->has_room, NULL);
+	pool->load_limit = min_u64(size * QUEUE_BYTES_EACH, QUEUE_BYTES_LIMIT);
+	pool->size = size;
+	for (struct member *member = pool->members; member < pool->members + size; member++) {
+		member->pool = pool;
 		pthread_cond_init(&member->has_work, NULL);
-		worker_init(&member->worker, world, counting, sink);
+		worker_init(&member->worker, decode, counting, sink);
 	}
-	return crew;
+	return pool;
 }
 
 static size_t load_of(const struct job *job)
@@ -56,37 +56,37 @@ static size_t load_of(const struct job *job)
 
 static void retire_first(struct member *member)
 {
-	struct crew *crew = member->crew;
+	struct thread_pool *pool = member->pool;
 	struct job *job = member->first;
 
 	member->first = job->next;
 	member->load -= load_of(job);
-	crew->load -= load_of(job);
-	job->next = crew->spare;
-	crew->spare = job;
-	if (crew->load <= crew->awaited_load)
-		pthread_cond_signal(&crew->has_room);
+	pool->load -= load_of(job);
+	job->next = pool->spare;
+	pool->spare = job;
+	if (pool->load <= pool->awaited_load)
+		pthread_cond_signal(&pool->has_room);
 }
 
 static void *work(void *argument)
 {
 	struct member *member = argument;
-	struct crew *crew = member->crew;
+	struct thread_pool *pool = member->pool;
 
-	pthread_mutex_lock(&crew->lock);
-	while (member->first || !crew->dismissed) {
+	pthread_mutex_lock(&pool->lock);
+	while (member->first || !pool->dismissed) {
 		const struct job *job = member->first;
 
 		if (!job) {
-			pthread_cond_wait(&member->has_work, &crew->lock);
+			pthread_cond_wait(&member->has_work, &pool->lock);
 			continue;
 		}
-		pthread_mutex_unlock(&crew->lock);
+		pthread_mutex_unlock(&pool->lock);
 		worker_run(&member->worker, job);
-		pthread_mutex_lock(&crew->lock);
+		pthread_mutex_lock(&pool->lock);
 		retire_first(member);
 	}
-	pthread_mutex_unlock(&crew->lock);
+	pthread_mutex_unlock(&pool->lock);
 	return NULL;
 }
 
@@ -102,93 +102,93 @@ static bool start(struct member *member)
 	return member->started;
 }
 
-size_t crew_choose(struct crew *crew)
+size_t thread_pool_choose(struct thread_pool *pool)
 {
 	size_t best = 0;
 
-	pthread_mutex_lock(&crew->lock);
-	for (size_t i = 1; i < crew->size; i++)
-		if (crew->members[i].load < crew->members[best].load)
+	pthread_mutex_lock(&pool->lock);
+	for (size_t i = 1; i < pool->size; i++)
+		if (pool->members[i].load < pool->members[best].load)
 			best = i;
-	pthread_mutex_unlock(&crew->lock);
+	pthread_mutex_unlock(&pool->lock);
 	return best;
 }
 
-static void await_load(struct crew *crew, size_t load)
+static void await_load(struct thread_pool *pool, size_t load)
 {
-	crew->awaited_load = load;
-	while (crew->load > load)
-		pthread_cond_wait(&crew->has_room, &crew->lock);
-	crew->awaited_load = 0;
+	pool->awaited_load = load;
+	while (pool->load > load)
+		pthread_cond_wait(&pool->has_room, &pool->lock);
+	pool->awaited_load = 0;
 }
 
 static void enqueue(struct member *member, struct job *given)
 {
-	struct crew *crew = member->crew;
-	struct job *job = crew->spare ? crew->spare : must_calloc(1, sizeof *job);
+	struct thread_pool *pool = member->pool;
+	struct job *job = pool->spare ? pool->spare : must_calloc(1, sizeof *job);
 	struct buffer emptied = job->bytes;
 
-	crew->spare = job->next;
+	pool->spare = job->next;
 	*job = *given;
 	job->next = NULL;
 	given->bytes = emptied;
 	*(member->first ? &member->last->next : &member->first) = job;
 	member->last = job;
 	member->load += load_of(job);
-	crew->load += load_of(job);
+	pool->load += load_of(job);
 }
 
-void crew_give(struct crew *crew, size_t member, struct job *job)
+void thread_pool_submit(struct thread_pool *pool, size_t member, struct job *job)
 {
-	struct member *chosen = &crew->members[member];
+	struct member *chosen = &pool->members[member];
 
-	if (crew->size == 1 || !(chosen->started || start(chosen))) {
+	if (pool->size == 1 || !(chosen->started || start(chosen))) {
 		worker_run(&chosen->worker, job);
 	} else {
-		pthread_mutex_lock(&crew->lock);
+		pthread_mutex_lock(&pool->lock);
 		enqueue(chosen, job);
 		pthread_cond_signal(&chosen->has_work);
-		await_load(crew, crew->load_limit);
-		pthread_mutex_unlock(&crew->lock);
+		await_load(pool, pool->load_limit);
+		pthread_mutex_unlock(&pool->lock);
 	}
 	job->bytes.size = 0;
 }
 
-void crew_drain(struct crew *crew)
+void thread_pool_drain(struct thread_pool *pool)
 {
-	pthread_mutex_lock(&crew->lock);
-	await_load(crew, 0);
-	pthread_mutex_unlock(&crew->lock);
+	pthread_mutex_lock(&pool->lock);
+	await_load(pool, 0);
+	pthread_mutex_unlock(&pool->lock);
 }
 
-void crew_hand_in(struct crew *crew, count_sources *counts, struct ledger *ledger)
+void thread_pool_collect(struct thread_pool *pool, count_sources *counts, struct statistics *stats)
 {
-	crew_drain(crew);
-	for (size_t i = 0; i < crew->size; i++)
-		worker_hand_in(&crew->members[i].worker, counts, ledger);
+	thread_pool_drain(pool);
+	for (size_t i = 0; i < pool->size; i++)
+		worker_collect(&pool->members[i].worker, counts, stats);
 }
 
-void crew_free(struct crew *crew)
+void thread_pool_free(struct thread_pool *pool)
 {
-	pthread_mutex_lock(&crew->lock);
-	crew->dismissed = true;
-	for (size_t i = 0; i < crew->size; i++)
-		pthread_cond_signal(&crew->members[i].has_work);
-	pthread_mutex_unlock(&crew->lock);
-	for (struct member *member = crew->members; member < crew->members + crew->size; member++) {
+	pthread_mutex_lock(&pool->lock);
+	pool->dismissed = true;
+	for (size_t i = 0; i < pool->size; i++)
+		pthread_cond_signal(&pool->members[i].has_work);
+	pthread_mutex_unlock(&pool->lock);
+	for (struct member *member = pool->members; member < pool->members + pool->size; member++) {
 		if (member->started)
 			pthread_join(member->thread, NULL);
 		worker_free(&member->worker);
 		pthread_cond_destroy(&member->has_work);
 	}
-	while (crew->spare) {
-		struct job *job = crew->spare;
+	while (pool->spare) {
+		struct job *job = pool->spare;
 
-		crew->spare = job->next;
+		pool->spare = job->next;
 		buffer_free(&job->bytes);
 		free(job);
 	}
-	pthread_cond_destroy(&crew->has_room);
-	pthread_mutex_destroy(&crew->lock);
-	free(crew);
+	pthread_cond_destroy(&pool->has_room);
+	pthread_mutex_destroy(&pool->lock);
+	free(pool);
 }

@@ -3,34 +3,33 @@
 #include "arm/registers.h"
 #include "base/number.h"
 
-static void forget_regions(struct strand *strand)
+static void forget_regions(struct trace_stream *trace)
 {
-	strand->region_count = 1;
-	strand->regions_last = (struct interval){0, UINT64_MAX};
-	memset(strand->region_of_page, 0, sizeof strand->region_of_page);
+	trace->region_count = 1;
+	trace->regions_last = (struct interval){0, UINT64_MAX};
+	memset(trace->region_of_page, 0, sizeof trace->region_of_page);
 }
 
 /* The interval, ending at the next timestamp if the engine can see one. */
-static struct interval sharpened(const struct strand *strand)
+static struct interval sharpened(const struct trace_stream *trace)
 {
-	struct interval when = strand->when;
-	bool can_peek = strand->unit.clock.mult && strand->peek_timestamp;
-	uint64_t ticks = can_peek ? strand->peek_timestamp(strand->decoder) : 0;
-	uint64_t time = unit_time(&strand->unit.clock, ticks);
+	struct interval when = trace->when;
+	bool can_peek = trace->unit.clock.mult && trace->peek_timestamp;
+	uint64_t ticks = can_peek ? trace->peek_timestamp(trace->decoder) : 0;
+	uint64_t time = unit_time(&trace->unit.clock, ticks);
 
 	if (ticks && time >= when.from && time < when.until)
 		when.until = time;
 	return when;
 }
 
-static void apply_selection(struct strand *strand)
+static void apply_selection(struct trace_stream *trace)
 {
-	const struct selection *selection = &strand->world->selection;
-	struct interval when = selection->time.given ? sharpened(strand) : strand->when;
+	const struct selection *selection = &trace->decode->selection;
+	struct interval when = selection->time.given ? sharpened(trace) : trace->when;
 
-	strand->muted =
-		!selection_keeps_task(selection, strand->context.pid, strand->context.tid) ||
-		!selection_keeps_time(selection, when.from, when.until);
+	trace->muted = !selection_keeps_task(selection, trace->context.pid, trace->context.tid) ||
+		       !selection_keeps_time(selection, when.from, when.until);
 }
 
 static int32_t traced_thread(const struct unit *unit, const struct context *context)
@@ -38,72 +37,73 @@ static int32_t traced_thread(const struct unit *unit, const struct context *cont
 	uint32_t id = context->context_id;
 
 	if (unit_is_etmv4_or_ete(unit)) {
-		if (unit->configr & (CONFIG_VMID | CONFIG_VMID_IS_THREAD))
+		if (unit->configr & (TRCCONFIGR_VMID | TRCCONFIGR_VMIDOPT))
 			id = context->vmid;
-		else if (!(unit->configr & CONFIG_CONTEXT_ID))
+		else if (!(unit->configr & TRCCONFIGR_CID))
 			id = 0;
 	}
 	return id && id <= INT32_MAX ? (int32_t)id : NO_TASK;
 }
 
-static int32_t known_thread(const struct strand *strand, const struct context *context)
+static int32_t known_thread(const struct trace_stream *trace, const struct context *context)
 {
-	int32_t traced = traced_thread(&strand->unit, context);
+	int32_t traced = traced_thread(&trace->unit, context);
 
 	if (traced != NO_TASK)
 		return traced;
-	return strand->chunk.tid != NO_TASK ? strand->chunk.tid : strand->unit.pid;
+	return trace->chunk.tid != NO_TASK ? trace->chunk.tid : trace->unit.pid;
 }
 
-int32_t strand_thread_of(struct strand *strand, const struct context *context)
+int32_t trace_stream_thread_of(struct trace_stream *trace, const struct context *context)
 {
-	int32_t tid = known_thread(strand, context);
+	int32_t tid = known_thread(trace, context);
 
 	if (tid != NO_TASK)
 		return tid;
-	pthread_mutex_lock(&strand->world->lock);
-	tid = space_sole_pid(strand->world->space);
-	pthread_mutex_unlock(&strand->world->lock);
+	pthread_mutex_lock(&trace->decode->lock);
+	tid = maps_sole_pid(trace->decode->maps);
+	pthread_mutex_unlock(&trace->decode->lock);
 	return tid;
 }
 
-static void find_process(struct strand *strand)
+static void find_process(struct trace_stream *trace)
 {
-	struct context *context = &strand->context;
+	struct context *context = &trace->context;
 
-	context->pid = strand->unit.pid;
+	context->pid = trace->unit.pid;
 	if (context->pid == NO_TASK && context->tid != NO_TASK) {
-		pthread_mutex_lock(&strand->world->lock);
-		context->pid = space_pid(strand->world->space, context->tid, strand->when);
-		pthread_mutex_unlock(&strand->world->lock);
+		pthread_mutex_lock(&trace->decode->lock);
+		context->pid = maps_pid(trace->decode->maps, context->tid, trace->when);
+		pthread_mutex_unlock(&trace->decode->lock);
 	}
-	apply_selection(strand);
+	apply_selection(trace);
 }
 
-struct strand *strand_open(struct world *world, struct ledger *ledger, const struct sink *sink,
-			   const struct unit *unit, const struct chunk *chunk)
+struct trace_stream *trace_stream_open(struct decode_context *decode, struct statistics *stats,
+				       const struct sink *sink, const struct unit *unit,
+				       const struct chunk *chunk)
 {
-	struct strand *strand = must_calloc(1, sizeof *strand);
+	struct trace_stream *trace = must_calloc(1, sizeof *trace);
 
-	strand->unit = *unit;
-	strand->chunk = *chunk;
-	strand->world = world;
-	strand->ledger = ledger;
-	strand->when = (struct interval){chunk->start_time, chunk->time};
-	strand->sink = sink;
-	strand->sink_state = sink->open(sink->self, &strand->unit, &strand->chunk);
-	forget_regions(strand);
-	strand->context.tid = strand_thread_of(strand, &strand->context);
-	find_process(strand);
-	return strand;
+	trace->unit = *unit;
+	trace->chunk = *chunk;
+	trace->decode = decode;
+	trace->stats = stats;
+	trace->when = (struct interval){chunk->start_time, chunk->time};
+	trace->sink = sink;
+	trace->sink_state = sink->open(sink->self, &trace->unit, &trace->chunk);
+	forget_regions(trace);
+	trace->context.tid = trace_stream_thread_of(trace, &trace->context);
+	find_process(trace);
+	return trace;
 }
 
-void strand_close(struct strand *strand, uint64_t position)
+void trace_stream_close(struct trace_stream *trace, uint64_t position)
 {
-	strand_end_gap(strand, position);
-	strand->ledger->guessed_threads += strand->guessed;
-	strand->sink->close(strand->sink_state);
-	free(strand);
+	trace_stream_end_gap(trace, position);
+	trace->stats->guessed_threads += trace->guessed;
+	trace->sink->close(trace->sink_state);
+	free(trace);
 }
 
 /* Keeps the part around the address that lies in one aligned window, so offsets fit in 32 bits. */
@@ -119,17 +119,17 @@ static void clip(struct code *code, uint64_t address)
 		code->bytes += skip;
 }
 
-static void explain_found(const struct strand *strand, struct region *region)
+static void explain_found(const struct trace_stream *trace, struct region *region)
 {
 	enum image_kind kind = image_name(region->code.image)->kind;
 	enum image_state state = image_open(region->code.image);
-	bool host_at_el2 = strand->unit.configr & CONFIG_VMID_IS_THREAD;
+	bool host_at_el2 = trace->unit.configr & TRCCONFIGR_VMIDOPT;
 
 	region->dump = kind == IMAGE_MEMORY;
 	region->reason = state == IMAGE_WRONG_BUILD_ID ? GAP_WRONG_BUILD_ID : GAP_NO_IMAGE;
 	if (state == IMAGE_FOUND && !region->code.bytes)
 		region->detail = "the file that was found has no code at this address";
-	if (host_at_el2 && strand->context.level == 1 && !region->dump) {
+	if (host_at_el2 && trace->context.level == 1 && !region->dump) {
 		region->code.bytes = NULL;
 		region->code.image = NULL;
 		region->reason = GAP_UNSUPPORTED;
@@ -137,129 +137,131 @@ static void explain_found(const struct strand *strand, struct region *region)
 	}
 }
 
-static void look_up(struct strand *strand, uint64_t address, struct region *region)
+static void look_up(struct trace_stream *trace, uint64_t address, struct region *region)
 {
-	struct space *space = strand->world->space;
-	int32_t tid = strand->unit.pid != NO_TASK ? strand->unit.pid : strand->context.tid;
-	bool anonymous = known_thread(strand, &strand->context) == NO_TASK && !(address >> 63);
+	struct maps *maps = trace->decode->maps;
+	int32_t tid = trace->unit.pid != NO_TASK ? trace->unit.pid : trace->context.tid;
+	bool anonymous = known_thread(trace, &trace->context) == NO_TASK && !(address >> 63);
 	struct interval lasts;
-	enum space_answer answer;
+	enum maps_answer answer;
 
 	*region = (struct region){0};
-	answer = space_code(space, tid, strand->when, address, &region->code, &lasts);
-	if (answer == SPACE_AMBIGUOUS && strand->unit.clock.mult) {
-		answer = space_code(space, tid, sharpened(strand), address, &region->code, &lasts);
+	answer = maps_code(maps, tid, trace->when, address, &region->code, &lasts);
+	if (answer == MAPS_AMBIGUOUS && trace->unit.clock.mult) {
+		answer = maps_code(maps, tid, sharpened(trace), address, &region->code, &lasts);
 		lasts = (struct interval){UINT64_MAX, 0}; /* ask again at the next timestamp */
 	}
-	strand->regions_last.from = max_u64(strand->regions_last.from, lasts.from);
-	strand->regions_last.until = min_u64(strand->regions_last.until, lasts.until);
-	if (answer == SPACE_FOUND) {
-		explain_found(strand, region);
-		strand->guessed |= anonymous && tid != NO_TASK && !region->dump;
+	trace->regions_last.from = max_u64(trace->regions_last.from, lasts.from);
+	trace->regions_last.until = min_u64(trace->regions_last.until, lasts.until);
+	if (answer == MAPS_FOUND) {
+		explain_found(trace, region);
+		trace->guessed |= anonymous && tid != NO_TASK && !region->dump;
 	} else {
 		region->code.image = NULL;
 		region->code.bytes = NULL;
 		region->reason = anonymous && tid == NO_TASK ? GAP_NO_CONTEXT : GAP_UNMAPPED;
-		if (answer == SPACE_AMBIGUOUS)
+		if (answer == MAPS_AMBIGUOUS)
 			region->reason = GAP_AMBIGUOUS;
 	}
 	clip(&region->code, address);
 }
 
-struct region *strand_find_region(struct strand *strand, uint64_t address)
+struct region *trace_stream_find_region(struct trace_stream *trace, uint64_t address)
 {
 	size_t i = 1;
 
-	while (i < strand->region_count &&
-	       address - strand->regions[i].code.start >= strand->regions[i].code.size)
+	while (i < trace->region_count &&
+	       address - trace->regions[i].code.start >= trace->regions[i].code.size)
 		i++;
-	if (i == STRAND_REGIONS) {
-		struct interval lasts = strand->regions_last; /* the engine may still hold one */
+	if (i == TRACE_STREAM_REGIONS) {
+		struct interval lasts = trace->regions_last; /* the engine may still hold one */
 
-		forget_regions(strand);
-		strand->regions_last = lasts;
+		forget_regions(trace);
+		trace->regions_last = lasts;
 		i = 1;
 	}
-	if (i == strand->region_count) {
-		pthread_mutex_lock(&strand->world->lock);
-		look_up(strand, address, &strand->regions[strand->region_count++]);
-		pthread_mutex_unlock(&strand->world->lock);
+	if (i == trace->region_count) {
+		pthread_mutex_lock(&trace->decode->lock);
+		look_up(trace, address, &trace->regions[trace->region_count++]);
+		pthread_mutex_unlock(&trace->decode->lock);
 	}
-	strand->region_of_page[(address >> STRAND_PAGE_BITS) % STRAND_PAGES] = (uint8_t)i;
-	return &strand->regions[i];
+	trace->region_of_page[(address >> TRACE_STREAM_PAGE_BITS) % TRACE_STREAM_PAGES] =
+		(uint8_t)i;
+	return &trace->regions[i];
 }
 
-bool strand_set_context(struct strand *strand, uint64_t position, const struct context *context)
+bool trace_stream_set_context(struct trace_stream *trace, uint64_t position,
+			      const struct context *context)
 {
 	struct element element = {
 		.kind = ELEMENT_CONTEXT, .position = position, .context = *context};
-	bool guest_changes = strand->unit.configr & CONFIG_VMID_IS_THREAD &&
-			     (context->level == 1) != (strand->context.level == 1);
+	bool guest_changes = trace->unit.configr & TRCCONFIGR_VMIDOPT &&
+			     (context->level == 1) != (trace->context.level == 1);
 	bool switches;
 
-	element.context.tid = strand_thread_of(strand, context);
-	element.context.pid = strand->context.pid;
-	switches = element.context.tid != strand->context.tid;
-	strand->context = element.context;
+	element.context.tid = trace_stream_thread_of(trace, context);
+	element.context.pid = trace->context.pid;
+	switches = element.context.tid != trace->context.tid;
+	trace->context = element.context;
 	if (switches || guest_changes)
-		forget_regions(strand);
+		forget_regions(trace);
 	if (switches)
-		find_process(strand);
+		find_process(trace);
 	else
-		apply_selection(strand);
-	element.context.pid = strand->context.pid;
-	strand_emit(strand, &element);
+		apply_selection(trace);
+	element.context.pid = trace->context.pid;
+	trace_stream_emit(trace, &element);
 	return switches || guest_changes;
 }
 
-bool strand_timestamp(struct strand *strand, uint64_t position, uint64_t ticks)
+bool trace_stream_timestamp(struct trace_stream *trace, uint64_t position, uint64_t ticks)
 {
 	/* Some hardware writes only zeros. */
-	bool has_time = strand->unit.clock.mult && ticks;
-	uint64_t time = has_time ? unit_time(&strand->unit.clock, ticks) : 0;
+	bool has_time = trace->unit.clock.mult && ticks;
+	uint64_t time = has_time ? unit_time(&trace->unit.clock, ticks) : 0;
 	struct element element = {.kind = ELEMENT_TIMESTAMP,
 				  .position = position,
 				  .timestamp = {ticks, has_time, time}};
 	bool expired;
 
-	strand_emit(strand, &element);
+	trace_stream_emit(trace, &element);
 	if (!has_time)
 		return false;
-	if (time > strand->when.from && time <= strand->when.until)
-		strand->when.from = time;
-	expired = strand->regions_last.from > strand->when.from ||
-		  strand->regions_last.until < strand->when.until;
+	if (time > trace->when.from && time <= trace->when.until)
+		trace->when.from = time;
+	expired = trace->regions_last.from > trace->when.from ||
+		  trace->regions_last.until < trace->when.until;
 	if (expired)
-		forget_regions(strand);
-	apply_selection(strand);
+		forget_regions(trace);
+	apply_selection(trace);
 	return expired;
 }
 
-void strand_emit_slowly(struct strand *strand, const struct element *element)
+void trace_stream_emit_slowly(struct trace_stream *trace, const struct element *element)
 {
 	bool is_range = element->kind == ELEMENT_RANGE;
 
 	if (is_range)
-		strand_end_gap(strand, element->position);
-	if (element->kind == ELEMENT_TARGET ? !strand->target_due : strand->muted) {
-		strand->skipped |= is_range;
+		trace_stream_end_gap(trace, element->position);
+	if (element->kind == ELEMENT_TARGET ? !trace->target_due : trace->muted) {
+		trace->skipped |= is_range;
 		return;
 	}
-	if (strand->skipped && is_range) {
+	if (trace->skipped && is_range) {
 		struct element resumed = {.kind = ELEMENT_TRACE_ON, .position = element->position};
 
-		strand->sink->element(strand->sink_state, &resumed);
+		trace->sink->element(trace->sink_state, &resumed);
 		resumed.kind = ELEMENT_CONTEXT;
-		resumed.context = strand->context;
-		strand->sink->element(strand->sink_state, &resumed);
-		strand->skipped = false;
+		resumed.context = trace->context;
+		trace->sink->element(trace->sink_state, &resumed);
+		trace->skipped = false;
 	}
 	if (is_range)
-		strand->ledger->instructions += element->range.insns;
+		trace->stats->instructions += element->range.insns;
 	if (is_range || element->kind == ELEMENT_TARGET)
-		strand->target_due = is_range && element->range.ending == ENDS_TAKEN;
-	strand->ledger->exceptions += element->kind == ELEMENT_EXCEPTION;
-	strand->sink->element(strand->sink_state, element);
+		trace->target_due = is_range && element->range.ending == ENDS_TAKEN;
+	trace->stats->exceptions += element->kind == ELEMENT_EXCEPTION;
+	trace->sink->element(trace->sink_state, element);
 }
 
 /* These lose trace of threads unknown, so they count whichever thread ran last. */
@@ -269,8 +271,8 @@ static bool hides_threads(enum gap_reason reason)
 	       reason == GAP_BAD_PACKET || reason == GAP_TRUNCATED || reason == GAP_DAMAGED;
 }
 
-void strand_gap(struct strand *strand, uint64_t position, enum gap_reason reason,
-		const struct place *place, const char *detail)
+void trace_stream_gap(struct trace_stream *trace, uint64_t position, enum gap_reason reason,
+		      const struct place *place, const char *detail)
 {
 	struct element element = {
 		.kind = ELEMENT_GAP,
@@ -280,41 +282,43 @@ void strand_gap(struct strand *strand, uint64_t position, enum gap_reason reason
 			.has_chunk = true,
 			.has_position = true,
 			.has_addr = place != NULL,
-			.unit = strand->unit.id,
-			.chunk = strand->chunk.number,
+			.unit = trace->unit.id,
+			.chunk = trace->chunk.number,
 			.position = position,
 			.addr = place ? place->addr : 0,
 			.detail = detail},
 	};
 
-	strand_end_gap(strand, position);
-	if (strand->muted && !hides_threads(reason) && (place || reason != GAP_UNSUPPORTED))
+	trace_stream_end_gap(trace, position);
+	if (trace->muted && !hides_threads(reason) && (place || reason != GAP_UNSUPPORTED))
 		return;
-	strand->open_gap = ledger_add(strand->ledger, &element.gap, place ? place->image : NULL);
-	strand->open_gap_position = position;
-	strand->sink->element(strand->sink_state, &element);
+	trace->open_gap =
+		statistics_add_gap(trace->stats, &element.gap, place ? place->image : NULL);
+	trace->open_gap_position = position;
+	trace->sink->element(trace->sink_state, &element);
 }
 
-void strand_gap_no_code(struct strand *strand, uint64_t position, uint64_t address)
+void trace_stream_gap_no_code(struct trace_stream *trace, uint64_t position, uint64_t address)
 {
-	const struct region *region = strand_region(strand, address);
+	const struct region *region = trace_stream_region(trace, address);
 	struct place place = region_place(region, address);
 
-	strand_gap(strand, position, region->reason, &place, region->detail);
+	trace_stream_gap(trace, position, region->reason, &place, region->detail);
 }
 
-void strand_end_gap(struct strand *strand, uint64_t position)
+void trace_stream_end_gap(struct trace_stream *trace, uint64_t position)
 {
 	/* What was held for a commit may come from before the gap. */
-	if (strand->open_gap && position > strand->open_gap_position)
-		ledger_add_bytes(strand->ledger, strand->open_gap,
-				 position - strand->open_gap_position);
-	strand->open_gap = 0;
+	if (trace->open_gap && position > trace->open_gap_position)
+		statistics_add_bytes(trace->stats, trace->open_gap,
+				     position - trace->open_gap_position);
+	trace->open_gap = 0;
 }
 
-size_t strand_refuse(struct strand *strand, uint64_t position, size_t size, const char *detail)
+size_t trace_stream_refuse(struct trace_stream *trace, uint64_t position, size_t size,
+			   const char *detail)
 {
-	if (size && !strand->open_gap)
-		strand_gap(strand, position, GAP_UNSUPPORTED, NULL, detail);
+	if (size && !trace->open_gap)
+		trace_stream_gap(trace, position, GAP_UNSUPPORTED, NULL, detail);
 	return size;
 }

@@ -1,7 +1,8 @@
 #include "decode/unit_queues.h"
 
-struct lane {
-	struct job job; /* being filled; no course while the unit is between strands */
+struct unit_queue {
+	struct job
+		job; /* being filled; no stream decoder while the unit is between trace streams */
 	size_t member;
 	uint64_t chunk;
 };
@@ -14,75 +15,75 @@ static void swap_buffers(struct buffer *a, struct buffer *b)
 	*b = first;
 }
 
-static void send(struct lanes *lanes, struct lane *lane, enum job_ending ending)
+static void send(struct unit_queues *queues, struct unit_queue *queue, enum job_ending ending)
 {
-	lane->job.ending = ending;
-	crew_give(lanes->crew, lane->member, &lane->job);
+	queue->job.ending = ending;
+	thread_pool_submit(queues->pool, queue->member, &queue->job);
 	if (ending < JOB_ENDS)
 		return;
-	lane->job.course = NULL;
+	queue->job.decoding = NULL;
 	/* A machine may have hundreds of units, of which few are open at once. */
-	swap_buffers(&lane->job.bytes, &lanes->spare);
-	buffer_free(&lane->job.bytes);
+	swap_buffers(&queue->job.bytes, &queues->spare);
+	buffer_free(&queue->job.bytes);
 }
 
-static struct lane *lane_of(struct lanes *lanes, uint32_t unit)
+static struct unit_queue *queue_of(struct unit_queues *queues, uint32_t unit)
 {
-	while (lanes->by_unit.count <= unit)
-		VEC_PUSH(&lanes->by_unit, NULL);
-	if (!lanes->by_unit.items[unit])
-		lanes->by_unit.items[unit] = must_calloc(1, sizeof(struct lane));
-	return lanes->by_unit.items[unit];
+	while (queues->by_unit.count <= unit)
+		VEC_PUSH(&queues->by_unit, NULL);
+	if (!queues->by_unit.items[unit])
+		queues->by_unit.items[unit] = must_calloc(1, sizeof(struct unit_queue));
+	return queues->by_unit.items[unit];
 }
 
-struct buffer *lanes_enter(struct lanes *lanes, struct engine_use use, const struct unit *unit,
-			   const struct piece *piece)
+struct buffer *unit_queues_enter(struct unit_queues *queues, struct engine_use use,
+				 const struct unit *unit, const struct piece *piece)
 {
-	struct lane *lane = lane_of(lanes, unit->id);
+	struct unit_queue *queue = queue_of(queues, unit->id);
 
-	if (lane->job.course && (lane->chunk != piece->chunk.number))
-		send(lanes, lane, JOB_IS_CUT);
-	if (!lane->job.course) {
-		lane->job.course = course_new(use, unit, &piece->chunk, piece->position);
-		lane->member = crew_choose(lanes->crew);
-		lane->chunk = piece->chunk.number;
-		swap_buffers(&lane->job.bytes, &lanes->spare);
+	if (queue->job.decoding && (queue->chunk != piece->chunk.number))
+		send(queues, queue, JOB_IS_CUT);
+	if (!queue->job.decoding) {
+		queue->job.decoding = stream_decoder_new(use, unit, &piece->chunk, piece->position);
+		queue->member = thread_pool_choose(queues->pool);
+		queue->chunk = piece->chunk.number;
+		swap_buffers(&queue->job.bytes, &queues->spare);
 	}
 	if (piece->barrier)
-		send(lanes, lane, JOB_MEETS_BARRIER);
-	return &lane->job.bytes;
+		send(queues, queue, JOB_MEETS_BARRIER);
+	return &queue->job.bytes;
 }
 
-static void send_whole_windows(struct lanes *lanes, struct lane *lane)
+static void send_whole_windows(struct unit_queues *queues, struct unit_queue *queue)
 {
-	struct buffer *bytes = &lane->job.bytes;
+	struct buffer *bytes = &queue->job.bytes;
 	size_t rest = bytes->size % ENGINE_WINDOW;
 
 	bytes->size -= rest;
-	buffer_append(&lanes->spare, bytes->bytes + bytes->size, rest);
-	send(lanes, lane, JOB_GOES_ON);
-	swap_buffers(bytes, &lanes->spare);
+	buffer_append(&queues->spare, bytes->bytes + bytes->size, rest);
+	send(queues, queue, JOB_GOES_ON);
+	swap_buffers(bytes, &queues->spare);
 }
 
-void lanes_advance(struct lanes *lanes, const struct piece *piece)
+void unit_queues_advance(struct unit_queues *queues, const struct piece *piece)
 {
-	struct lane *lane = lanes->by_unit.items[piece->unit];
+	struct unit_queue *queue = queues->by_unit.items[piece->unit];
 
 	if (!piece->more)
-		send(lanes, lane, JOB_ENDS);
-	else if (lanes->eager)
-		send(lanes, lane, JOB_GOES_ON);
-	else if (lane->job.bytes.size >= ENGINE_WINDOW)
-		send_whole_windows(lanes, lane);
+		send(queues, queue, JOB_ENDS);
+	else if (queues->eager)
+		send(queues, queue, JOB_GOES_ON);
+	else if (queue->job.bytes.size >= ENGINE_WINDOW)
+		send_whole_windows(queues, queue);
 }
 
-void lanes_finish(struct lanes *lanes)
+void unit_queues_finish(struct unit_queues *queues)
 {
-	VEC_EACH (lane, &lanes->by_unit) {
-		if (*lane && (*lane)->job.course)
-			send(lanes, *lane, JOB_IS_CUT);
-		free(*lane);
+	VEC_EACH (queue, &queues->by_unit) {
+		if (*queue && (*queue)->job.decoding)
+			send(queues, *queue, JOB_IS_CUT);
+		free(*queue);
 	}
-	VEC_FREE(&lanes->by_unit);
-	buffer_free(&lanes->spare);
+	VEC_FREE(&queues->by_unit);
+	buffer_free(&queues->spare);
 }

@@ -5,20 +5,20 @@
 
 #include "decode/thread_pool.h"
 
-/* Set `crew` and `eager`, and zero the rest. */
-struct lanes {
-	struct crew *crew;
+/* Set `pool` and `eager`, and zero the rest. */
+struct unit_queues {
+	struct thread_pool *pool;
 	bool eager; /* each piece is decoded before the next is taken */
-	VEC(struct lane *) by_unit;
+	VEC(struct unit_queue *) by_unit;
 	struct buffer spare;
 };
 
-/* Where the caller appends the bytes of the piece, before lanes_advance(). */
-struct buffer *lanes_enter(struct lanes *lanes, struct engine_use use, const struct unit *unit,
-			   const struct piece *piece);
-void lanes_advance(struct lanes *lanes, const struct piece *piece);
+/* Where the caller appends the bytes of the piece, before unit_queues_advance(). */
+struct buffer *unit_queues_enter(struct unit_queues *queues, struct engine_use use,
+				 const struct unit *unit, const struct piece *piece);
+void unit_queues_advance(struct unit_queues *queues, const struct piece *piece);
 
-/* Ends the strands that still wait for a piece, and frees the lanes. */
-void lanes_finish(struct lanes *lanes);
+/* Ends the trace streams that still wait for a piece, and frees the queues. */
+void unit_queues_finish(struct unit_queues *queues);
 
 #endif

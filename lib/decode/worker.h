@@ -6,18 +6,18 @@
 #include "decode/flow/engine.h"
 
 struct worker {
-	struct world *world;
-	struct ledger ledger;
-	struct census census;
+	struct decode_context *decode;
+	struct statistics stats;
+	struct counters counters;
 	struct sink sink;
 	struct fast_state *fast;
 };
 
-/* Elements go to `sink` or, if that is NULL, to the census. The worker must not move. */
-void worker_init(struct worker *worker, struct world *world, struct census_options counting,
-		 const struct sink *sink);
+/* Elements go to `sink` or, if that is NULL, to the counters. The worker must not move. */
+void worker_init(struct worker *worker, struct decode_context *decode,
+		 struct count_options counting, const struct sink *sink);
 /* Adds all that it counted and lost to these. The counts last as long as the worker. */
-void worker_hand_in(struct worker *worker, count_sources *counts, struct ledger *ledger);
+void worker_collect(struct worker *worker, count_sources *counts, struct statistics *stats);
 void worker_free(struct worker *worker);
 
 /* An engine, and its state if it is not the fast one, whose state is the worker's. */
@@ -26,21 +26,21 @@ struct engine_use {
 	void *shared;
 };
 
-/* One strand on its way through an engine. Its jobs run in order, on one worker. */
-struct course;
+/* One trace stream on its way through an engine. Its jobs run in order, on one worker. */
+struct stream_decoder;
 
-struct course *course_new(struct engine_use use, const struct unit *unit, const struct chunk *chunk,
-			  uint64_t position);
+struct stream_decoder *stream_decoder_new(struct engine_use use, const struct unit *unit,
+					  const struct chunk *chunk, uint64_t position);
 
 enum job_ending {
 	JOB_GOES_ON,
 	JOB_MEETS_BARRIER,
-	JOB_ENDS,   /* this and the next free the course */
-	JOB_IS_CUT, /* the strand's last record never came */
+	JOB_ENDS,   /* this and the next free the stream decoder */
+	JOB_IS_CUT, /* the trace stream's last record never came */
 };
 
 struct job {
-	struct course *course;
+	struct stream_decoder *decoding;
 	struct buffer bytes;
 	enum job_ending ending;
 	struct job *next; /* in a queue */

@@ -14,7 +14,7 @@ enum {
 	PORT_BATCH_FRAMES = 256,
 };
 
-struct output {
+struct id_output {
 	uint64_t position;
 	size_t before_barrier; /* held bytes that a barrier follows, or 0 */
 	bool barrier;	       /* comes before the held bytes */
@@ -22,7 +22,7 @@ struct output {
 
 /* Zero at the start of a chunk. */
 struct chunk_state {
-	struct output outputs[FRAME_ID_RESERVED];
+	struct id_output outputs[FRAME_ID_RESERVED];
 	struct frame_totals totals;
 	struct frame_port port;
 	uint8_t unfinished[FRAME_SIZE];
@@ -83,7 +83,7 @@ static size_t discard(struct deformatter *deformatter, unsigned id)
 
 static void deliver(struct deformatter *deformatter, unsigned id, size_t size)
 {
-	struct output *output = &deformatter->chunk.outputs[id];
+	struct id_output *output = &deformatter->chunk.outputs[id];
 	uint8_t *bytes = deformatter->held[id];
 	size_t kept = held_size(deformatter, id) - size;
 	struct frame_piece piece = {id, bytes, size, output->position, output->barrier, kept > 0};
@@ -91,13 +91,13 @@ static void deliver(struct deformatter *deformatter, unsigned id, size_t size)
 	deformatter->handler(deformatter->context, &piece);
 	memmove(bytes, bytes + size, kept);
 	deformatter->unpacked.next[id] = bytes + kept;
-	*output = (struct output){.position = output->position + size};
+	*output = (struct id_output){.position = output->position + size};
 }
 
 /* An output always keeps a byte, so that its last piece can say that it is the last. */
 static void drain_output(struct deformatter *deformatter, unsigned id)
 {
-	struct output *output = &deformatter->chunk.outputs[id];
+	struct id_output *output = &deformatter->chunk.outputs[id];
 
 	if (output->before_barrier && held_size(deformatter, id) > output->before_barrier) {
 		deliver(deformatter, id, output->before_barrier);

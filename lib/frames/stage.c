@@ -25,7 +25,7 @@ struct unknown_ids {
 	uint64_t bytes, heaviest_bytes;
 };
 
-struct stage {
+struct frames_stage {
 	struct stream *stream;
 	struct deformatter *deformatter; /* large, so NULL until there are frames */
 	struct table routes, cpus;
@@ -44,14 +44,14 @@ static const char *const consumed_fields[] = {
 	"start_time", "time",  "position", "more", "barrier", "data", NULL,
 };
 
-static int32_t cpu_of(const struct stage *stage, uint32_t unit, int32_t otherwise)
+static int32_t cpu_of(const struct frames_stage *stage, uint32_t unit, int32_t otherwise)
 {
 	const struct unit_cpu *found = table_find(&stage->cpus, &unit);
 
 	return found && found->cpu >= 0 ? found->cpu : otherwise;
 }
 
-static void write_gap(struct stage *stage, enum gap_reason reason, uint64_t bytes,
+static void write_gap(struct frames_stage *stage, enum gap_reason reason, uint64_t bytes,
 		      const char *detail)
 {
 	stream_gap(stage->stream, &(struct gap){.reason = reason,
@@ -72,7 +72,7 @@ static void note_unknown_id(struct unknown_ids *unknown, unsigned id, uint64_t b
 }
 
 /* One gap for them all, since bytes that are not frames at all give every id there is. */
-static void report_unknown_ids(struct stage *stage)
+static void report_unknown_ids(struct frames_stage *stage)
 {
 	const struct unknown_ids *unknown = &stage->unknown;
 	struct buffer detail = {0};
@@ -87,7 +87,7 @@ static void report_unknown_ids(struct stage *stage)
 
 /* Bytes of a reserved id are triggers and the like, unless a unit was given one, as Linux before
  * 6.3 does from its 49th CPU on. */
-static void report_reserved_ids(struct stage *stage, uint64_t bytes)
+static void report_reserved_ids(struct frames_stage *stage, uint64_t bytes)
 {
 	for (unsigned id = FRAME_ID_RESERVED; id < FRAME_ID_NONE; id++) {
 		if (table_find(&stage->routes, &(struct route_key){stage->first.sink, id})) {
@@ -100,7 +100,7 @@ static void report_reserved_ids(struct stage *stage, uint64_t bytes)
 
 static void write_piece(void *context, const struct frame_piece *found)
 {
-	struct stage *stage = context;
+	struct frames_stage *stage = context;
 	struct writer *out = stage->stream->out;
 	const struct writer *others = stage->other_fields;
 	const struct route *route =
@@ -126,7 +126,8 @@ static void write_piece(void *context, const struct frame_piece *found)
 	writer_end(out);
 }
 
-static void begin_chunk(struct stage *stage, const struct record *record, const struct piece *piece)
+static void begin_chunk(struct frames_stage *stage, const struct record *record,
+			const struct piece *piece)
 {
 	if (!stage->deformatter)
 		stage->deformatter = deformatter_new(write_piece, stage);
@@ -139,7 +140,7 @@ static void begin_chunk(struct stage *stage, const struct record *record, const 
 	write_fields(stage->other_fields, record, consumed_fields);
 }
 
-static void end_chunk(struct stage *stage, bool whole)
+static void end_chunk(struct frames_stage *stage, bool whole)
 {
 	struct frame_totals totals = deformatter_finish(stage->deformatter);
 
@@ -170,7 +171,7 @@ static void end_chunk(struct stage *stage, bool whole)
 			  "the chunk ends inside a frame");
 }
 
-static int read_data(struct stage *stage, const struct record *record, struct error *error)
+static int read_data(struct frames_stage *stage, const struct record *record, struct error *error)
 {
 	stage->bytes.size = 0;
 	field_bytes(record, "data", &stage->bytes);
@@ -178,7 +179,7 @@ static int read_data(struct stage *stage, const struct record *record, struct er
 }
 
 /* The base64 is copied as it stands. It is decoded only to check a spelling with escapes. */
-static int pass_raw(struct stage *stage, const struct record *record, struct piece *piece,
+static int pass_raw(struct frames_stage *stage, const struct record *record, struct piece *piece,
 		    struct error *error)
 {
 	const struct value *data = field_find(record, "data");
@@ -195,8 +196,8 @@ static int pass_raw(struct stage *stage, const struct record *record, struct pie
 	return 0;
 }
 
-static int deformat(struct stage *stage, const struct record *record, const struct piece *piece,
-		    struct error *error)
+static int deformat(struct frames_stage *stage, const struct record *record,
+		    const struct piece *piece, struct error *error)
 {
 	const struct buffer *bytes = &stage->bytes;
 
@@ -220,7 +221,7 @@ static int deformat(struct stage *stage, const struct record *record, const stru
 	return 0;
 }
 
-static int take_aux(struct stage *stage, const struct record *record, struct error *error)
+static int take_aux(struct frames_stage *stage, const struct record *record, struct error *error)
 {
 	struct piece piece;
 
@@ -234,7 +235,7 @@ static int take_aux(struct stage *stage, const struct record *record, struct err
 				       : deformat(stage, record, &piece, error);
 }
 
-static int note_unit(struct stage *stage, const struct record *record, struct error *error)
+static int note_unit(struct frames_stage *stage, const struct record *record, struct error *error)
 {
 	struct unit unit;
 
@@ -251,7 +252,7 @@ static int note_unit(struct stage *stage, const struct record *record, struct er
 
 static int take_record(void *state, struct record *record, struct error *error)
 {
-	struct stage *stage = state;
+	struct frames_stage *stage = state;
 
 	if (record->type == RECORD_AUX)
 		return take_aux(stage, record, error);
@@ -263,7 +264,7 @@ static int take_record(void *state, struct record *record, struct error *error)
 
 static void *open_stage(const void *options, struct stream *stream, const struct record *begin)
 {
-	struct stage *stage = must_calloc(1, sizeof *stage);
+	struct frames_stage *stage = must_calloc(1, sizeof *stage);
 
 	(void)options;
 	(void)begin;
@@ -276,7 +277,7 @@ static void *open_stage(const void *options, struct stream *stream, const struct
 
 static int finish_stage(void *state, struct error *error)
 {
-	struct stage *stage = state;
+	struct frames_stage *stage = state;
 
 	(void)error;
 	if (stage->in_chunk)
@@ -286,7 +287,7 @@ static int finish_stage(void *state, struct error *error)
 
 static void close_stage(void *state)
 {
-	struct stage *stage = state;
+	struct frames_stage *stage = state;
 
 	deformatter_free(stage->deformatter);
 	table_free(&stage->routes);

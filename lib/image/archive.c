@@ -12,20 +12,20 @@
 enum { STEP = 1 << 16, METHOD_STORED = 0 };
 
 /* minizip reads through these, so it opens nothing and cannot leave the bytes. */
-struct view {
+struct zip_stream {
 	const struct mapped_file *file;
 	uint64_t at;
 };
 
-static voidpf view_open(voidpf view, const void *name, int mode)
+static voidpf stream_open(voidpf view, const void *name, int mode)
 {
 	(void)name, (void)mode;
 	return view;
 }
 
-static uLong view_read(voidpf unused, voidpf stream, void *bytes, uLong size)
+static uLong stream_read(voidpf unused, voidpf stream, void *bytes, uLong size)
 {
-	struct view *view = stream;
+	struct zip_stream *view = stream;
 
 	(void)unused;
 	size = min_u64(size, view->file->size - view->at);
@@ -35,15 +35,15 @@ static uLong view_read(voidpf unused, voidpf stream, void *bytes, uLong size)
 	return size;
 }
 
-static ZPOS64_T view_tell(voidpf unused, voidpf stream)
+static ZPOS64_T stream_tell(voidpf unused, voidpf stream)
 {
 	(void)unused;
-	return ((struct view *)stream)->at;
+	return ((struct zip_stream *)stream)->at;
 }
 
-static long view_seek(voidpf unused, voidpf stream, ZPOS64_T offset, int origin)
+static long stream_seek(voidpf unused, voidpf stream, ZPOS64_T offset, int origin)
 {
-	struct view *view = stream;
+	struct zip_stream *view = stream;
 
 	(void)unused;
 	if (origin != ZLIB_FILEFUNC_SEEK_SET)
@@ -54,30 +54,30 @@ static long view_seek(voidpf unused, voidpf stream, ZPOS64_T offset, int origin)
 	return 0;
 }
 
-static int view_succeed(voidpf unused, voidpf stream)
+static int stream_succeed(voidpf unused, voidpf stream)
 {
 	(void)unused, (void)stream;
 	return 0;
 }
 
 /* The end of the bytes is an error too; else minizip would read on through endless zeros. */
-static int view_failed(voidpf unused, voidpf stream)
+static int stream_failed(voidpf unused, voidpf stream)
 {
-	const struct view *view = stream;
+	const struct zip_stream *view = stream;
 
 	(void)unused;
 	return view->at == view->file->size;
 }
 
-static unzFile open_zip(struct view *view)
+static unzFile open_zip(struct zip_stream *view)
 {
 	zlib_filefunc64_def functions = {
-		.zopen64_file = view_open,
-		.zread_file = view_read,
-		.ztell64_file = view_tell,
-		.zseek64_file = view_seek,
-		.zclose_file = view_succeed,
-		.zerror_file = view_failed,
+		.zopen64_file = stream_open,
+		.zread_file = stream_read,
+		.ztell64_file = stream_tell,
+		.zseek64_file = stream_seek,
+		.zclose_file = stream_succeed,
+		.zerror_file = stream_failed,
 		.opaque = view,
 	};
 
@@ -155,7 +155,7 @@ static int inflate_current(unzFile zip, struct buffer *inflated, struct error *e
 int archive_extract(const struct mapped_file *archive, struct archive_entry *entry,
 		    struct buffer *inflated, struct error *error)
 {
-	struct view view = {archive, 0};
+	struct zip_stream view = {archive, 0};
 	unzFile zip = open_zip(&view);
 	int result = 0;
 
@@ -173,7 +173,7 @@ int archive_extract(const struct mapped_file *archive, struct archive_entry *ent
 
 void archive_list_libraries(const struct mapped_file *archive, archive_entries *entries)
 {
-	struct view view = {archive, 0};
+	struct zip_stream view = {archive, 0};
 	unzFile zip = open_zip(&view);
 
 	if (!zip)

@@ -33,32 +33,32 @@ static size_t unpack_texts(const char *packed, const char *texts[TEXTS])
 	return size;
 }
 
-static size_t size_of(const struct mention *mention)
+static size_t size_of(const struct dso_name *dso)
 {
 	const char *texts[TEXTS];
 
-	return unpack_texts(mention->packed, texts);
+	return unpack_texts(dso->packed, texts);
 }
 
-struct image_name mention_name(const struct mention *mention)
+struct image_name dso_name_unpack(const struct dso_name *dso)
 {
 	const char *texts[TEXTS];
 
-	unpack_texts(mention->packed, texts);
+	unpack_texts(dso->packed, texts);
 	return (struct image_name){texts[0], texts[1], texts[2],
-				   (enum image_kind)(*mention->packed >> TEXTS), texts[3]};
+				   (enum image_kind)(*dso->packed >> TEXTS), texts[3]};
 }
 
-bool mention_same(const struct mention *a, const struct mention *b)
+bool dso_name_same(const struct dso_name *a, const struct dso_name *b)
 {
-	return a == b || build_id_equal(mention_name(a).build_id, mention_name(b).build_id);
+	return a == b || build_id_equal(dso_name_unpack(a).build_id, dso_name_unpack(b).build_id);
 }
 
 /* The slot that holds the name, or the free one where it belongs. */
-static struct mention **slot_of(const struct mentions *mentions, const void *packed, size_t size)
+static struct dso_name **slot_of(const struct dso_names *dsos, const void *packed, size_t size)
 {
 	for (size_t i = hash_bytes(packed, size);; i++) {
-		struct mention **slot = &mentions->slots[i & (mentions->slot_count - 1)];
+		struct dso_name **slot = &dsos->slots[i & (dsos->slot_count - 1)];
 
 		if (!*slot ||
 		    (size_of(*slot) == size && memcmp((*slot)->packed, packed, size) == 0))
@@ -66,40 +66,40 @@ static struct mention **slot_of(const struct mentions *mentions, const void *pac
 	}
 }
 
-static void grow(struct mentions *mentions)
+static void grow(struct dso_names *dsos)
 {
-	struct mention **old = mentions->slots;
-	const size_t old_count = mentions->slot_count;
+	struct dso_name **old = dsos->slots;
+	const size_t old_count = dsos->slot_count;
 
-	mentions->slot_count = old_count ? 2 * old_count : 16;
-	mentions->slots = must_calloc(mentions->slot_count, sizeof(struct mention *));
+	dsos->slot_count = old_count ? 2 * old_count : 16;
+	dsos->slots = must_calloc(dsos->slot_count, sizeof(struct dso_name *));
 	for (size_t i = 0; i < old_count; i++)
 		if (old[i])
-			*slot_of(mentions, old[i]->packed, size_of(old[i])) = old[i];
+			*slot_of(dsos, old[i]->packed, size_of(old[i])) = old[i];
 	free((void *)old);
 }
 
-struct mention *mentions_add(struct mentions *mentions, const struct image_name *name)
+struct dso_name *dso_names_add(struct dso_names *dsos, const struct image_name *name)
 {
-	struct buffer *wanted = &mentions->wanted;
-	struct mention **slot;
+	struct buffer *wanted = &dsos->wanted;
+	struct dso_name **slot;
 
-	if (4 * mentions->count >= 3 * mentions->slot_count)
-		grow(mentions);
+	if (4 * dsos->count >= 3 * dsos->slot_count)
+		grow(dsos);
 	pack(name, wanted);
-	slot = slot_of(mentions, wanted->bytes, wanted->size);
+	slot = slot_of(dsos, wanted->bytes, wanted->size);
 	if (*slot)
 		return *slot;
-	*slot = arena_alloc(&mentions->arena, offsetof(struct mention, packed) + wanted->size);
+	*slot = arena_alloc(&dsos->arena, offsetof(struct dso_name, packed) + wanted->size);
 	(*slot)->image = NULL;
-	(*slot)->index = (uint32_t)mentions->count++;
+	(*slot)->index = (uint32_t)dsos->count++;
 	memcpy((*slot)->packed, wanted->bytes, wanted->size);
 	return *slot;
 }
 
-void mentions_free(struct mentions *mentions)
+void dso_names_free(struct dso_names *dsos)
 {
-	free((void *)mentions->slots);
-	arena_free(&mentions->arena);
-	buffer_free(&mentions->wanted);
+	free((void *)dsos->slots);
+	arena_free(&dsos->arena);
+	buffer_free(&dsos->wanted);
 }

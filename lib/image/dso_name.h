@@ -7,28 +7,28 @@
 #include "base/buffer.h"
 #include "image/image.h"
 
-struct mention {
+struct dso_name {
 	struct image *image; /* NULL until it is wanted */
 	uint32_t index;	     /* in order of arrival */
 	char packed[];
 };
 
 /* Zeroed, it is empty. It has its own hash table, since lib/base's would double the size. */
-struct mentions {
-	struct mention **slots;
+struct dso_names {
+	struct dso_name **slots;
 	size_t slot_count, count;
 	struct arena arena;
 	struct buffer wanted;
 };
 
-/* The one mention of this name. It lasts until mentions_free(). */
-struct mention *mentions_add(struct mentions *mentions, const struct image_name *name);
-void mentions_free(struct mentions *mentions);
+/* The one interned copy of this name. It lasts until dso_names_free(). */
+struct dso_name *dso_names_add(struct dso_names *dsos, const struct image_name *name);
+void dso_names_free(struct dso_names *dsos);
 
-/* Its texts last as long as the mention. */
-struct image_name mention_name(const struct mention *mention);
+/* Its texts last as long as the DSO name. */
+struct image_name dso_name_unpack(const struct dso_name *dso);
 
 /* Whether they are one, or have one build id. */
-bool mention_same(const struct mention *a, const struct mention *b);
+bool dso_name_same(const struct dso_name *a, const struct dso_name *b);
 
 #endif

@@ -15,7 +15,7 @@ struct section {
 	size_t pointer_size;
 };
 
-struct reading {
+struct section_reader {
 	const struct section *section;
 	struct cursor cursor;
 };
@@ -25,24 +25,25 @@ struct encodings {
 	uint8_t address, actions;
 };
 
-struct entry {
+struct fde {
 	uint64_t start, size;
 	uint64_t actions; /* the address of its language-specific data, or 0 */
 };
 
 struct eh_frame {
 	struct section frames, actions;
-	VEC(struct entry) entries;
+	VEC(struct fde) entries;
 };
 
-static struct reading read_at(const struct section *section, uint64_t offset)
+static struct section_reader read_at(const struct section *section, uint64_t offset)
 {
 	if (offset >= section->size)
-		return (struct reading){section, {.overrun = true}};
-	return (struct reading){section, {section->bytes + offset, section->size - offset, false}};
+		return (struct section_reader){section, {.overrun = true}};
+	return (struct section_reader){section,
+				       {section->bytes + offset, section->size - offset, false}};
 }
 
-static void read_no_more_than(struct reading *reading, uint64_t size)
+static void read_no_more_than(struct section_reader *reading, uint64_t size)
 {
 	reading->cursor.left = min_u64(reading->cursor.left, size);
 }
@@ -63,7 +64,7 @@ static uint64_t read_leb128(struct cursor *cursor, bool is_signed)
 	return 0;
 }
 
-static uint64_t read_form(struct reading *reading, uint8_t encoding)
+static uint64_t read_form(struct section_reader *reading, uint8_t encoding)
 {
 	struct cursor *cursor = &reading->cursor;
 
@@ -90,7 +91,7 @@ static uint64_t read_form(struct reading *reading, uint8_t encoding)
 	}
 }
 
-static uint64_t read_pointer(struct reading *reading, uint8_t encoding)
+static uint64_t read_pointer(struct section_reader *reading, uint8_t encoding)
 {
 	if (encoding == DW_EH_PE_omit || reading->cursor.overrun)
 		return 0;
@@ -106,7 +107,7 @@ static uint64_t read_pointer(struct reading *reading, uint8_t encoding)
 
 static bool read_encodings(const struct section *frames, uint64_t offset, struct encodings *out)
 {
-	struct reading reading = read_at(frames, offset);
+	struct section_reader reading = read_at(frames, offset);
 	struct cursor *cursor = &reading.cursor;
 
 	read_no_more_than(&reading, cursor_u32(cursor));
@@ -142,9 +143,9 @@ static bool read_encodings(const struct section *frames, uint64_t offset, struct
 /* `offset` is just after the entry's length. */
 static void read_entry(struct eh_frame *eh_frame, uint64_t offset, uint32_t length)
 {
-	struct reading reading = read_at(&eh_frame->frames, offset);
+	struct section_reader reading = read_at(&eh_frame->frames, offset);
 	struct encodings encodings;
-	struct entry entry = {0};
+	struct fde entry = {0};
 
 	read_no_more_than(&reading, length);
 	uint32_t back = cursor_u32(&reading.cursor);
@@ -184,7 +185,7 @@ static struct section find_section(Elf *elf, const char *wanted)
 
 static int compare_entries(const void *a, const void *b)
 {
-	const struct entry *left = a, *right = b;
+	const struct fde *left = a, *right = b;
 
 	return left->start != right->start ? COMPARE(left->start, right->start)
 					   : COMPARE(left->size, right->size);
@@ -212,9 +213,9 @@ void eh_frame_free(struct eh_frame *eh_frame)
 	free(eh_frame);
 }
 
-static const struct entry *find_entry(const struct eh_frame *eh_frame, uint64_t address)
+static const struct fde *find_entry(const struct eh_frame *eh_frame, uint64_t address)
 {
-	const struct entry *entries = eh_frame->entries.items;
+	const struct fde *entries = eh_frame->entries.items;
 	size_t low = 0, high = eh_frame->entries.count;
 
 	while (low < high) {
@@ -232,7 +233,7 @@ static const struct entry *find_entry(const struct eh_frame *eh_frame, uint64_t 
 bool eh_frame_function(const struct eh_frame *eh_frame, uint64_t address, uint64_t *start,
 		       uint64_t *size)
 {
-	const struct entry *entry = find_entry(eh_frame, address);
+	const struct fde *entry = find_entry(eh_frame, address);
 
 	if (!entry)
 		return false;
@@ -243,11 +244,11 @@ bool eh_frame_function(const struct eh_frame *eh_frame, uint64_t address, uint64
 
 uint64_t eh_frame_landing_pad(const struct eh_frame *eh_frame, uint64_t site)
 {
-	const struct entry *entry = find_entry(eh_frame, site);
+	const struct fde *entry = find_entry(eh_frame, site);
 
 	if (!entry || !entry->actions)
 		return 0;
-	struct reading reading =
+	struct section_reader reading =
 		read_at(&eh_frame->actions, entry->actions - eh_frame->actions.address);
 	struct cursor *cursor = &reading.cursor;
 	uint8_t encoding = cursor_u8(cursor);

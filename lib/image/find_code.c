@@ -34,7 +34,7 @@ bool name_is_anonymous(const struct image_name *name)
 	       !text_starts_with(path, "[vdso");
 }
 
-static const char *no_objection(const struct search *search, const struct binary *binary)
+static const char *accept_any(const struct search *search, const struct binary *binary)
 {
 	(void)search, (void)binary;
 	return NULL;
@@ -55,7 +55,7 @@ static void try_as_named(struct search *search)
 const struct binary *find_archive(struct finder *finder, const char *path)
 {
 	const struct image_name name = {.path = path};
-	struct search search = {finder, &name, .objection = no_objection};
+	struct search search = {finder, &name, .reject_reason = accept_any};
 
 	try_as_named(&search);
 	VEC_EACH (tree, &finder->trees)
@@ -142,7 +142,7 @@ static void try_everywhere(struct search *search)
 	free(base);
 }
 
-static const char *objection_to_code(const struct search *search, const struct binary *binary)
+static const char *reject_for_code(const struct search *search, const struct binary *binary)
 {
 	const uint16_t *machines = search->finder->machines;
 
@@ -216,11 +216,11 @@ static void try_vmlinux(struct search *search)
 
 struct finding find_code(struct finder *finder, const struct image_name *name)
 {
-	struct search search = {finder, name, name->build_id, .objection = objection_to_code};
+	struct search search = {finder, name, name->build_id, .reject_reason = reject_for_code};
 	struct finding finding = {.core = find_core(finder, name)};
 
 	if (name->kind == IMAGE_MEMORY) {
-		search = (struct search){finder, name, .objection = no_objection};
+		search = (struct search){finder, name, .reject_reason = accept_any};
 		try_as_named(&search);
 	} else if (!name_is_anonymous(name)) {
 		try_vmlinux(&search);

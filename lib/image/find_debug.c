@@ -9,7 +9,7 @@
 
 enum { SMALL_TREE = 100 }; /* files */
 
-static const char *objection_to_link(const struct search *search, const struct binary *binary)
+static const char *reject_for_link(const struct search *search, const struct binary *binary)
 {
 	if (search->link_crc &&
 	    crc32_z(0, binary->bytes, binary->size) != load_u32(search->link_crc))
@@ -17,14 +17,14 @@ static const char *objection_to_link(const struct search *search, const struct b
 	return NULL;
 }
 
-static const char *objection_to_dwarf(const struct search *search, const struct binary *binary)
+static const char *reject_for_dwarf(const struct search *search, const struct binary *binary)
 {
-	return binary->has_dwarf ? objection_to_link(search, binary) : "has no DWARF";
+	return binary->has_dwarf ? reject_for_link(search, binary) : "has no DWARF";
 }
 
-static const char *objection_to_symtab(const struct search *search, const struct binary *binary)
+static const char *reject_for_symtab(const struct search *search, const struct binary *binary)
 {
-	return binary->has_symtab ? objection_to_link(search, binary) : "has no symbols";
+	return binary->has_symtab ? reject_for_link(search, binary) : "has no symbols";
 }
 
 /* The places that gdb tries. The section holds a name, padding to four bytes, and a checksum. */
@@ -89,8 +89,8 @@ const struct binary *find_debug(struct finder *finder, const struct image_name *
 				const struct binary *binary, enum debug_need need)
 {
 	struct search search = {finder, name, binary ? binary->build_id : name->build_id,
-				.objection = need == NEED_DWARF ? objection_to_dwarf
-								: objection_to_symtab};
+				.reject_reason =
+					need == NEED_DWARF ? reject_for_dwarf : reject_for_symtab};
 
 	if (search.build_id && !*search.build_id)
 		search.build_id = NULL;

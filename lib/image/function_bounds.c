@@ -111,11 +111,11 @@ static void close_binaries(void *self)
 	free(binaries);
 }
 
-struct layout layout_of_binaries(struct symbols *symbols)
+struct function_finder function_finder_for_binaries(struct symbols *symbols)
 {
 	struct binaries *binaries = must_malloc(sizeof *binaries);
 
 	*binaries = (struct binaries){symbols, TABLE_OF(struct unwind_tables)};
-	return (struct layout){binaries,     find_function,  lands_at,
-			       follows_call, is_entry_point, close_binaries};
+	return (struct function_finder){binaries,     find_function,  lands_at,
+					follows_call, is_entry_point, close_binaries};
 }

@@ -9,7 +9,7 @@ struct function_bounds {
 	bool stub; /* a PLT entry */
 };
 
-struct layout {
+struct function_finder {
 	void *self;
 	bool (*function)(void *self, struct image *image, uint64_t offset,
 			 struct function_bounds *bounds);
@@ -23,6 +23,6 @@ struct layout {
 };
 
 /* Answers from symbols and, in stripped binaries, from unwind tables. Not thread-safe. */
-struct layout layout_of_binaries(struct symbols *symbols);
+struct function_finder function_finder_for_binaries(struct symbols *symbols);
 
 #endif

@@ -35,7 +35,7 @@ struct archive {
 
 struct images {
 	struct finder finder;
-	struct mentions mentions;
+	struct dso_names dsos;
 	VEC(struct image *) wanted;
 	struct names archive_paths;
 	struct table archives;
@@ -77,7 +77,7 @@ void images_free(struct images *images)
 		archive_entries_free(&archive->libraries);
 	VEC_FREE(&images->wanted);
 	table_free(&images->archives);
-	mentions_free(&images->mentions);
+	dso_names_free(&images->dsos);
 	names_free(&images->archive_paths);
 	finder_free(&images->finder);
 	free(images);
@@ -88,26 +88,26 @@ void images_expect_machine(struct images *images, const char *arch)
 	finder_expect_machine(&images->finder, arch);
 }
 
-struct mention *images_mention(struct images *images, const struct image_name *name)
+struct dso_name *images_dso_name(struct images *images, const struct image_name *name)
 {
-	return mentions_add(&images->mentions, name);
+	return dso_names_add(&images->dsos, name);
 }
 
-struct image *images_get(struct images *images, struct mention *mention)
+struct image *images_get(struct images *images, struct dso_name *dso)
 {
-	if (!mention->image) {
-		const struct image_name name = mention_name(mention);
+	if (!dso->image) {
+		const struct image_name name = dso_name_unpack(dso);
 
-		mention->image = must_malloc(sizeof *mention->image);
-		*mention->image = (struct image){name, name, images, .index = mention->index};
-		VEC_PUSH(&images->wanted, mention->image);
+		dso->image = must_malloc(sizeof *dso->image);
+		*dso->image = (struct image){name, name, images, .index = dso->index};
+		VEC_PUSH(&images->wanted, dso->image);
 	}
-	return mention->image;
+	return dso->image;
 }
 
 struct image *images_intern(struct images *images, const struct image_name *name)
 {
-	return images_get(images, images_mention(images, name));
+	return images_get(images, images_dso_name(images, name));
 }
 
 /* Counts belong to the file that was decoded, so one that was allowed to differ gives its id. */
@@ -335,24 +335,24 @@ static const archive_entries *libraries_in(struct images *images, const char *pa
 	return &archive->libraries;
 }
 
-static struct mention *library_at(struct images *images, const struct image_name *archive,
-				  uint64_t *offset)
+static struct dso_name *library_at(struct images *images, const struct image_name *archive,
+				   uint64_t *offset)
 {
 	VEC_EACH (entry, libraries_in(images, archive->path, strlen(archive->path))) {
 		struct image_name name = {.build_id = archive->build_id};
-		struct mention *library;
+		struct dso_name *library;
 		char *full;
 
 		if (*offset - entry->offset >= entry->size)
 			continue;
 		name.path = full =
 			must_asprintf("%s" ARCHIVE_SEPARATOR "%s", archive->path, entry->name);
-		library = images_mention(images, &name);
+		library = images_dso_name(images, &name);
 		free(full);
 		*offset -= entry->offset;
 		return library;
 	}
-	return images_mention(images, archive);
+	return images_dso_name(images, archive);
 }
 
 /* Whether these are the pages that a loader maps for one of the library's segments of code. */
@@ -370,15 +370,15 @@ static bool maps_code(struct image *library, uint64_t offset, uint64_t size)
 	return false;
 }
 
-struct mention *images_mention_mapped(struct images *images, const struct image_name *name,
-				      uint64_t *offset, uint64_t size)
+struct dso_name *images_dso_name_mapped(struct images *images, const struct image_name *name,
+					uint64_t *offset, uint64_t size)
 {
 	const char *path = name->path, *separator = archive_separator(path);
 	struct image *library;
 
 	if (!separator)
 		return archive_is_named(path, strlen(path)) ? library_at(images, name, offset)
-							    : images_mention(images, name);
+							    : images_dso_name(images, name);
 	library = images_intern(images, name);
 	/* The offset should count from the entry, but a recorder may have left the APK's. */
 	VEC_EACH (entry, libraries_in(images, path, (size_t)(separator - path)))
@@ -386,5 +386,5 @@ struct mention *images_mention_mapped(struct images *images, const struct image_
 		    *offset - entry->offset < entry->size && !maps_code(library, *offset, size) &&
 		    (*offset >= entry->size || maps_code(library, *offset - entry->offset, size)))
 			*offset -= entry->offset;
-	return images_mention(images, name);
+	return images_dso_name(images, name);
 }

@@ -28,7 +28,7 @@ struct image_name {
 
 struct images;
 struct image;
-struct mention;
+struct dso_name;
 
 /* The options must outlive the catalogue. */
 struct images *images_new(const struct image_options *options);
@@ -42,8 +42,8 @@ void images_expect_machine(struct images *images, const char *arch);
 struct image *images_intern(struct images *images, const struct image_name *name);
 
 /* The same in two steps, of which the first takes little memory. */
-struct mention *images_mention(struct images *images, const struct image_name *name);
-struct image *images_get(struct images *images, struct mention *mention);
+struct dso_name *images_dso_name(struct images *images, const struct image_name *name);
+struct image *images_get(struct images *images, struct dso_name *dso);
 
 /* Looks for the file, the first time only. */
 enum image_state image_open(struct image *image);
@@ -100,8 +100,8 @@ const struct binary *image_core(struct image *image);
 
 /* For a map of code. One of an APK may show a library inside it, whether the path says so or not:
  * then this is that library, and `*offset` is made to count from its start. */
-struct mention *images_mention_mapped(struct images *images, const struct image_name *name,
-				      uint64_t *offset, uint64_t size);
+struct dso_name *images_dso_name_mapped(struct images *images, const struct image_name *name,
+					uint64_t *offset, uint64_t size);
 
 /* The first of the symfs directories, or the root, that has this regular file; to be freed. */
 char *images_find_file(struct images *images, const char *path);

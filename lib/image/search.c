@@ -32,10 +32,10 @@ void search_free(struct search *search)
 
 static void judge(struct search *search, const struct binary *binary)
 {
-	const char *objection = search->objection(search, binary);
+	const char *reject_reason = search->reject_reason(search, binary);
 
-	if (objection) {
-		note_fault(search, must_asprintf("%s %s", binary->path, objection));
+	if (reject_reason) {
+		note_fault(search, must_asprintf("%s %s", binary->path, reject_reason));
 	} else if (search->build_id && !symfs_same_build_id(search->build_id, binary->build_id)) {
 		note_fault(search, must_asprintf("%s has %s%s", binary->path,
 						 *binary->build_id ? "build id " : "no build id",

@@ -11,7 +11,7 @@ struct search {
 	const struct image_name *name;
 	const char *build_id;
 	/* Why a file will not do, whatever its build id; NULL if it will. */
-	const char *(*objection)(const struct search *search, const struct binary *binary);
+	const char *(*reject_reason)(const struct search *search, const struct binary *binary);
 	const uint8_t *link_crc; /* what .gnu_debuglink expects, when there is no build id */
 
 	const struct binary *found, *mismatched;

@@ -3,10 +3,10 @@
 /* More than servers, shells and Android's zygote stack up without an exec. */
 enum { UNMERGED_LAYERS = 4 };
 
-/* A map's colour is its order of arrival. */
-struct legacy {
-	uint32_t key; /* the life's order of arrival */
-	struct painting maps, code;
+/* A map's value is its order of arrival. */
+struct inherited_maps {
+	uint32_t key; /* the epoch's order of arrival */
+	struct interval_map maps, code;
 };
 
 struct merged {
@@ -23,19 +23,19 @@ typedef VEC(struct made_map) made_maps;
 
 void ancestry_init(struct ancestry *ancestry, struct timelines *all)
 {
-	*ancestry = (struct ancestry){all, .legacies = TABLE_OF(struct legacy),
+	*ancestry = (struct ancestry){all, .inherited = TABLE_OF(struct inherited_maps),
 				      .merged = TABLE_OF(struct merged)};
 }
 
 void ancestry_free(struct ancestry *ancestry)
 {
-	paintings_free(&ancestry->paintings);
-	table_free(&ancestry->legacies);
+	interval_maps_free(&ancestry->intervals);
+	table_free(&ancestry->inherited);
 	table_free(&ancestry->merged);
 }
 
 void ancestry_add(struct ancestry *ancestry, const struct process *process,
-		  struct timeline *timeline, struct entry entry)
+		  struct timeline *timeline, struct timeline_entry entry)
 {
 	const struct merged *merged = table_find(&ancestry->merged, (const void *)&process);
 
@@ -48,20 +48,20 @@ void ancestry_add(struct ancestry *ancestry, const struct process *process,
 /* At one real time, a map counts as made after an exec and before a fork, whatever the order of
  * the records. Time 0 is the time of every record in a stream without times: there order decides.
  */
-struct moment life_birth(const struct timelines *all, const struct entry *life)
+struct moment epoch_start(const struct timelines *all, const struct timeline_entry *epoch)
 {
-	if (!life)
+	if (!epoch)
 		return START_OF(0);
-	return life->time ? START_OF(life->time) : timeline_moment(all, life);
+	return epoch->time ? START_OF(epoch->time) : timeline_moment(all, epoch);
 }
 
 static struct layer layer_of(const struct timelines *all, const struct process *process,
 			     struct moment born_by, struct moment until)
 {
-	const struct entry *life = timeline_latest(all, process->lives, ALL_ADDRESSES,
-						   (struct window){START_OF(0), born_by});
+	const struct timeline_entry *epoch = timeline_latest(all, process->epochs, ALL_ADDRESSES,
+							     (struct window){START_OF(0), born_by});
 
-	return (struct layer){process, life, {life_birth(all, life), until}, 0};
+	return (struct layer){process, epoch, {epoch_start(all, epoch), until}, 0};
 }
 
 struct layer layer_at(const struct timelines *all, const struct process *process, uint64_t time)
@@ -71,16 +71,16 @@ struct layer layer_at(const struct timelines *all, const struct process *process
 
 static bool has_parent(const struct layer *layer)
 {
-	return layer->life && layer->life->what;
+	return layer->epoch && layer->epoch->what;
 }
 
 static struct layer parent_of(const struct timelines *all, const struct layer *layer)
 {
-	struct moment fork = timeline_moment(all, layer->life);
+	struct moment fork = timeline_moment(all, layer->epoch);
 	struct layer parent;
 
 	fork.order--;
-	parent = layer_of(all, layer->life->what, fork, fork.time ? END_OF(fork.time) : fork);
+	parent = layer_of(all, layer->epoch->what, fork, fork.time ? END_OF(fork.time) : fork);
 	parent.depth = layer->depth + 1;
 	return parent;
 }
@@ -113,7 +113,8 @@ static int oldest_first(const void *a, const void *b)
 	       moment_before(one->moment, other->moment);
 }
 
-static void merge_layer(struct ancestry *ancestry, const struct layer *layer, struct legacy *legacy)
+static void merge_layer(struct ancestry *ancestry, const struct layer *layer,
+			struct inherited_maps *inheritance)
 {
 	struct merged *merged = table_add(&ancestry->merged, (const void *)&layer->process, NULL);
 	made_maps maps = {0};
@@ -127,27 +128,28 @@ static void merge_layer(struct ancestry *ancestry, const struct layer *layer, st
 		const uint32_t order = map->moment.order;
 		const struct span span = timeline_entry(ancestry->all, order)->span;
 
-		painting_cover(&ancestry->paintings, &legacy->maps, span, order);
+		interval_map_set(&ancestry->intervals, &inheritance->maps, span, order);
 		if (map->is_code)
-			painting_cover(&ancestry->paintings, &legacy->code, span, order);
+			interval_map_set(&ancestry->intervals, &inheritance->code, span, order);
 	}
-	paintings_dry(&ancestry->paintings);
+	interval_maps_freeze(&ancestry->intervals);
 	VEC_FREE(&maps);
 }
 
-/* Goes down to a life whose legacy is known, and works out each one's on the way back. */
-static struct legacy legacy_of(struct ancestry *ancestry, struct layer layer)
+/* Goes down to an epoch whose inherited maps are known, and works out each one's on the way back.
+ */
+static struct inherited_maps inherited_by(struct ancestry *ancestry, struct layer layer)
 {
 	const struct timelines *all = ancestry->all;
 	VEC(struct layer) heirs = {0};
-	struct legacy legacy = {0};
+	struct inherited_maps inheritance = {0};
 
 	for (; has_parent(&layer); layer = parent_of(all, &layer)) {
-		const uint32_t key = timeline_moment(all, layer.life).order;
-		const struct legacy *known = table_find(&ancestry->legacies, &key);
+		const uint32_t key = timeline_moment(all, layer.epoch).order;
+		const struct inherited_maps *known = table_find(&ancestry->inherited, &key);
 
 		if (known) {
-			legacy = *known;
+			inheritance = *known;
 			break;
 		}
 		VEC_PUSH(&heirs, layer);
@@ -155,31 +157,32 @@ static struct legacy legacy_of(struct ancestry *ancestry, struct layer layer)
 	while (heirs.count) {
 		const struct layer heir = heirs.items[--heirs.count];
 
-		merge_layer(ancestry, &layer, &legacy);
-		legacy.key = timeline_moment(all, heir.life).order;
-		*(struct legacy *)table_add(&ancestry->legacies, &legacy.key, NULL) = legacy;
+		merge_layer(ancestry, &layer, &inheritance);
+		inheritance.key = timeline_moment(all, heir.epoch).order;
+		*(struct inherited_maps *)table_add(&ancestry->inherited, &inheritance.key, NULL) =
+			inheritance;
 		layer = heir;
 	}
 	VEC_FREE(&heirs);
-	return legacy;
+	return inheritance;
 }
 
-static const struct entry *map_in(const struct ancestry *ancestry, struct painting painting,
-				  uint64_t address, struct span *span)
+static const struct timeline_entry *map_in(const struct ancestry *ancestry, struct interval_map map,
+					   uint64_t address, struct span *span)
 {
-	const uint32_t order = painting_colour(&ancestry->paintings, painting, address, span);
+	const uint32_t order = interval_map_get(&ancestry->intervals, map, address, span);
 
 	return order ? timeline_entry(ancestry->all, order) : NULL;
 }
 
-const struct entry *legacy_map(struct ancestry *ancestry, const struct layer *last,
-			       uint64_t address, struct span *span)
+const struct timeline_entry *inherited_map(struct ancestry *ancestry, const struct layer *last,
+					   uint64_t address, struct span *span)
 {
-	return map_in(ancestry, legacy_of(ancestry, *last).maps, address, span);
+	return map_in(ancestry, inherited_by(ancestry, *last).maps, address, span);
 }
 
-const struct entry *legacy_code(struct ancestry *ancestry, const struct layer *last,
-				uint64_t address, struct span *span)
+const struct timeline_entry *inherited_code(struct ancestry *ancestry, const struct layer *last,
+					    uint64_t address, struct span *span)
 {
-	return map_in(ancestry, legacy_of(ancestry, *last).code, address, span);
+	return map_in(ancestry, inherited_by(ancestry, *last).code, address, span);
 }

@@ -7,26 +7,26 @@
 #include "base/table.h"
 #include "maps/interval_map.h"
 
-/* All that ever had one pid. A map's `what` is the mention of its image, and two maps of an image
- * show the same code where their values are equal. A life begins at each fork and exec; its `what`
- * is the parent, whose maps up to then show through, or NULL. */
+/* All that ever had one pid. A map's `what` is the DSO name of its image, and two maps of an image
+ * show the same code where their values are equal. An epoch begins at each fork and exec; its
+ * `what` is the parent, whose maps up to then show through, or NULL. */
 struct process {
-	struct timeline code, data, lives;
+	struct timeline code, data, epochs;
 };
 
-/* The maps that one life made up to some moment. Under it lies its parent's layer. */
+/* The maps that one epoch made up to some moment. Under it lies its parent's layer. */
 struct layer {
 	const struct process *process;
-	const struct entry *life; /* NULL for the one that was running from the start */
+	const struct timeline_entry *epoch; /* NULL for the one that was running from the start */
 	struct window window;
 	int depth; /* how many layers lie above it */
 };
 
 struct ancestry {
 	struct timelines *all;
-	struct paintings paintings;
-	struct table legacies; /* what each life inherited, merged */
-	struct table merged;   /* how much of each process is in those */
+	struct interval_maps intervals;
+	struct table inherited; /* what each epoch inherited, merged */
+	struct table merged;	/* how much of each process is in those */
 };
 
 void ancestry_init(struct ancestry *ancestry, struct timelines *all);
@@ -34,21 +34,21 @@ void ancestry_free(struct ancestry *ancestry);
 
 /* Adds to one of the process's timelines. */
 void ancestry_add(struct ancestry *ancestry, const struct process *process,
-		  struct timeline *timeline, struct entry entry);
+		  struct timeline *timeline, struct timeline_entry entry);
 
-struct moment life_birth(const struct timelines *all, const struct entry *life);
+struct moment epoch_start(const struct timelines *all, const struct timeline_entry *epoch);
 
 /* The top layer at a time. */
 struct layer layer_at(const struct timelines *all, const struct process *process, uint64_t time);
 
-/* False, leaving the layer as it is, if only its legacy lies under it. */
+/* False, leaving the layer as it is, if only its inherited maps lie under it. */
 bool layer_descend(const struct timelines *all, struct layer *layer);
 
 /* Of what lies under the last layer: the map on top, and the top one of code; or NULL.
  * Both shrink `*span` around the address to where the answer is the same. */
-const struct entry *legacy_map(struct ancestry *ancestry, const struct layer *last,
-			       uint64_t address, struct span *span);
-const struct entry *legacy_code(struct ancestry *ancestry, const struct layer *last,
-				uint64_t address, struct span *span);
+const struct timeline_entry *inherited_map(struct ancestry *ancestry, const struct layer *last,
+					   uint64_t address, struct span *span);
+const struct timeline_entry *inherited_code(struct ancestry *ancestry, const struct layer *last,
+					    uint64_t address, struct span *span);
 
 #endif

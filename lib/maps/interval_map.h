@@ -1,31 +1,31 @@
-/* Address spaces in which each span has a colour, and which share what they have in common:
- * a copy is free, and painting or searching one is logarithmic. */
+/* Address spaces in which each span has a value, and which share what they have in common:
+ * a copy is free, and changing or searching one is logarithmic. */
 #ifndef MAPS_INTERVAL_MAP_H
 #define MAPS_INTERVAL_MAP_H
 
 #include "maps/timeline.h"
 
-/* The nodes of any number of paintings. Zeroed, it is empty. */
-struct paintings {
-	VEC(struct edge) edges;
-	size_t dry; /* those before this may be shared, and are never changed */
+/* The nodes of any number of interval maps. Zeroed, it is empty. */
+struct interval_maps {
+	VEC(struct interval_node) nodes;
+	size_t frozen; /* those before this may be shared, and are never changed */
 };
 
-/* A zeroed painting has colour 0 everywhere. */
-struct painting {
+/* A zeroed interval map has value 0 everywhere. */
+struct interval_map {
 	uint32_t root;
 };
 
-void paintings_free(struct paintings *all);
+void interval_maps_free(struct interval_maps *all);
 
-/* From now on, painting over a copy of any painting so far leaves the original as it is. */
-void paintings_dry(struct paintings *all);
+/* Makes all existing nodes immutable; later changes copy their path. */
+void interval_maps_freeze(struct interval_maps *all);
 
-void painting_cover(struct paintings *all, struct painting *painting, struct span span,
-		    uint32_t colour);
+void interval_map_set(struct interval_maps *all, struct interval_map *map, struct span span,
+		      uint32_t value);
 
 /* Also shrinks `*span` around the address, to what one stroke left there. */
-uint32_t painting_colour(const struct paintings *all, struct painting painting, uint64_t address,
-			 struct span *span);
+uint32_t interval_map_get(const struct interval_maps *all, struct interval_map map,
+			  uint64_t address, struct span *span);
 
 #endif

@@ -15,7 +15,7 @@ struct numbered_process {
 	struct process *process;
 };
 
-struct space {
+struct maps {
 	struct images *images;
 	struct symbols *symbols;
 	struct timelines all;
@@ -33,66 +33,66 @@ struct space {
 	struct pokes pokes;
 	struct timeline nowhere;
 
-	VEC(struct visit) visits;
+	VEC(struct pid_interval) pid_intervals;
 };
 
-struct space *space_new(struct images *images)
+struct maps *maps_new(struct images *images)
 {
-	struct space *space = must_calloc(1, sizeof *space);
+	struct maps *maps = must_calloc(1, sizeof *maps);
 
-	space->images = images;
-	space->symbols = symbols_new(images);
-	space->processes = TABLE_OF(struct numbered_process);
-	ancestry_init(&space->ancestry, &space->all);
-	threads_init(&space->threads, &space->all);
-	kernel_init(&space->kernel, space->symbols);
-	return space;
+	maps->images = images;
+	maps->symbols = symbols_new(images);
+	maps->processes = TABLE_OF(struct numbered_process);
+	ancestry_init(&maps->ancestry, &maps->all);
+	threads_init(&maps->threads, &maps->all);
+	kernel_init(&maps->kernel, maps->symbols);
+	return maps;
 }
 
-void space_free(struct space *space)
+void maps_free(struct maps *maps)
 {
-	if (!space)
+	if (!maps)
 		return;
-	VEC_FREE(&space->visits);
-	pokes_free(&space->pokes);
-	kernel_free(&space->kernel);
-	arena_free(&space->arena);
-	table_free(&space->processes);
-	names_free(&space->comms);
-	threads_free(&space->threads);
-	ancestry_free(&space->ancestry);
-	timelines_free(&space->all);
-	symbols_free(space->symbols);
-	free(space);
+	VEC_FREE(&maps->pid_intervals);
+	pokes_free(&maps->pokes);
+	kernel_free(&maps->kernel);
+	arena_free(&maps->arena);
+	table_free(&maps->processes);
+	names_free(&maps->comms);
+	threads_free(&maps->threads);
+	ancestry_free(&maps->ancestry);
+	timelines_free(&maps->all);
+	symbols_free(maps->symbols);
+	free(maps);
 }
 
-struct symbols *space_symbols(struct space *space)
+struct symbols *maps_symbols(struct maps *maps)
 {
-	return space->symbols;
+	return maps->symbols;
 }
 
-static const struct process *find_process(const struct space *space, int32_t pid)
+static const struct process *find_process(const struct maps *maps, int32_t pid)
 {
-	const struct numbered_process *numbered = table_find(&space->processes, &pid);
+	const struct numbered_process *numbered = table_find(&maps->processes, &pid);
 
-	return pid == NO_TASK ? &space->shared : numbered ? numbered->process : NULL;
+	return pid == NO_TASK ? &maps->shared : numbered ? numbered->process : NULL;
 }
 
-static struct process *add_process(struct space *space, int32_t pid)
+static struct process *add_process(struct maps *maps, int32_t pid)
 {
 	struct numbered_process *numbered;
 
 	if (pid == NO_TASK)
-		return &space->shared;
-	numbered = table_add(&space->processes, &pid, NULL);
+		return &maps->shared;
+	numbered = table_add(&maps->processes, &pid, NULL);
 	if (!numbered->process) {
-		numbered->process = arena_alloc(&space->arena, sizeof *numbered->process);
+		numbered->process = arena_alloc(&maps->arena, sizeof *numbered->process);
 		*numbered->process = (struct process){0};
 	}
 	return numbered->process;
 }
 
-static int apply_task(struct space *space, const struct record *record, struct error *error)
+static int apply_task(struct maps *maps, const struct record *record, struct error *error)
 {
 	enum { FORK, EXEC, COMM, EXIT };
 	static const char *const events[] = {"fork", "exec", "comm", "exit"};
@@ -101,28 +101,28 @@ static int apply_task(struct space *space, const struct record *record, struct e
 	const int32_t parent = field_int_or(record, "parent_pid", NO_TASK);
 	const int32_t parent_tid = field_int_or(record, "parent_tid", parent);
 	const uint64_t time = field_time_or(record, "time", 0);
-	const char *comm = names_share(&space->comms, field_text_or(record, "comm", NULL));
+	const char *comm = names_share(&maps->comms, field_text_or(record, "comm", NULL));
 	const bool forks = event == FORK && !field_flag(record, "synthetic");
-	struct entry life = {.time = time};
+	struct timeline_entry epoch = {.time = time};
 	struct process *process;
 
 	if (record_check(record, error))
 		return -1;
 	if (pid == NO_TASK)
 		return 0;
-	threads_note(&space->threads,
+	threads_note(&maps->threads,
 		     forks	     ? THREAD_FORKED
 		     : event == EXIT ? THREAD_EXITED
 				     : THREAD_SEEN,
 		     tid, pid, time);
 	if (comm || forks)
-		threads_name(&space->threads, tid, comm, parent_tid, time);
+		threads_name(&maps->threads, tid, comm, parent_tid, time);
 	if (event != EXEC && !(forks && tid == pid && parent != pid))
 		return 0;
 	if (forks && parent != NO_TASK)
-		life.what = add_process(space, parent);
-	process = add_process(space, pid);
-	ancestry_add(&space->ancestry, process, &process->lives, life);
+		epoch.what = add_process(maps, parent);
+	process = add_process(maps, pid);
+	ancestry_add(&maps->ancestry, process, &process->epochs, epoch);
 	return 0;
 }
 
@@ -139,40 +139,40 @@ static enum image_kind kind_by_path(const char *path, uint64_t offset)
 	return !offset && module_is_named(path) ? IMAGE_MODULE : IMAGE_FILE;
 }
 
-static void add_load(struct space *space, struct image_name *name, struct load_site site,
-		     struct entry *map)
+static void add_load(struct maps *maps, struct image_name *name, struct load_site site,
+		     struct timeline_entry *map)
 {
 	if (name->kind == IMAGE_MODULE) {
 		site.base = site.anchor ? site.base : site.map_start;
 		name->anchor = ".text";
 		if (site.map_start >= sizeof(uint32_t))
-			timeline_add(
-				&space->all, &space->nowhere,
-				(struct entry){kernel_nowhere(site.map_start), .time = map->time});
+			timeline_add(&maps->all, &maps->nowhere,
+				     (struct timeline_entry){kernel_nowhere(site.map_start),
+							     .time = map->time});
 	} else {
 		name->anchor = site.anchor;
 		/* A recorder that may not see kernel addresses maps all of memory. */
 		if (!map->span.first && map->span.last >= UPPER_HALF)
 			map->span.first = UPPER_HALF;
 	}
-	map->what = images_mention(space->images, name);
-	site.image = images_get(space->images, map->what);
+	map->what = images_dso_name(maps->images, name);
+	site.image = images_get(maps->images, map->what);
 	map->value = site.base;
-	kernel_add(&space->kernel, &site);
+	kernel_add(&maps->kernel, &site);
 }
 
-static void add_map(struct space *space, int32_t pid, bool is_data, struct entry map)
+static void add_map(struct maps *maps, int32_t pid, bool is_data, struct timeline_entry map)
 {
-	struct process *process = add_process(space, pid);
+	struct process *process = add_process(maps, pid);
 
 	if (pid != NO_TASK && !is_data && !process->code.root) {
-		space->mapping_processes++;
-		space->last_mapping_pid = pid;
+		maps->mapping_processes++;
+		maps->last_mapping_pid = pid;
 	}
-	ancestry_add(&space->ancestry, process, is_data ? &process->data : &process->code, map);
+	ancestry_add(&maps->ancestry, process, is_data ? &process->data : &process->code, map);
 }
 
-static int apply_mmap(struct space *space, const struct record *record, struct error *error)
+static int apply_mmap(struct maps *maps, const struct record *record, struct error *error)
 {
 	const int32_t pid = field_int(record, "pid"), tid = field_int_or(record, "tid", pid);
 	const uint64_t start = field_address(record, "addr"), size = field_number(record, "size");
@@ -183,8 +183,8 @@ static int apply_mmap(struct space *space, const struct record *record, struct e
 				  image_kind_named(field_text_or(record, "kind", NULL)), NULL};
 	struct load_site site = {.base = field_address_or(record, "anchor_addr", 0),
 				 .map_start = start};
-	struct entry map = {.span = {start, add_saturating(start, size - 1)},
-			    .time = field_time_or(record, "time", 0)};
+	struct timeline_entry map = {.span = {start, add_saturating(start, size - 1)},
+				     .time = field_time_or(record, "time", 0)};
 
 	site.anchor = site.base ? field_text_or(record, "anchor", NULL) : NULL;
 	if (record_check(record, error))
@@ -196,96 +196,96 @@ static int apply_mmap(struct space *space, const struct record *record, struct e
 		site.base = site.anchor ? site.base : start - offset;
 	}
 	if (is_linked(name.kind)) {
-		add_load(space, &name, site, &map);
+		add_load(maps, &name, site, &map);
 	} else {
 		/* Older kernels give the vdso's address as its offset. */
 		if (offset == start && strcmp(name.path, "[vdso]") == 0)
 			offset = 0;
 		map.what = !is_data && name.kind == IMAGE_FILE
-				   ? images_mention_mapped(space->images, &name, &offset, size)
-				   : images_mention(space->images, &name);
+				   ? images_dso_name_mapped(maps->images, &name, &offset, size)
+				   : images_dso_name(maps->images, &name);
 		map.value = offset - start;
 	}
 	if (pid != NO_TASK && tid != NO_TASK)
-		threads_note(&space->threads, THREAD_SEEN, tid, pid, map.time);
-	add_map(space, pid, is_data, map);
+		threads_note(&maps->threads, THREAD_SEEN, tid, pid, map.time);
+	add_map(maps, pid, is_data, map);
 	return 0;
 }
 
-int space_apply(struct space *space, struct record *record, struct error *error)
+int maps_apply(struct maps *maps, struct record *record, struct error *error)
 {
 	switch (record->type) {
 	case RECORD_BEGIN:
-		images_expect_machine(space->images, field_text_or(record, "arch", NULL));
+		images_expect_machine(maps->images, field_text_or(record, "arch", NULL));
 		return record_check(record, error);
 	case RECORD_MMAP:
-		return apply_mmap(space, record, error);
+		return apply_mmap(maps, record, error);
 	case RECORD_TASK:
-		return apply_task(space, record, error);
+		return apply_task(maps, record, error);
 	case RECORD_POKE:
-		return pokes_read(&space->pokes, &space->all, record, error);
+		return pokes_read(&maps->pokes, &maps->all, record, error);
 	case RECORD_SYMBOL:
-		return symbols_read(space->symbols, record, error);
+		return symbols_read(maps->symbols, record, error);
 	default:
 		return 0;
 	}
 }
 
 /* Before a fork that is the first we hear of an id, a process may have had it unannounced. */
-static struct tenure tenure_at(const struct space *space, int32_t tid, uint64_t time)
+static struct tid_lifetime lifetime_at(const struct maps *maps, int32_t tid, uint64_t time)
 {
-	struct tenure tenure = threads_tenure(&space->threads, tid, time);
+	struct tid_lifetime lifetime = threads_lifetime(&maps->threads, tid, time);
 
-	if (tenure.unborn && find_process(space, tid)) {
-		tenure.pid = tid;
-		tenure.unborn = false;
+	if (lifetime.unborn && find_process(maps, tid)) {
+		lifetime.pid = tid;
+		lifetime.unborn = false;
 	}
-	return tenure;
+	return lifetime;
 }
 
-int32_t space_pid(struct space *space, int32_t tid, struct interval when)
+int32_t maps_pid(struct maps *maps, int32_t tid, struct interval when)
 {
-	return tenure_at(space, tid, when.until).pid;
+	return lifetime_at(maps, tid, when.until).pid;
 }
 
-const char *space_comm(struct space *space, int32_t tid, struct interval when)
+const char *maps_comm(struct maps *maps, int32_t tid, struct interval when)
 {
-	return threads_comm(&space->threads, tid, when.until);
+	return threads_comm(&maps->threads, tid, when.until);
 }
 
-int32_t space_sole_pid(const struct space *space)
+int32_t maps_sole_pid(const struct maps *maps)
 {
-	return space->mapping_processes == 1 ? space->last_mapping_pid : NO_TASK;
+	return maps->mapping_processes == 1 ? maps->last_mapping_pid : NO_TASK;
 }
 
 /* Lists the processes that the thread id was in. An id that is dead or not yet born as the
- * interval starts, and comes to life in it, ran nothing until then. */
-static void list_visits(struct space *space, int32_t tid, struct interval when,
-			struct interval *lasts)
+ * interval starts, and comes to epoch in it, ran nothing until then. */
+static void list_pid_intervals(struct maps *maps, int32_t tid, struct interval when,
+			       struct interval *lasts)
 {
 	struct interval rest = when;
-	struct tenure tenure;
+	struct tid_lifetime lifetime;
 
 	do {
 		const struct process *process;
 		bool idle;
 
-		tenure = tenure_at(space, tid, rest.from);
-		process = find_process(space, tenure.pid);
-		idle = (tenure.exited || tenure.unborn) && tenure.when.until < when.until;
+		lifetime = lifetime_at(maps, tid, rest.from);
+		process = find_process(maps, lifetime.pid);
+		idle = (lifetime.exited || lifetime.unborn) && lifetime.when.until < when.until;
 		if (process && !idle)
-			VEC_PUSH(&space->visits,
-				 (struct visit){
+			VEC_PUSH(&maps->pid_intervals,
+				 (struct pid_interval){
 					 process,
-					 {rest.from, min_u64(tenure.when.until, when.until)}});
-		rest.from = tenure.when.until + 1;
-	} while (tenure.when.until < when.until);
-	*lasts = tenure.when.from <= when.from ? tenure.when : when;
+					 {rest.from, min_u64(lifetime.when.until, when.until)}});
+		rest.from = lifetime.when.until + 1;
+	} while (lifetime.when.until < when.until);
+	*lasts = lifetime.when.from <= when.from ? lifetime.when : when;
 }
 
 /* Narrows the span to what the file has, or to what lies past its end. */
-static struct code file_code(struct image *image, const struct entry *map, uint64_t address,
-			     struct span *span)
+static struct code file_code(struct image *image, const struct timeline_entry *map,
+			     uint64_t address, struct span *span)
 {
 	const struct binary *file = image_binary(image);
 	const uint64_t offset = address + map->value, size = file ? file->size : 0;
@@ -302,97 +302,96 @@ static struct code file_code(struct image *image, const struct entry *map, uint6
 	return code;
 }
 
-static struct code code_of(struct space *space, const struct entry *map, uint64_t address,
+static struct code code_of(struct maps *maps, const struct timeline_entry *map, uint64_t address,
 			   struct span *span)
 {
-	struct image *image = images_get(space->images, map->what);
+	struct image *image = images_get(maps->images, map->what);
 
 	if (is_linked(image_name(image)->kind))
-		return kernel_code(&space->kernel, image, map->value, address, span);
+		return kernel_code(&maps->kernel, image, map->value, address, span);
 	return file_code(image, map, address, span);
 }
 
-static enum space_answer shared_code(struct space *space, struct interval when, uint64_t address,
-				     struct span *span, struct code *code, struct interval *lasts)
+static enum maps_answer shared_code(struct maps *maps, struct interval when, uint64_t address,
+				    struct span *span, struct code *code, struct interval *lasts)
 {
-	const struct timelines *all = &space->all;
-	const struct visit visit = {&space->shared, when};
-	struct sighting sighting = process_code(&space->ancestry, &visit, 1, address);
+	const struct timelines *all = &maps->all;
+	const struct pid_interval pid_interval = {&maps->shared, when};
+	struct map_lookup lookup = process_code(&maps->ancestry, &pid_interval, 1, address);
 	const uint8_t *poked = NULL;
 
-	span_intersect(span, sighting.span);
-	timeline_narrow(all, space->nowhere, address, ALL_TIMES, span);
-	if (timeline_latest(all, space->nowhere, *span, ALL_TIMES))
-		sighting.answer = SPACE_UNMAPPED;
-	if (sighting.answer == SPACE_FOUND) {
+	span_intersect(span, lookup.span);
+	timeline_narrow(all, maps->nowhere, address, ALL_TIMES, span);
+	if (timeline_latest(all, maps->nowhere, *span, ALL_TIMES))
+		lookup.answer = MAPS_UNMAPPED;
+	if (lookup.answer == MAPS_FOUND) {
 		/* The second call is for the narrower span that the pokes may leave. */
-		code_of(space, sighting.map, address, span);
-		if (!pokes_overlay(&space->pokes, all, address, when, span, &poked))
-			sighting.answer = SPACE_AMBIGUOUS;
-		*code = code_of(space, sighting.map, address, span);
+		code_of(maps, lookup.map, address, span);
+		if (!pokes_overlay(&maps->pokes, all, address, when, span, &poked))
+			lookup.answer = MAPS_AMBIGUOUS;
+		*code = code_of(maps, lookup.map, address, span);
 		code->bytes = poked ? poked : code->bytes;
-		timeline_limit_time(all, space->pokes.timeline, *span, when, lasts);
-	} else if (sighting.answer == SPACE_AMBIGUOUS) {
-		code->image = images_get(space->images, sighting.map->what);
+		timeline_limit_time(all, maps->pokes.timeline, *span, when, lasts);
+	} else if (lookup.answer == MAPS_AMBIGUOUS) {
+		code->image = images_get(maps->images, lookup.map->what);
 	}
-	process_limit_time(all, &space->shared, *span, when, lasts);
-	return sighting.answer;
+	process_limit_time(all, &maps->shared, *span, when, lasts);
+	return lookup.answer;
 }
 
-enum space_answer space_code(struct space *space, int32_t tid, struct interval when,
-			     uint64_t address, struct code *code, struct interval *lasts)
+enum maps_answer maps_code(struct maps *maps, int32_t tid, struct interval when, uint64_t address,
+			   struct code *code, struct interval *lasts)
 {
-	struct sighting sighting;
+	struct map_lookup lookup;
 
 	when.from = min_u64(when.from, when.until);
 	*code = (struct code){0};
 	*lasts = (struct interval){0, UINT64_MAX};
-	space->visits.count = 0;
+	maps->pid_intervals.count = 0;
 	if (tid != NO_TASK)
-		list_visits(space, tid, when, lasts);
-	sighting =
-		process_code(&space->ancestry, space->visits.items, space->visits.count, address);
-	if (sighting.answer == SPACE_UNMAPPED)
-		sighting.answer = shared_code(space, when, address, &sighting.span, code, lasts);
-	else if (sighting.answer == SPACE_FOUND)
-		*code = code_of(space, sighting.map, address, &sighting.span);
+		list_pid_intervals(maps, tid, when, lasts);
+	lookup = process_code(&maps->ancestry, maps->pid_intervals.items, maps->pid_intervals.count,
+			      address);
+	if (lookup.answer == MAPS_UNMAPPED)
+		lookup.answer = shared_code(maps, when, address, &lookup.span, code, lasts);
+	else if (lookup.answer == MAPS_FOUND)
+		*code = code_of(maps, lookup.map, address, &lookup.span);
 	else
-		code->image = images_get(space->images, sighting.map->what);
-	VEC_EACH (visit, &space->visits)
-		process_limit_time(&space->all, visit->process, sighting.span, when, lasts);
+		code->image = images_get(maps->images, lookup.map->what);
+	VEC_EACH (pid_interval, &maps->pid_intervals)
+		process_limit_time(&maps->all, pid_interval->process, lookup.span, when, lasts);
 	/* All of memory has no size that fits, so it is told in halves. */
-	if (sighting.span.last - sighting.span.first == UINT64_MAX)
-		span_cut(&sighting.span, address, (struct span){0, UPPER_HALF - 1});
-	code->start = sighting.span.first;
-	code->size = sighting.span.last - sighting.span.first + 1;
-	return sighting.answer;
+	if (lookup.span.last - lookup.span.first == UINT64_MAX)
+		span_cut(&lookup.span, address, (struct span){0, UPPER_HALF - 1});
+	code->start = lookup.span.first;
+	code->size = lookup.span.last - lookup.span.first + 1;
+	return lookup.answer;
 }
 
-bool space_locate(struct space *space, int32_t pid, uint64_t time, uint64_t address,
-		  struct whereabouts *where)
+bool maps_locate(struct maps *maps, int32_t pid, uint64_t time, uint64_t address,
+		 struct map_location *where)
 {
-	const struct process *process = find_process(space, pid);
-	const struct entry *map =
-		process ? process_map_at(&space->ancestry, process, time, address) : NULL;
+	const struct process *process = find_process(maps, pid);
+	const struct timeline_entry *map =
+		process ? process_map_at(&maps->ancestry, process, time, address) : NULL;
 	struct span place = {address, address};
 
 	if (!map)
 		return false;
-	*where = (struct whereabouts){images_get(space->images, map->what), address + map->value,
-				      map->span.first, pid == NO_TASK};
+	*where = (struct map_location){images_get(maps->images, map->what), address + map->value,
+				       map->span.first, pid == NO_TASK};
 	if (is_linked(image_name(where->image)->kind))
-		where->offset = code_of(space, map, address, &place).offset;
+		where->offset = code_of(maps, map, address, &place).offset;
 	return true;
 }
 
-const struct symbol *space_kernel_symbol(struct space *space, struct image *image, uint64_t address,
-					 uint64_t map_start)
+const struct symbol *maps_kernel_symbol(struct maps *maps, struct image *image, uint64_t address,
+					uint64_t map_start)
 {
-	return kernel_symbol(&space->kernel, image, address, map_start);
+	return kernel_symbol(&maps->kernel, image, address, map_start);
 }
 
-const struct symbol *space_kernel_symbol_at(struct space *space, struct image *image,
-					    uint64_t offset)
+const struct symbol *maps_kernel_symbol_at(struct maps *maps, struct image *image, uint64_t offset)
 {
-	return kernel_symbol_at(&space->kernel, image, offset);
+	return kernel_symbol_at(&maps->kernel, image, offset);
 }

@@ -15,26 +15,26 @@ struct interval {
 	uint64_t from, until;
 };
 
-struct space;
+struct maps;
 
-struct space *space_new(struct images *images);
-void space_free(struct space *space);
+struct maps *maps_new(struct images *images);
+void maps_free(struct maps *maps);
 
 /* Learns from a begin, mmap, task, poke or symbol record, in any time order; ignores the others.
  * Among records of time 0, as in a stream without times, the order of arrival decides. */
-int space_apply(struct space *space, struct record *record, struct error *error);
+int maps_apply(struct maps *maps, struct record *record, struct error *error);
 
 /* A thread that the records never mention is taken for a process of its own. */
-int32_t space_pid(struct space *space, int32_t tid, struct interval when);
-const char *space_comm(struct space *space, int32_t tid, struct interval when); /* or NULL */
+int32_t maps_pid(struct maps *maps, int32_t tid, struct interval when);
+const char *maps_comm(struct maps *maps, int32_t tid, struct interval when); /* or NULL */
 
 /* The only process that has maps, or NO_TASK: it stands in when trace has no context ids. */
-int32_t space_sole_pid(const struct space *space);
+int32_t maps_sole_pid(const struct maps *maps);
 
-enum space_answer {
-	SPACE_FOUND, /* code.image is set; code.bytes is NULL if its file is not to be had */
-	SPACE_UNMAPPED,
-	SPACE_AMBIGUOUS, /* different code was at the address during the interval */
+enum maps_answer {
+	MAPS_FOUND, /* code.image is set; code.bytes is NULL if its file is not to be had */
+	MAPS_UNMAPPED,
+	MAPS_AMBIGUOUS, /* different code was at the address during the interval */
 };
 
 /* The code at `address` for a thread (NO_TASK: the kernel's maps only). Opens the image.
@@ -45,11 +45,11 @@ enum space_answer {
  *
  * If something changed inside `when`, `*lasts` is `when`, and a part of it may get a sharper
  * answer. */
-enum space_answer space_code(struct space *space, int32_t tid, struct interval when,
-			     uint64_t address, struct code *code, struct interval *lasts);
+enum maps_answer maps_code(struct maps *maps, int32_t tid, struct interval when, uint64_t address,
+			   struct code *code, struct interval *lasts);
 
 /* Where a sampled address lay. */
-struct whereabouts {
+struct map_location {
 	struct image *image;
 	uint64_t offset;
 	uint64_t map_start;
@@ -57,19 +57,18 @@ struct whereabouts {
 };
 
 /* In the map, code or data, that a process (NO_TASK: the kernel) had there; false if none. */
-bool space_locate(struct space *space, int32_t pid, uint64_t time, uint64_t address,
-		  struct whereabouts *where);
+bool maps_locate(struct maps *maps, int32_t pid, uint64_t time, uint64_t address,
+		 struct map_location *where);
 
 /* The name, from the recording or kallsyms, of a place in the kernel or a module; or NULL.
  * `image` is NULL for a kernel address that no map holds. */
-const struct symbol *space_kernel_symbol(struct space *space, struct image *image, uint64_t address,
-					 uint64_t map_start);
+const struct symbol *maps_kernel_symbol(struct maps *maps, struct image *image, uint64_t address,
+					uint64_t map_start);
 
 /* The same for an offset that came from decoding the image. */
-const struct symbol *space_kernel_symbol_at(struct space *space, struct image *image,
-					    uint64_t offset);
+const struct symbol *maps_kernel_symbol_at(struct maps *maps, struct image *image, uint64_t offset);
 
 /* The names that the stream has given, and those of its images. */
-struct symbols *space_symbols(struct space *space);
+struct symbols *maps_symbols(struct maps *maps);
 
 #endif

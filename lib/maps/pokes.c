@@ -29,7 +29,8 @@ int pokes_read(struct pokes *pokes, struct timelines *all, const struct record *
 		*poke = (struct poke){old_size, bytes.size - old_size};
 		memcpy(poke->bytes, bytes.bytes, bytes.size);
 		timeline_add(all, &pokes->timeline,
-			     (struct entry){{address, address + size - 1}, time, poke, address});
+			     (struct timeline_entry){
+				     {address, address + size - 1}, time, poke, address});
 	}
 	buffer_free(&bytes);
 	return record_check(record, error);
@@ -41,7 +42,7 @@ void pokes_free(struct pokes *pokes)
 }
 
 /* Narrows the span to where the poke has bytes, or to where it has none, which gives NULL. */
-static const uint8_t *side_of(const struct entry *entry, bool is_new, uint64_t address,
+static const uint8_t *side_of(const struct timeline_entry *entry, bool is_new, uint64_t address,
 			      struct span *span)
 {
 	const struct poke *poke = entry->what;
@@ -59,7 +60,7 @@ bool pokes_overlay(const struct pokes *pokes, const struct timelines *all, uint6
 {
 	const struct span place = {address, address};
 	struct window window = {START_OF(0), END_OF(when.from)};
-	const struct entry *poke = timeline_latest(all, pokes->timeline, place, window);
+	const struct timeline_entry *poke = timeline_latest(all, pokes->timeline, place, window);
 
 	timeline_narrow(all, pokes->timeline, address, ALL_TIMES, span);
 	*bytes = poke ? side_of(poke, true, address, span) : NULL;

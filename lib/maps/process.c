@@ -3,34 +3,36 @@
 #include "base/number.h"
 #include "image/dso_name.h"
 
-struct top {
-	const struct entry *map; /* or NULL */
+struct top_map {
+	const struct timeline_entry *map; /* or NULL */
 	bool is_code;
 };
 
-static struct top top_of(struct ancestry *ancestry, struct layer layer, uint64_t address)
+static struct top_map top_of(struct ancestry *ancestry, struct layer layer, uint64_t address)
 {
 	const struct timelines *all = ancestry->all;
 	struct span place = {address, address};
-	const struct entry *map;
+	const struct timeline_entry *map;
 
 	do {
-		const struct entry *code =
+		const struct timeline_entry *code =
 			timeline_latest(all, layer.process->code, place, layer.window);
-		const struct entry *data;
+		const struct timeline_entry *data;
 
 		if (code)
 			layer.window.after = timeline_moment(all, code);
 		data = timeline_latest(all, layer.process->data, place, layer.window);
 		if (code || data)
-			return (struct top){data ? data : code, !data};
+			return (struct top_map){data ? data : code, !data};
 	} while (layer_descend(all, &layer));
-	map = legacy_map(ancestry, &layer, address, &place);
-	return (struct top){map, map && map == legacy_code(ancestry, &layer, address, &place)};
+	map = inherited_map(ancestry, &layer, address, &place);
+	return (struct top_map){map,
+				map && map == inherited_code(ancestry, &layer, address, &place)};
 }
 
-const struct entry *process_map_at(struct ancestry *ancestry, const struct process *process,
-				   uint64_t time, uint64_t address)
+const struct timeline_entry *process_map_at(struct ancestry *ancestry,
+					    const struct process *process, uint64_t time,
+					    uint64_t address)
 {
 	return top_of(ancestry, layer_at(ancestry->all, process, time), address).map;
 }
@@ -40,63 +42,65 @@ static struct window window_of(struct interval when)
 	return (struct window){END_OF(when.from), END_OF(when.until)};
 }
 
-/* A visit sees what is there as it starts, what each later life inherits, and the maps that are
- * made during it. These two go through the first two of those. */
-static struct layer first_layer(const struct timelines *all, const struct visit *visit)
+/* A pid interval sees what is there as it starts, what each later epoch inherits, and the maps that
+ * are made during it. These two go through the first two of those. */
+static struct layer first_layer(const struct timelines *all,
+				const struct pid_interval *pid_interval)
 {
-	return layer_at(all, visit->process, visit->when.from);
+	return layer_at(all, pid_interval->process, pid_interval->when.from);
 }
 
-static bool next_layer(const struct timelines *all, const struct visit *visit, struct layer *layer)
+static bool next_layer(const struct timelines *all, const struct pid_interval *pid_interval,
+		       struct layer *layer)
 {
-	struct window rest = window_of(visit->when);
+	struct window rest = window_of(pid_interval->when);
 
-	if (layer->life && layer->life->time > visit->when.from)
-		rest.after = timeline_moment(all, layer->life);
-	layer->life = timeline_earliest(all, visit->process->lives, ALL_ADDRESSES, rest);
-	layer->window.after = layer->window.until = life_birth(all, layer->life);
-	return layer->life;
+	if (layer->epoch && layer->epoch->time > pid_interval->when.from)
+		rest.after = timeline_moment(all, layer->epoch);
+	layer->epoch = timeline_earliest(all, pid_interval->process->epochs, ALL_ADDRESSES, rest);
+	layer->window.after = layer->window.until = epoch_start(all, layer->epoch);
+	return layer->epoch;
 }
 
-static bool same_code(const struct entry *a, const struct entry *b)
+static bool same_code(const struct timeline_entry *a, const struct timeline_entry *b)
 {
-	return a->value == b->value && mention_same(a->what, b->what);
+	return a->value == b->value && dso_name_same(a->what, b->what);
 }
 
-static void see(struct sighting *sighting, const struct entry *map)
+static void see(struct map_lookup *lookup, const struct timeline_entry *map)
 {
-	if (!sighting->map)
-		*sighting = (struct sighting){SPACE_FOUND, map, ALL_ADDRESSES};
-	else if (!same_code(sighting->map, map))
-		sighting->answer = SPACE_AMBIGUOUS;
+	if (!lookup->map)
+		*lookup = (struct map_lookup){MAPS_FOUND, map, ALL_ADDRESSES};
+	else if (!same_code(lookup->map, map))
+		lookup->answer = MAPS_AMBIGUOUS;
 }
 
-static void see_visit(struct ancestry *ancestry, const struct visit *visit, uint64_t address,
-		      struct sighting *sighting)
+static void look_up_pid_interval(struct ancestry *ancestry, const struct pid_interval *pid_interval,
+				 uint64_t address, struct map_lookup *lookup)
 {
 	const struct timelines *all = ancestry->all;
-	const struct timeline code = visit->process->code;
-	const struct window during = window_of(visit->when);
-	struct layer layer = first_layer(all, visit);
-	const struct entry *made;
+	const struct timeline code = pid_interval->process->code;
+	const struct window during = window_of(pid_interval->when);
+	struct layer layer = first_layer(all, pid_interval);
+	const struct timeline_entry *made;
 
 	do {
-		struct top top = top_of(ancestry, layer, address);
+		struct top_map top = top_of(ancestry, layer, address);
 
 		if (top.is_code)
-			see(sighting, top.map);
-	} while (next_layer(all, visit, &layer));
+			see(lookup, top.map);
+	} while (next_layer(all, pid_interval, &layer));
 	made = timeline_latest(all, code, (struct span){address, address}, during);
 	if (!made)
 		return;
-	see(sighting, made);
+	see(lookup, made);
 	if (timeline_differs(all, code, address, during, made, same_code))
-		sighting->answer = SPACE_AMBIGUOUS;
+		lookup->answer = MAPS_AMBIGUOUS;
 }
 
 /* To the part of `map` that no later map hides. */
 static void narrow_to_visible(struct ancestry *ancestry, struct layer layer,
-			      const struct entry *map, uint64_t address, struct span *span)
+			      const struct timeline_entry *map, uint64_t address, struct span *span)
 {
 	const struct timelines *all = ancestry->all;
 	const struct span place = {address, address};
@@ -112,7 +116,7 @@ static void narrow_to_visible(struct ancestry *ancestry, struct layer layer,
 		timeline_narrow(all, layer.process->data, address, layer.window, span);
 	} while (!reached && layer_descend(all, &layer));
 	if (!reached)
-		legacy_map(ancestry, &layer, address, span);
+		inherited_map(ancestry, &layer, address, span);
 }
 
 /* The edges of data count only where it hides code, so that they do not cut up a library that is
@@ -121,7 +125,7 @@ static void narrow_by_layer(struct ancestry *ancestry, struct layer layer, uint6
 			    struct span *span)
 {
 	const struct timelines *all = ancestry->all;
-	const struct top top = top_of(ancestry, layer, address);
+	const struct top_map top = top_of(ancestry, layer, address);
 	struct layer under = layer;
 	bool has_code = top.is_code;
 
@@ -131,7 +135,7 @@ static void narrow_by_layer(struct ancestry *ancestry, struct layer layer, uint6
 			has_code || timeline_latest(all, under.process->code,
 						    (struct span){address, address}, under.window);
 	}
-	if (!top.is_code && legacy_code(ancestry, &under, address, span))
+	if (!top.is_code && inherited_code(ancestry, &under, address, span))
 		has_code = true;
 	if (has_code && top.map)
 		narrow_to_visible(ancestry, layer, top.map, address, span);
@@ -146,45 +150,46 @@ static void narrow_by_history(struct ancestry *ancestry, struct layer layer, uin
 		timeline_narrow(all, layer.process->code, address, ALL_TIMES, span);
 		timeline_narrow(all, layer.process->data, address, ALL_TIMES, span);
 	} while (layer_descend(all, &layer));
-	legacy_map(ancestry, &layer, address, span);
+	inherited_map(ancestry, &layer, address, span);
 }
 
-static void narrow_by_visit(struct ancestry *ancestry, const struct visit *visit, uint64_t address,
-			    struct sighting *sighting)
+static void narrow_by_pid_interval(struct ancestry *ancestry,
+				   const struct pid_interval *pid_interval, uint64_t address,
+				   struct map_lookup *lookup)
 {
 	const struct timelines *all = ancestry->all;
-	struct layer layer = first_layer(all, visit);
+	struct layer layer = first_layer(all, pid_interval);
 
 	do {
-		if (sighting->answer == SPACE_FOUND)
-			narrow_by_layer(ancestry, layer, address, &sighting->span);
+		if (lookup->answer == MAPS_FOUND)
+			narrow_by_layer(ancestry, layer, address, &lookup->span);
 		else
-			narrow_by_history(ancestry, layer, address, &sighting->span);
-	} while (next_layer(all, visit, &layer));
-	timeline_narrow(all, visit->process->code, address, window_of(visit->when),
-			&sighting->span);
+			narrow_by_history(ancestry, layer, address, &lookup->span);
+	} while (next_layer(all, pid_interval, &layer));
+	timeline_narrow(all, pid_interval->process->code, address, window_of(pid_interval->when),
+			&lookup->span);
 }
 
-struct sighting process_code(struct ancestry *ancestry, const struct visit *visits, size_t count,
-			     uint64_t address)
+struct map_lookup process_code(struct ancestry *ancestry, const struct pid_interval *pid_intervals,
+			       size_t count, uint64_t address)
 {
-	struct sighting sighting = {SPACE_UNMAPPED, NULL, ALL_ADDRESSES};
+	struct map_lookup lookup = {MAPS_UNMAPPED, NULL, ALL_ADDRESSES};
 
 	for (size_t i = 0; i < count; i++)
-		see_visit(ancestry, &visits[i], address, &sighting);
-	if (sighting.map)
-		sighting.span = sighting.map->span;
+		look_up_pid_interval(ancestry, &pid_intervals[i], address, &lookup);
+	if (lookup.map)
+		lookup.span = lookup.map->span;
 	for (size_t i = 0; i < count; i++)
-		narrow_by_visit(ancestry, &visits[i], address, &sighting);
-	return sighting;
+		narrow_by_pid_interval(ancestry, &pid_intervals[i], address, &lookup);
+	return lookup;
 }
 
 void timeline_limit_time(const struct timelines *all, struct timeline timeline, struct span span,
 			 struct interval when, struct interval *lasts)
 {
-	const struct entry *before = timeline_latest(
+	const struct timeline_entry *before = timeline_latest(
 		all, timeline, span, (struct window){END_OF(lasts->from), END_OF(when.until)});
-	const struct entry *after = timeline_earliest(
+	const struct timeline_entry *after = timeline_earliest(
 		all, timeline, span, (struct window){END_OF(when.until), END_OF(lasts->until)});
 
 	if (before)
@@ -200,7 +205,7 @@ void process_limit_time(const struct timelines *all, const struct process *proce
 {
 	/* A map just beside the span may be what ends it. */
 	span = (struct span){span.first - (span.first > 0), add_saturating(span.last, 1)};
-	timeline_limit_time(all, process->lives, ALL_ADDRESSES, when, lasts);
+	timeline_limit_time(all, process->epochs, ALL_ADDRESSES, when, lasts);
 	timeline_limit_time(all, process->code, span, when, lasts);
 	timeline_limit_time(all, process->data, span, when, lasts);
 }

@@ -6,24 +6,25 @@
 #include "maps/maps.h"
 
 /* A process during an interval. */
-struct visit {
+struct pid_interval {
 	const struct process *process;
 	struct interval when;
 };
 
 /* The map on top at one time, code or data; or NULL. */
-const struct entry *process_map_at(struct ancestry *ancestry, const struct process *process,
-				   uint64_t time, uint64_t address);
+const struct timeline_entry *process_map_at(struct ancestry *ancestry,
+					    const struct process *process, uint64_t time,
+					    uint64_t address);
 
-struct sighting {
-	enum space_answer answer;
-	const struct entry *map; /* unless unmapped */
-	struct span span;	 /* that has the same answer */
+struct map_lookup {
+	enum maps_answer answer;
+	const struct timeline_entry *map; /* unless unmapped */
+	struct span span;		  /* that has the same answer */
 };
 
-/* The code at an address in all of the visits together. */
-struct sighting process_code(struct ancestry *ancestry, const struct visit *visits, size_t count,
-			     uint64_t address);
+/* The code at an address in all of the pid intervals together. */
+struct map_lookup process_code(struct ancestry *ancestry, const struct pid_interval *pid_intervals,
+			       size_t count, uint64_t address);
 
 /* Shortens `*lasts` to exclude any change to the span: to `when` itself if one falls inside. */
 void process_limit_time(const struct timelines *all, const struct process *process,

@@ -26,15 +26,15 @@ void threads_free(struct threads *threads)
 	table_free(&threads->inherited);
 }
 
-static const struct entry *last_by(const struct threads *threads, struct timeline timeline,
-				   struct moment moment)
+static const struct timeline_entry *last_by(const struct threads *threads, struct timeline timeline,
+					    struct moment moment)
 {
 	return timeline_latest(threads->all, timeline, ALL_ADDRESSES,
 			       (struct window){START_OF(0), moment});
 }
 
-static const struct entry *first_after(const struct threads *threads, struct timeline timeline,
-				       uint64_t time)
+static const struct timeline_entry *first_after(const struct threads *threads,
+						struct timeline timeline, uint64_t time)
 {
 	return timeline_earliest(threads->all, timeline, ALL_ADDRESSES,
 				 (struct window){END_OF(time), END_OF(UINT64_MAX)});
@@ -44,12 +44,12 @@ void threads_note(struct threads *threads, enum thread_event event, int32_t tid,
 		  uint64_t time)
 {
 	struct thread *thread = table_add(&threads->by_tid, &tid, NULL);
-	const struct entry *known = last_by(threads, thread->events, END_OF(time));
+	const struct timeline_entry *known = last_by(threads, thread->events, END_OF(time));
 
 	if (event == THREAD_SEEN && known && known->value == (uint32_t)pid)
 		return;
 	timeline_add(threads->all, &thread->events,
-		     (struct entry){{event, event}, time, NULL, (uint32_t)pid});
+		     (struct timeline_entry){{event, event}, time, NULL, (uint32_t)pid});
 }
 
 void threads_name(struct threads *threads, int32_t tid, const char *comm, int32_t parent_tid,
@@ -63,10 +63,11 @@ void threads_name(struct threads *threads, int32_t tid, const char *comm, int32_
 		threads->inherited_until = 0;
 	}
 	timeline_add(threads->all, &thread->names,
-		     (struct entry){{0, 0}, time, (void *)comm, (uint32_t)parent_tid});
+		     (struct timeline_entry){{0, 0}, time, (void *)comm, (uint32_t)parent_tid});
 }
 
-static const struct entry *name_by(const struct threads *threads, int32_t tid, struct moment moment)
+static const struct timeline_entry *name_by(const struct threads *threads, int32_t tid,
+					    struct moment moment)
 {
 	const struct thread *thread = table_find(&threads->by_tid, &tid);
 
@@ -74,7 +75,7 @@ static const struct entry *name_by(const struct threads *threads, int32_t tid, s
 }
 
 /* Every fork on the way remembers the answer, so a chain of them is gone through once. */
-static const char *text_of(struct threads *threads, const struct entry *name)
+static const char *text_of(struct threads *threads, const struct timeline_entry *name)
 {
 	const size_t first_new = threads->inherited.count;
 	const char *comm = NULL;
@@ -99,25 +100,28 @@ const char *threads_comm(struct threads *threads, int32_t tid, uint64_t time)
 {
 	const char *comm = text_of(threads, name_by(threads, tid, END_OF(time)));
 	const struct thread *thread = comm ? NULL : table_find(&threads->by_tid, &tid);
-	const struct entry *next = thread ? first_after(threads, thread->names, time) : NULL;
+	const struct timeline_entry *next =
+		thread ? first_after(threads, thread->names, time) : NULL;
 
 	return next ? next->what : comm;
 }
 
-struct tenure threads_tenure(const struct threads *threads, int32_t tid, uint64_t time)
+struct tid_lifetime threads_lifetime(const struct threads *threads, int32_t tid, uint64_t time)
 {
 	const struct thread *thread = table_find(&threads->by_tid, &tid);
-	const struct entry *last = thread ? last_by(threads, thread->events, END_OF(time)) : NULL;
-	const struct entry *next = thread ? first_after(threads, thread->events, time) : NULL;
-	struct tenure tenure = {tid, {0, next ? next->time - 1 : UINT64_MAX}, false, false};
+	const struct timeline_entry *last =
+		thread ? last_by(threads, thread->events, END_OF(time)) : NULL;
+	const struct timeline_entry *next =
+		thread ? first_after(threads, thread->events, time) : NULL;
+	struct tid_lifetime lifetime = {tid, {0, next ? next->time - 1 : UINT64_MAX}, false, false};
 
 	if (last) {
-		tenure.pid = (int32_t)last->value;
-		tenure.when.from = last->time;
-		tenure.exited = last->span.first == THREAD_EXITED && last->time < time;
+		lifetime.pid = (int32_t)last->value;
+		lifetime.when.from = last->time;
+		lifetime.exited = last->span.first == THREAD_EXITED && last->time < time;
 	} else if (next) {
-		tenure.pid = (int32_t)next->value;
-		tenure.unborn = next->span.first == THREAD_FORKED;
+		lifetime.pid = (int32_t)next->value;
+		lifetime.unborn = next->span.first == THREAD_FORKED;
 	}
-	return tenure;
+	return lifetime;
 }

@@ -28,13 +28,13 @@ void threads_name(struct threads *threads, int32_t tid, const char *comm, int32_
 const char *threads_comm(struct threads *threads, int32_t tid, uint64_t time);
 
 /* The time for which a thread id belonged to one process. */
-struct tenure {
+struct tid_lifetime {
 	int32_t pid;
 	struct interval when;
 	bool exited; /* before the time that was asked about */
-	bool unborn; /* the id is first heard of in the fork that ends this tenure */
+	bool unborn; /* the id is first heard of in the fork that ends this lifetime */
 };
 
-struct tenure threads_tenure(const struct threads *threads, int32_t tid, uint64_t time);
+struct tid_lifetime threads_lifetime(const struct threads *threads, int32_t tid, uint64_t time);
 
 #endif

@@ -9,7 +9,7 @@ enum { FIRST_EFFORT = 256 };
 
 /* An AVL node. Its index is its order of arrival, and node 0 stands for none. */
 struct timeline_node {
-	struct entry entry;
+	struct timeline_entry entry;
 	uint32_t child[2];
 	uint32_t line; /* the first node of its timeline */
 
@@ -30,14 +30,14 @@ static struct moment moment_of(const struct timeline_node *nodes, uint32_t index
 	return (struct moment){nodes[index].entry.time, index};
 }
 
-struct moment timeline_moment(const struct timelines *all, const struct entry *entry)
+struct moment timeline_moment(const struct timelines *all, const struct timeline_entry *entry)
 {
 	const struct timeline_node *node = (const struct timeline_node *)entry;
 
 	return (struct moment){entry->time, (uint32_t)(node - all->nodes.items)};
 }
 
-const struct entry *timeline_entry(const struct timelines *all, uint32_t order)
+const struct timeline_entry *timeline_entry(const struct timelines *all, uint32_t order)
 {
 	return &all->nodes.items[order].entry;
 }
@@ -89,7 +89,7 @@ static int lean(const struct timeline_node *nodes, uint32_t index, int side)
 static uint32_t insert(struct timeline_node *nodes, uint32_t index, uint32_t fresh)
 {
 	struct timeline_node *node = &nodes[index];
-	const struct entry *entry = &nodes[fresh].entry;
+	const struct timeline_entry *entry = &nodes[fresh].entry;
 	uint32_t below;
 	int side;
 
@@ -110,7 +110,7 @@ static uint32_t insert(struct timeline_node *nodes, uint32_t index, uint32_t fre
 	return rotate(nodes, index, side);
 }
 
-void timeline_add(struct timelines *all, struct timeline *timeline, struct entry entry)
+void timeline_add(struct timelines *all, struct timeline *timeline, struct timeline_entry entry)
 {
 	uint32_t fresh;
 
@@ -240,8 +240,8 @@ static bool seek_in_order(const struct timelines *all, const struct query *query
 }
 
 /* The two ways take turns with ever more effort, so this costs what the quicker of them does. */
-static const struct entry *extreme(const struct timelines *all, struct timeline timeline,
-				   struct span span, struct window window, bool latest)
+static const struct timeline_entry *extreme(const struct timelines *all, struct timeline timeline,
+					    struct span span, struct window window, bool latest)
 {
 	struct query query = {all->nodes.items, span, window, 0};
 	uint32_t best = 0;
@@ -258,14 +258,15 @@ static const struct entry *extreme(const struct timelines *all, struct timeline 
 	return best ? &query.nodes[best].entry : NULL;
 }
 
-const struct entry *timeline_latest(const struct timelines *all, struct timeline timeline,
-				    struct span span, struct window window)
+const struct timeline_entry *timeline_latest(const struct timelines *all, struct timeline timeline,
+					     struct span span, struct window window)
 {
 	return extreme(all, timeline, span, window, true);
 }
 
-const struct entry *timeline_earliest(const struct timelines *all, struct timeline timeline,
-				      struct span span, struct window window)
+const struct timeline_entry *timeline_earliest(const struct timelines *all,
+					       struct timeline timeline, struct span span,
+					       struct window window)
 {
 	return extreme(all, timeline, span, window, false);
 }
@@ -299,8 +300,8 @@ void timeline_narrow(const struct timelines *all, struct timeline timeline, uint
 	*span = query.span;
 }
 
-static bool differs(const struct query *query, uint32_t index, const struct entry *model,
-		    bool (*same)(const struct entry *, const struct entry *))
+static bool differs(const struct query *query, uint32_t index, const struct timeline_entry *model,
+		    bool (*same)(const struct timeline_entry *, const struct timeline_entry *))
 {
 	bool is_same;
 
@@ -315,8 +316,8 @@ static bool differs(const struct query *query, uint32_t index, const struct entr
 }
 
 bool timeline_differs(const struct timelines *all, struct timeline timeline, uint64_t address,
-		      struct window window, const struct entry *model,
-		      bool (*same)(const struct entry *, const struct entry *))
+		      struct window window, const struct timeline_entry *model,
+		      bool (*same)(const struct timeline_entry *, const struct timeline_entry *))
 {
 	const struct query query = {all->nodes.items, {address, address}, window, 0};
 

@@ -33,7 +33,7 @@ struct window {
 
 #define ALL_TIMES ((struct window){START_OF(0), END_OF(UINT64_MAX)})
 
-struct entry {
+struct timeline_entry {
 	struct span span;
 	uint64_t time;
 	void *what;
@@ -54,10 +54,10 @@ struct timeline {
 
 void timelines_free(struct timelines *all);
 
-void timeline_add(struct timelines *all, struct timeline *timeline, struct entry entry);
+void timeline_add(struct timelines *all, struct timeline *timeline, struct timeline_entry entry);
 
-struct moment timeline_moment(const struct timelines *all, const struct entry *entry);
-const struct entry *timeline_entry(const struct timelines *all, uint32_t order);
+struct moment timeline_moment(const struct timelines *all, const struct timeline_entry *entry);
+const struct timeline_entry *timeline_entry(const struct timelines *all, uint32_t order);
 
 typedef VEC(struct moment) moment_list;
 
@@ -87,10 +87,11 @@ static inline void span_cut(struct span *span, uint64_t address, struct span oth
 }
 
 /* Of the entries in the window that overlap the span; or NULL. */
-const struct entry *timeline_latest(const struct timelines *all, struct timeline timeline,
-				    struct span span, struct window window);
-const struct entry *timeline_earliest(const struct timelines *all, struct timeline timeline,
-				      struct span span, struct window window);
+const struct timeline_entry *timeline_latest(const struct timelines *all, struct timeline timeline,
+					     struct span span, struct window window);
+const struct timeline_entry *timeline_earliest(const struct timelines *all,
+					       struct timeline timeline, struct span span,
+					       struct window window);
 
 /* Shrinks `*span` around `address` until no entry of the window starts or ends inside it. */
 void timeline_narrow(const struct timelines *all, struct timeline timeline, uint64_t address,
@@ -99,7 +100,7 @@ void timeline_narrow(const struct timelines *all, struct timeline timeline, uint
 /* Whether an entry of the window that holds `address` is not the same as `model`. `same` may look
  * only at `what` and `value`. */
 bool timeline_differs(const struct timelines *all, struct timeline timeline, uint64_t address,
-		      struct window window, const struct entry *model,
-		      bool (*same)(const struct entry *, const struct entry *));
+		      struct window window, const struct timeline_entry *model,
+		      bool (*same)(const struct timeline_entry *, const struct timeline_entry *));
 
 #endif

@@ -5,7 +5,7 @@
 
 enum { ROW_AT, ROW_SIZE, ROW_SCOPE, ROW_FILE, ROW_LINE, ROW_DISCRIMINATOR, ROW_STATEMENT, ROW_END };
 
-struct reading {
+struct function_reader {
 	const struct record *record;
 	struct names *names;
 	struct lines_function *function;
@@ -24,7 +24,8 @@ static uint32_t small_field(const struct record *record, const char *key)
 	return narrow(record, key, field_number_or(record, key, 0));
 }
 
-static const char *shared_text(struct reading *reading, const struct record *from, const char *key)
+static const char *shared_text(struct function_reader *reading, const struct record *from,
+			       const char *key)
 {
 	const char *text = field_text_or(from, key, "");
 
@@ -32,7 +33,7 @@ static const char *shared_text(struct reading *reading, const struct record *fro
 }
 
 /* Files count from 1, and 0 is none. */
-static const char *file_numbered(struct reading *reading, const char *key, uint64_t number)
+static const char *file_numbered(struct function_reader *reading, const char *key, uint64_t number)
 {
 	if (number > reading->files.count) {
 		record_reject(reading->record, key, "numbered as in `files`");
@@ -46,7 +47,7 @@ static int compare_id(const void *id, const void *scope)
 	return COMPARE(*(const uint32_t *)id, ((const struct lines_scope *)scope)->id);
 }
 
-static uint32_t scope_numbered(struct reading *reading, const char *key, uint32_t id)
+static uint32_t scope_numbered(struct function_reader *reading, const char *key, uint32_t id)
 {
 	const struct lines_scope *first = reading->function->scopes.items;
 	const struct lines_scope *found =
@@ -57,7 +58,8 @@ static uint32_t scope_numbered(struct reading *reading, const char *key, uint32_
 	return found ? (uint32_t)(found - first) : 0;
 }
 
-static struct lines_scope read_declaration(struct reading *reading, const struct record *from)
+static struct lines_scope read_declaration(struct function_reader *reading,
+					   const struct record *from)
 {
 	return (struct lines_scope){
 		.name = shared_text(reading, from, "name"),
@@ -75,7 +77,7 @@ static bool too_deep(const struct lines_function *function, uint32_t parent)
 	return depth == LINES_DEPTH_LIMIT;
 }
 
-static void read_inlined(struct reading *reading, const struct value *value)
+static void read_inlined(struct function_reader *reading, const struct value *value)
 {
 	struct lines_function *function = reading->function;
 	struct record object = value_object(reading->record, "inlined", value);
@@ -95,7 +97,7 @@ static void read_inlined(struct reading *reading, const struct value *value)
 }
 
 /* `end` is where the row before ended. */
-static void read_row(struct reading *reading, const struct value *value, uint64_t *end)
+static void read_row(struct function_reader *reading, const struct value *value, uint64_t *end)
 {
 	const struct record *record = reading->record;
 	struct items items = value_items(record, "rows", value);
@@ -126,7 +128,7 @@ static void read_row(struct reading *reading, const struct value *value, uint64_
 int lines_function_read(const struct record *record, struct names *names,
 			struct lines_function *function, struct error *error)
 {
-	struct reading reading = {.record = record, .names = names, .function = function};
+	struct function_reader reading = {.record = record, .names = names, .function = function};
 	uint64_t end = 0;
 
 	*function = (struct lines_function){

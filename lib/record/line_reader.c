@@ -34,7 +34,7 @@ static int refuse_other_files(const struct buffer *start, struct error *error)
 	return 0;
 }
 
-static int read_more(struct lines *lines, struct error *error)
+static int read_more(struct line_reader *lines, struct error *error)
 {
 	struct buffer *buffer = &lines->buffer;
 	uint8_t *room;
@@ -58,7 +58,7 @@ static int read_more(struct lines *lines, struct error *error)
 	return lines->started ? 0 : refuse_other_files(buffer, error);
 }
 
-int lines_next(struct lines *lines, struct line *line, struct error *error)
+int line_reader_next(struct line_reader *lines, struct line *line, struct error *error)
 {
 	struct buffer *buffer = &lines->buffer;
 	const uint8_t *newline = NULL;

@@ -7,7 +7,7 @@
 enum { LINE_LIMIT = 16 << 20 };
 
 /* Set `fd` and zero the rest. */
-struct lines {
+struct line_reader {
 	int fd;
 	struct buffer buffer;
 	size_t next, searched; /* offsets in the buffer */
@@ -21,6 +21,6 @@ struct line {
 };
 
 /* 1 with a line, 0 after the last, -1 on failure. */
-int lines_next(struct lines *lines, struct line *line, struct error *error);
+int line_reader_next(struct line_reader *lines, struct line *line, struct error *error);
 
 #endif

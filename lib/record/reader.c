@@ -15,7 +15,7 @@
 enum framing { BETWEEN_STREAMS, IN_STREAM, IN_STREAM_WITHOUT_BEGIN };
 
 struct reader {
-	struct lines lines;
+	struct line_reader lines;
 	struct record_source source;
 	field_list fields;
 	bool unframed, any_stream;
@@ -146,7 +146,7 @@ static int read_record(struct reader *reader, struct record *record, struct erro
 		arena_reset(&reader->source.scratch);
 	reader->source.failed = false;
 	do {
-		int status = lines_next(&reader->lines, &line, error);
+		int status = line_reader_next(&reader->lines, &line, error);
 
 		if (status == 0)
 			return 0;
@@ -251,7 +251,7 @@ int reader_next(struct reader *reader, struct record *record, struct error *erro
 
 const char *reader_waiting(const struct reader *reader, const char **end)
 {
-	const struct lines *lines = &reader->lines;
+	const struct line_reader *lines = &reader->lines;
 	const char *start = (const char *)lines->buffer.bytes + lines->next;
 	const char *newline = NULL;
 

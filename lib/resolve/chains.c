@@ -9,8 +9,8 @@ struct sampled_thread {
 };
 
 /* One address of a stack, as far as it is known. */
-struct frame {
-	struct whereabouts where; /* no image if it is unmapped */
+struct chain_frame {
+	struct map_location where; /* no image if it is unmapped */
 	bool has_address;
 	uint64_t address;
 	int32_t pid;
@@ -56,10 +56,11 @@ static bool follows_call(const struct binary *binary, const struct symbol_table 
 	return !symbol || symbol->start != offset;
 }
 
-static void name_from_files(struct chains *chains, const struct frame *frame, struct naming *naming)
+static void name_from_files(struct chains *chains, const struct chain_frame *frame,
+			    struct naming *naming)
 {
 	struct image *image = frame->where.image;
-	const struct symbol_table *symbols = library_symbols(chains->library, image);
+	const struct symbol_table *symbols = symbol_cache_symbols(chains->cache, image);
 	uint64_t offset = frame->where.offset;
 	const struct symbol *symbol;
 
@@ -67,7 +68,7 @@ static void name_from_files(struct chains *chains, const struct frame *frame, st
 	    follows_call(image_binary(image), symbols, offset))
 		offset--;
 	symbol = symbol_table_find(symbols, offset);
-	naming->depth = debug_info_frames(library_dwarf(chains->library, image), offset,
+	naming->depth = debug_info_frames(symbol_cache_dwarf(chains->cache, image), offset,
 					  naming->lines, COUNT_OF(naming->lines));
 	if (symbol)
 		naming->symbol = symbol->name;
@@ -75,15 +76,16 @@ static void name_from_files(struct chains *chains, const struct frame *frame, st
 		naming->symbol = naming->lines[naming->depth - 1].name;
 }
 
-static const struct symbol *symbol_by_address(struct chains *chains, const struct frame *frame)
+static const struct symbol *symbol_by_address(struct chains *chains,
+					      const struct chain_frame *frame)
 {
-	struct symbols *symbols = space_symbols(chains->space);
+	struct symbols *symbols = maps_symbols(chains->maps);
 	struct image *image = frame->where.image;
 	const struct symbol *symbol = NULL;
 
 	if (frame->where.kernel)
-		return space_kernel_symbol(chains->space, image, frame->address,
-					   frame->where.map_start);
+		return maps_kernel_symbol(chains->maps, image, frame->address,
+					  frame->where.map_start);
 	if (image)
 		symbol = symbol_table_find(symbols_by_address(symbols, image_name(image)->path),
 					   frame->address);
@@ -92,7 +94,8 @@ static const struct symbol *symbol_by_address(struct chains *chains, const struc
 	return symbol;
 }
 
-static void name_frame(struct chains *chains, const struct frame *frame, struct naming *naming)
+static void name_frame(struct chains *chains, const struct chain_frame *frame,
+		       struct naming *naming)
 {
 	struct image *image = frame->where.image;
 	const struct symbol *symbol = NULL;
@@ -105,7 +108,7 @@ static void name_frame(struct chains *chains, const struct frame *frame, struct 
 		return;
 	if (image)
 		symbol = symbol_table_find(
-			symbols_by_offset(space_symbols(chains->space), image_name(image)->path),
+			symbols_by_offset(maps_symbols(chains->maps), image_name(image)->path),
 			frame->where.offset);
 	if (!symbol && frame->has_address)
 		symbol = symbol_by_address(chains, frame);
@@ -135,30 +138,30 @@ static void write_source(struct writer *out, const struct naming *naming)
 	write_array_end(out);
 }
 
-static void write_symbol(struct chains *chains, const struct frame *frame, const char *symbol)
+static void write_symbol(struct chains *chains, const struct chain_frame *frame, const char *symbol)
 {
 	write_text(chains->stream->out, "symbol", symbol);
 	if (symbol)
 		return;
 	chains->nameless++;
 	if (frame->where.image && !image_is_anonymous(frame->where.image))
-		library_note_nameless(chains->library, frame->where.image);
+		symbol_cache_note_nameless(chains->cache, frame->where.image);
 }
 
-static void write_vaddr(struct chains *chains, const struct whereabouts *where)
+static void write_vaddr(struct chains *chains, const struct map_location *where)
 {
 	uint64_t vaddr;
 
 	if (image_vaddr(where->image, where->offset, &vaddr) ||
-	    symbols_recorded_vaddr(space_symbols(chains->space), image_name(where->image)->path,
+	    symbols_recorded_vaddr(maps_symbols(chains->maps), image_name(where->image)->path,
 				   where->offset, &vaddr))
 		write_address(chains->stream->out, "vaddr", vaddr);
 }
 
-static void write_frame(struct chains *chains, const struct frame *frame)
+static void write_frame(struct chains *chains, const struct chain_frame *frame)
 {
 	struct writer *out = chains->stream->out;
-	const struct whereabouts *where = &frame->where;
+	const struct map_location *where = &frame->where;
 	struct naming naming;
 
 	name_frame(chains, frame, &naming);
@@ -178,12 +181,12 @@ static void write_frame(struct chains *chains, const struct frame *frame)
 	write_object_end(out);
 }
 
-static void locate(struct space *space, struct frame *frame, uint64_t time, bool in_kernel)
+static void locate(struct maps *maps, struct chain_frame *frame, uint64_t time, bool in_kernel)
 {
 	if (!in_kernel && frame->pid != NO_TASK &&
-	    space_locate(space, frame->pid, time, frame->address, &frame->where))
+	    maps_locate(maps, frame->pid, time, frame->address, &frame->where))
 		return;
-	if (!space_locate(space, NO_TASK, time, frame->address, &frame->where))
+	if (!maps_locate(maps, NO_TASK, time, frame->address, &frame->where))
 		frame->where.kernel = in_kernel;
 }
 
@@ -195,21 +198,22 @@ static void write_frames(struct chains *chains, const struct record *record,
 
 	VALUE_EACH (each, record, "stack") {
 		/* The first user frame is where the thread was interrupted, and no call. */
-		struct frame frame = {.has_address = true,
-				      .address = value_address(record, "stack", &each.item),
-				      .pid = thread.pid,
-				      .is_caller = depth && depth != kernel_frames};
+		struct chain_frame frame = {.has_address = true,
+					    .address = value_address(record, "stack", &each.item),
+					    .pid = thread.pid,
+					    .is_caller = depth && depth != kernel_frames};
 
-		locate(chains->space, &frame, thread.time, depth++ < kernel_frames);
+		locate(chains->maps, &frame, thread.time, depth++ < kernel_frames);
 		write_frame(chains, &frame);
 	}
 }
 
 /* The image of a frame that came with the sample, and its offset there. */
-static void read_frame(struct chains *chains, const struct record *object, struct frame *frame)
+static void read_frame(struct chains *chains, const struct record *object,
+		       struct chain_frame *frame)
 {
-	struct images *images = library_images(chains->library);
-	struct whereabouts *where = &frame->where;
+	struct images *images = symbol_cache_images(chains->cache);
+	struct map_location *where = &frame->where;
 	struct image_name name = {.path = field_text_or(object, "path", NULL),
 				  .build_id = field_build_id(object, "build_id")};
 	const bool has_vaddr = field_find(object, "vaddr");
@@ -221,13 +225,14 @@ static void read_frame(struct chains *chains, const struct record *object, struc
 	if (where->kernel)
 		name.kind = strcmp(name.path, KERNEL_PATH) == 0 ? IMAGE_KERNEL : IMAGE_MODULE;
 	where->offset = field_address(object, "offset");
-	where->image = images_get(images, images_mention_mapped(images, &name, &where->offset, 0));
+	where->image = images_get(images, images_dso_name_mapped(images, &name, &where->offset, 0));
 	/* Perfetto knows link-time addresses, and only estimates offsets from them. */
 	if (has_vaddr)
 		image_offset(where->image, field_address(object, "vaddr"), &where->offset);
 }
 
-static void complete_frame(struct chains *chains, const struct record *object, struct frame *frame)
+static void complete_frame(struct chains *chains, const struct record *object,
+			   struct chain_frame *frame)
 {
 	struct writer *out = chains->stream->out;
 	const char *own = field_text_or(object, "symbol", NULL);
@@ -256,7 +261,8 @@ static void complete_frames(struct chains *chains, const struct record *record, 
 	VALUE_EACH (each, record, "frames") {
 		const struct record object = value_object(record, "frames", &each.item);
 		const bool kernel = field_flag(&object, "kernel");
-		struct frame frame = {.pid = pid, .is_caller = !is_leaf && kernel == was_kernel};
+		struct chain_frame frame = {.pid = pid,
+					    .is_caller = !is_leaf && kernel == was_kernel};
 
 		/* A partial profile has no run-time addresses left. */
 		frame.has_address = chains->from_perfetto && items_next(&addresses);
@@ -279,13 +285,13 @@ int chains_resolve(struct chains *chains, const struct record *record, struct er
 	const size_t written = (size_t)(out->at - out->start);
 
 	if (thread.pid == NO_TASK)
-		thread.pid = tid == NO_TASK ? space_sole_pid(chains->space)
-					    : space_pid(chains->space, tid, when);
+		thread.pid = tid == NO_TASK ? maps_sole_pid(chains->maps)
+					    : maps_pid(chains->maps, tid, when);
 	if (!field_find(record, "frames") && !field_find(record, "stack"))
 		record_reject(record, "stack", "an array of addresses");
 	writer_amend(out, record, replaced);
 	if (tid != NO_TASK && !field_find(record, "comm"))
-		write_text(out, "comm", space_comm(chains->space, tid, when));
+		write_text(out, "comm", maps_comm(chains->maps, tid, when));
 	write_array(out, "frames");
 	if (field_find(record, "frames"))
 		complete_frames(chains, record, thread.pid);

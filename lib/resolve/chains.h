@@ -8,8 +8,8 @@
 
 /* Set the first four, and zero the rest. */
 struct chains {
-	struct library *library;
-	struct space *space;
+	struct symbol_cache *cache;
+	struct maps *maps;
 	struct stream *stream;
 	bool from_perfetto; /* so a caller's address is that of the call itself */
 	uint64_t unmapped, nameless;

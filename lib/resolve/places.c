@@ -5,7 +5,7 @@
 /* Valid until the next. */
 static struct spelling spell(struct places *places, const char *text)
 {
-	struct writer *json = library_scratch(places->sources->library);
+	struct writer *json = symbol_cache_scratch(places->sources->cache);
 
 	write_text(json, NULL, text);
 	return (struct spelling){json->start, (size_t)(json->at - json->start)};
@@ -75,7 +75,7 @@ static void open_lines(struct places *places)
 	if (places->name->anchor)
 		lines_debug_write(&decoded_without, places->id, places->sources->out);
 	else
-		places->dwarf = library_dwarf(places->sources->library, places->image);
+		places->dwarf = symbol_cache_dwarf(places->sources->cache, places->image);
 }
 
 static void lay_out(struct places *places, const struct record *record)
@@ -103,7 +103,7 @@ struct places *places_new(const struct place_sources *sources, const struct reco
 	struct places *places = must_malloc(sizeof *places);
 
 	*places = (struct places){sources, field_id(image, "id"),
-				  images_intern(library_images(sources->library), &name),
+				  images_intern(symbol_cache_images(sources->cache), &name),
 				  .excluded = field_flag(image, "excluded")};
 	segments_read(image, &places->segments);
 	if (record_check(image, error)) {
@@ -143,7 +143,7 @@ void places_describe(struct places *places, uint64_t start, uint64_t last)
 bool places_find_vaddr(const struct places *places, uint64_t offset, uint64_t *vaddr)
 {
 	return segments_vaddr(places->segments.items, places->segments.count, offset, vaddr) ||
-	       symbols_recorded_vaddr(space_symbols(places->sources->space), places->name->path,
+	       symbols_recorded_vaddr(maps_symbols(places->sources->maps), places->name->path,
 				      offset, vaddr);
 }
 
@@ -152,7 +152,7 @@ static void open_symbols(struct places *places)
 	places->has_symbols = true;
 	if (places->name->anchor && !places->anchored)
 		return;
-	places->symbols = library_symbols(places->sources->library, places->image);
+	places->symbols = symbol_cache_symbols(places->sources->cache, places->image);
 	if (places->symbols)
 		places->names =
 			must_calloc(symbol_table_count(places->symbols), sizeof *places->names);
@@ -165,7 +165,7 @@ static bool is_linked(const struct places *places)
 
 static const struct symbol_table *recorded_symbols(const struct places *places)
 {
-	return symbols_by_offset(space_symbols(places->sources->space), places->name->path);
+	return symbols_by_offset(maps_symbols(places->sources->maps), places->name->path);
 }
 
 static struct spelling name_from_stream(struct places *places, uint64_t offset, bool is_target)
@@ -173,11 +173,11 @@ static struct spelling name_from_stream(struct places *places, uint64_t offset, 
 	const struct symbol *symbol = symbol_table_find(recorded_symbols(places), offset);
 
 	if (!symbol && is_linked(places))
-		symbol = space_kernel_symbol_at(places->sources->space, places->image, offset);
+		symbol = maps_kernel_symbol_at(places->sources->maps, places->image, offset);
 	if (symbol)
 		return spell(places, symbol->name);
 	if (!is_target)
-		library_note_nameless(places->sources->library, places->image);
+		symbol_cache_note_nameless(places->sources->cache, places->image);
 	return (struct spelling){0};
 }
 

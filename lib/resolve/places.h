@@ -10,8 +10,8 @@ enum lines_wanted { NO_LINES, LINES_THAT_RAN, ALL_LINES };
 
 /* What the images of a stream share. */
 struct place_sources {
-	struct library *library;
-	struct space *space;
+	struct symbol_cache *cache;
+	struct maps *maps;
 	struct writer *out;
 	enum lines_wanted lines;
 };

@@ -4,17 +4,17 @@
 #include "resolve/chains.h"
 #include "resolve/offsets.h"
 
-/* Streams that look for binaries in the same places share a library. */
-struct run {
+/* Streams that look for binaries in the same places share a symbol cache. */
+struct resolve_run {
 	const struct resolve_options *options;
 	struct symbol_table *kallsyms;
 	struct names texts;
 	struct image_options search;
-	struct library *library;
+	struct symbol_cache *cache;
 };
 
-struct stage {
-	struct run *run;
+struct resolve_stage {
+	struct resolve_run *run;
 	struct stream *stream;
 	const char *arch;
 	bool from_perfetto;
@@ -23,7 +23,7 @@ struct stage {
 	struct image_options search;
 
 	/* Made once the search records, which come first, have been read. */
-	struct space *space;
+	struct maps *maps;
 	struct offsets offsets;
 	struct chains chains;
 };
@@ -50,30 +50,30 @@ static enum lines_wanted lines_wanted(const struct resolve_options *options)
 	return options->lines ? LINES_THAT_RAN : NO_LINES;
 }
 
-static void close_library(struct run *run, bool succeeded)
+static void close_cache(struct resolve_run *run, bool succeeded)
 {
-	if (run->library && succeeded)
-		library_remark_missing(run->library);
-	library_free(run->library);
+	if (run->cache && succeeded)
+		symbol_cache_remark_missing(run->cache);
+	symbol_cache_free(run->cache);
 	VEC_FREE(&run->search.symfs);
 }
 
-static struct library *library_for(struct run *run, const struct image_options *search)
+static struct symbol_cache *cache_for(struct resolve_run *run, const struct image_options *search)
 {
-	if (run->library && image_options_equal(&run->search, search)) {
-		library_restart(run->library);
-		return run->library;
+	if (run->cache && image_options_equal(&run->search, search)) {
+		symbol_cache_restart(run->cache);
+		return run->cache;
 	}
-	close_library(run, true);
+	close_cache(run, true);
 	run->search = (struct image_options){.any_machine = true};
 	image_options_add(&run->search, search, &run->texts);
-	return run->library = library_new(&run->search);
+	return run->cache = symbol_cache_new(&run->search);
 }
 
 static void *open_stage(const void *context, struct stream *stream, const struct record *begin)
 {
-	struct run *run = *(struct run *const *)context;
-	struct stage *stage = must_calloc(1, sizeof *stage);
+	struct resolve_run *run = *(struct resolve_run *const *)context;
+	struct resolve_stage *stage = must_calloc(1, sizeof *stage);
 
 	stage->run = run;
 	stage->stream = stream;
@@ -84,28 +84,28 @@ static void *open_stage(const void *context, struct stream *stream, const struct
 	return stage;
 }
 
-static int start_resolving(struct stage *stage, struct error *error)
+static int start_resolving(struct resolve_stage *stage, struct error *error)
 {
-	struct library *library;
+	struct symbol_cache *cache;
 
 	if (stage->bad_begin)
 		return error_set(error, "%s", stage->begin_error.message);
-	library = library_for(stage->run, &stage->search);
-	images_expect_machine(library_images(library), stage->arch);
-	stage->space = space_new(library_images(library));
-	symbols_use_kallsyms(space_symbols(stage->space), stage->run->kallsyms);
-	stage->offsets.sources = (struct place_sources){library, stage->space, stage->stream->out,
+	cache = cache_for(stage->run, &stage->search);
+	images_expect_machine(symbol_cache_images(cache), stage->arch);
+	stage->maps = maps_new(symbol_cache_images(cache));
+	symbols_use_kallsyms(maps_symbols(stage->maps), stage->run->kallsyms);
+	stage->offsets.sources = (struct place_sources){cache, stage->maps, stage->stream->out,
 							lines_wanted(stage->run->options)};
-	stage->chains = (struct chains){library, stage->space, stage->stream,
+	stage->chains = (struct chains){cache, stage->maps, stage->stream,
 					.from_perfetto = stage->from_perfetto};
 	return 0;
 }
 
 static int take_record(void *state, struct record *record, struct error *error)
 {
-	struct stage *stage = state;
+	struct resolve_stage *stage = state;
 
-	if (!stage->space && record->type != RECORD_SEARCH && start_resolving(stage, error))
+	if (!stage->maps && record->type != RECORD_SEARCH && start_resolving(stage, error))
 		return -1;
 	switch (record->type) {
 	case RECORD_RANGE:
@@ -123,7 +123,7 @@ static int take_record(void *state, struct record *record, struct error *error)
 	default:
 		if (record->type == RECORD_SEARCH
 			    ? image_options_read(&stage->search, record, &stage->run->texts, error)
-			    : space_apply(stage->space, record, error))
+			    : maps_apply(stage->maps, record, error))
 			return -1;
 		writer_pass(stage->stream->out, record);
 		return 0;
@@ -132,17 +132,17 @@ static int take_record(void *state, struct record *record, struct error *error)
 
 static void scan_records(void *state, struct reader *reader)
 {
-	struct stage *stage = state;
+	struct resolve_stage *stage = state;
 
-	if (stage->space)
+	if (stage->maps)
 		offsets_scan(&stage->offsets, reader);
 }
 
 static int finish_stage(void *state, struct error *error)
 {
-	struct stage *stage = state;
+	struct resolve_stage *stage = state;
 
-	if (!stage->space && start_resolving(stage, error))
+	if (!stage->maps && start_resolving(stage, error))
 		return -1;
 	chains_finish(&stage->chains);
 	return 0;
@@ -150,10 +150,10 @@ static int finish_stage(void *state, struct error *error)
 
 static void close_stage(void *state)
 {
-	struct stage *stage = state;
+	struct resolve_stage *stage = state;
 
 	offsets_free(&stage->offsets);
-	space_free(stage->space);
+	maps_free(stage->maps);
 	VEC_FREE(&stage->search.symfs);
 	free(stage);
 }
@@ -181,13 +181,13 @@ int resolve_streams(const struct resolve_options *options, int in, int out, stru
 		.close = close_stage,
 		.scan = scan_records,
 	};
-	struct run run = {.options = options}, *shared = &run;
+	struct resolve_run run = {.options = options}, *shared = &run;
 	int status;
 
 	if (options->kallsyms && !(run.kallsyms = read_kallsyms(options->kallsyms, error)))
 		return error_prefix(error, "--kallsyms");
 	status = stream_filter(&stage, (const void *)&shared, options->framing, in, out, error);
-	close_library(&run, !status);
+	close_cache(&run, !status);
 	names_free(&run.texts);
 	symbol_table_free(run.kallsyms);
 	return status;

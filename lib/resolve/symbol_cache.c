@@ -7,122 +7,122 @@
 
 enum { MISSING_TOLD = 3 };
 
-struct holding {
+struct cache_entry {
 	struct image *key;
 	struct debug_info *dwarf;
 	uint64_t nameless;
 };
 
-struct library {
+struct symbol_cache {
 	struct images *images;
 	struct symbols *symbols; /* is given no symbol records, which belong to a stream */
-	struct table holdings;
+	struct table entries;
 	struct writer *scratch;
 };
 
-struct library *library_new(const struct image_options *options)
+struct symbol_cache *symbol_cache_new(const struct image_options *options)
 {
-	struct library *library = must_calloc(1, sizeof *library);
+	struct symbol_cache *cache = must_calloc(1, sizeof *cache);
 
-	library->images = images_new(options);
-	library->symbols = symbols_new(library->images);
-	library->holdings = TABLE_OF(struct holding);
-	library->scratch = writer_new(-1);
-	return library;
+	cache->images = images_new(options);
+	cache->symbols = symbols_new(cache->images);
+	cache->entries = TABLE_OF(struct cache_entry);
+	cache->scratch = writer_new(-1);
+	return cache;
 }
 
-void library_free(struct library *library)
+void symbol_cache_free(struct symbol_cache *cache)
 {
-	if (!library)
+	if (!cache)
 		return;
-	TABLE_EACH (struct holding, holding, &library->holdings)
-		debug_info_free(holding->dwarf);
-	table_free(&library->holdings);
-	symbols_free(library->symbols);
-	images_free(library->images);
-	writer_free(library->scratch);
-	free(library);
+	TABLE_EACH (struct cache_entry, entry, &cache->entries)
+		debug_info_free(entry->dwarf);
+	table_free(&cache->entries);
+	symbols_free(cache->symbols);
+	images_free(cache->images);
+	writer_free(cache->scratch);
+	free(cache);
 }
 
-struct images *library_images(struct library *library)
+struct images *symbol_cache_images(struct symbol_cache *cache)
 {
-	return library->images;
+	return cache->images;
 }
 
-void library_restart(struct library *library)
+void symbol_cache_restart(struct symbol_cache *cache)
 {
-	TABLE_EACH (struct holding, holding, &library->holdings)
-		if (holding->dwarf)
-			debug_info_restart(holding->dwarf);
+	TABLE_EACH (struct cache_entry, entry, &cache->entries)
+		if (entry->dwarf)
+			debug_info_restart(entry->dwarf);
 }
 
-const struct symbol_table *library_symbols(struct library *library, struct image *image)
+const struct symbol_table *symbol_cache_symbols(struct symbol_cache *cache, struct image *image)
 {
-	return symbols_of(library->symbols, image);
+	return symbols_of(cache->symbols, image);
 }
 
-static struct holding *holding_of(struct library *library, struct image *image)
+static struct cache_entry *entry_of(struct symbol_cache *cache, struct image *image)
 {
-	return table_add(&library->holdings, (const void *)&image, NULL);
+	return table_add(&cache->entries, (const void *)&image, NULL);
 }
 
-struct debug_info *library_dwarf(struct library *library, struct image *image)
+struct debug_info *symbol_cache_dwarf(struct symbol_cache *cache, struct image *image)
 {
-	struct holding *holding = holding_of(library, image);
+	struct cache_entry *entry = entry_of(cache, image);
 
-	if (!holding->dwarf)
-		holding->dwarf = debug_info_open(image, library_symbols(library, image));
-	return holding->dwarf;
+	if (!entry->dwarf)
+		entry->dwarf = debug_info_open(image, symbol_cache_symbols(cache, image));
+	return entry->dwarf;
 }
 
-struct writer *library_scratch(struct library *library)
+struct writer *symbol_cache_scratch(struct symbol_cache *cache)
 {
-	library->scratch->at = library->scratch->start;
-	library->scratch->first = true;
-	return library->scratch;
+	cache->scratch->at = cache->scratch->start;
+	cache->scratch->first = true;
+	return cache->scratch;
 }
 
-void library_note_nameless(struct library *library, struct image *image)
+void symbol_cache_note_nameless(struct symbol_cache *cache, struct image *image)
 {
 	if (image_problem(image))
-		holding_of(library, image)->nameless++;
+		entry_of(cache, image)->nameless++;
 }
 
 static int most_missed_first(const void *a, const void *b)
 {
-	const struct holding *one = a, *other = b;
+	const struct cache_entry *one = a, *other = b;
 
 	return one->nameless != other->nameless
 		       ? COMPARE(other->nameless, one->nameless)
 		       : COMPARE(image_index(one->key), image_index(other->key));
 }
 
-static void describe_missing(const struct holding *holding, struct buffer *text)
+static void describe_missing(const struct cache_entry *entry, struct buffer *text)
 {
-	const struct image_name *name = image_name(holding->key);
+	const struct image_name *name = image_name(entry->key);
 
 	buffer_append_text(text, "\n  ");
 	buffer_append_printable(text, name->path);
 	if (name->build_id)
 		buffer_printf(text, " (build id %s)", name->build_id);
 	buffer_printf(text, ": %s, %" PRIu64 " %s: ",
-		      image_open(holding->key) == IMAGE_WRONG_BUILD_ID ? "build id differs"
-								       : "binary not found",
-		      holding->nameless, holding->nameless == 1 ? "address" : "addresses");
-	buffer_append_printable(text, image_problem(holding->key));
+		      image_open(entry->key) == IMAGE_WRONG_BUILD_ID ? "build id differs"
+								     : "binary not found",
+		      entry->nameless, entry->nameless == 1 ? "address" : "addresses");
+	buffer_append_printable(text, image_problem(entry->key));
 	if (name->kind == IMAGE_KERNEL)
 		buffer_append_text(text, "; for names alone, --kallsyms FILE will do");
 }
 
-void library_remark_missing(struct library *library)
+void symbol_cache_remark_missing(struct symbol_cache *cache)
 {
 	struct buffer text = {0};
 	size_t missing = 0;
 
-	table_sort(&library->holdings, most_missed_first);
-	TABLE_EACH (const struct holding, holding, &library->holdings)
-		if (holding->nameless && missing++ < MISSING_TOLD)
-			describe_missing(holding, &text);
+	table_sort(&cache->entries, most_missed_first);
+	TABLE_EACH (const struct cache_entry, entry, &cache->entries)
+		if (entry->nameless && missing++ < MISSING_TOLD)
+			describe_missing(entry, &text);
 	if (missing > MISSING_TOLD)
 		buffer_printf(&text, "\n  and %zu more", missing - MISSING_TOLD);
 	if (missing)

@@ -5,28 +5,28 @@
 
 #include "resolve/dwarf/dwarf.h"
 
-struct library;
+struct symbol_cache;
 
-/* The options must outlive the library. */
-struct library *library_new(const struct image_options *options);
-void library_free(struct library *library); /* accepts NULL */
+/* The options must outlive the symbol cache. */
+struct symbol_cache *symbol_cache_new(const struct image_options *options);
+void symbol_cache_free(struct symbol_cache *cache); /* accepts NULL */
 
-struct images *library_images(struct library *library);
+struct images *symbol_cache_images(struct symbol_cache *cache);
 
 /* For a new stream, which has been told no source lines yet. */
-void library_restart(struct library *library);
+void symbol_cache_restart(struct symbol_cache *cache);
 
 /* By file offset; NULL if the image's files have none. */
-const struct symbol_table *library_symbols(struct library *library, struct image *image);
-struct debug_info *library_dwarf(struct library *library, struct image *image);
+const struct symbol_table *symbol_cache_symbols(struct symbol_cache *cache, struct image *image);
+struct debug_info *symbol_cache_dwarf(struct symbol_cache *cache, struct image *image);
 
 /* An empty writer that keeps what it is given, until the next call. */
-struct writer *library_scratch(struct library *library);
+struct writer *symbol_cache_scratch(struct symbol_cache *cache);
 
 /* Counts a place that got no name. */
-void library_note_nameless(struct library *library, struct image *image);
+void symbol_cache_note_nameless(struct symbol_cache *cache, struct image *image);
 
 /* Tells of the binaries whose absence left the most places nameless. */
-void library_remark_missing(struct library *library);
+void symbol_cache_remark_missing(struct symbol_cache *cache);
 
 #endif

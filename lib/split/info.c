@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-struct binary {
+struct needed_binary {
 	struct {
 		uint32_t path, build_id;
 	} key;
@@ -30,7 +30,7 @@ static void note_binary(struct summary *summary, const struct record *record, co
 			const char *build_id_key)
 {
 	const char *path = field_text_or(record, path_key, NULL);
-	struct binary binary;
+	struct needed_binary binary;
 
 	if (!names_binary(path))
 		return;
@@ -39,7 +39,7 @@ static void note_binary(struct summary *summary, const struct record *record, co
 	binary.file = record->type == RECORD_MMAP
 			      ? names_intern(&summary->names, field_text_or(record, "file", NULL))
 			      : 0;
-	*(struct binary *)table_add(&summary->binaries, &binary.key, NULL) = binary;
+	*(struct needed_binary *)table_add(&summary->binaries, &binary.key, NULL) = binary;
 }
 
 static void note_sample(struct summary *summary, const struct record *record)
@@ -137,7 +137,7 @@ static void describe_totals(struct summary *summary)
 
 static void describe_binaries(struct summary *summary)
 {
-	TABLE_EACH (struct binary, binary, &summary->binaries) {
+	TABLE_EACH (struct needed_binary, binary, &summary->binaries) {
 		const char *build_id = names_text(&summary->names, binary->key.build_id);
 		const char *file = names_text(&summary->names, binary->file);
 
@@ -149,7 +149,7 @@ static void describe_binaries(struct summary *summary)
 
 int info_write(struct input *input, int records, struct writer *out, struct error *error)
 {
-	struct summary summary = {.input = input, .binaries = TABLE_OF(struct binary)};
+	struct summary summary = {.input = input, .binaries = TABLE_OF(struct needed_binary)};
 	struct buffer from_container = input->description;
 	struct reader *reader = reader_new(records, input->name, false);
 	struct record record;

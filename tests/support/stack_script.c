@@ -44,7 +44,7 @@ static uint32_t image_id(void *self, struct image *image)
 struct player {
 	struct stacks *stacks;
 	struct sink sink;
-	void *strands[UNITS];
+	void *trace_streams[UNITS];
 	struct context contexts[UNITS];
 	uint32_t unit;
 	struct element range; /* held until the next word says how it ends */
@@ -60,18 +60,18 @@ static struct place place_named(const char *word)
 
 static void send(struct player *player, struct element element)
 {
-	void **strand = &player->strands[player->unit];
+	void **trace = &player->trace_streams[player->unit];
 
-	if (!*strand) {
+	if (!*trace) {
 		struct unit unit = unit_default(player->unit, PROTOCOL_ETE);
 		struct chunk chunk = chunk_default(0);
 		struct element context = {.kind = ELEMENT_CONTEXT,
 					  .context = player->contexts[player->unit]};
 
-		*strand = player->sink.open(player->sink.self, &unit, &chunk);
-		player->sink.element(*strand, &context);
+		*trace = player->sink.open(player->sink.self, &unit, &chunk);
+		player->sink.element(*trace, &context);
 	}
-	player->sink.element(*strand, &element);
+	player->sink.element(*trace, &element);
 }
 
 static void end_range(struct player *player, enum branch_kind kind)
@@ -98,11 +98,11 @@ static void play_place(struct player *player, const char *word)
 	player->has_range = *word != '(';
 }
 
-static void close_strand(struct player *player, uint32_t unit)
+static void close_trace_stream(struct player *player, uint32_t unit)
 {
-	if (player->strands[unit])
-		player->sink.close(player->strands[unit]);
-	player->strands[unit] = NULL;
+	if (player->trace_streams[unit])
+		player->sink.close(player->trace_streams[unit]);
+	player->trace_streams[unit] = NULL;
 }
 
 static void play_event(struct player *player, const char *word, const char *value)
@@ -122,7 +122,7 @@ static void play_event(struct player *player, const char *word, const char *valu
 	} else if (!strcmp(word, "missing_aux")) {
 		stacks_gap(player->stacks, GAP_MISSING_AUX);
 	} else if (!strcmp(word, "close")) {
-		close_strand(player, player->unit);
+		close_trace_stream(player, player->unit);
 	} else if (!strcmp(word, "unit")) {
 		player->unit = *value - '0';
 	} else {
@@ -158,9 +158,10 @@ static void play_word(struct player *player, char *word)
 
 json_t *stack_script_play(const char *script, enum stack_records records)
 {
-	struct layout layout = {NULL, find_function, lands_at, follows_call, is_entry_point, NULL};
+	struct function_finder finder = {NULL,	       find_function,  lands_at,
+					 follows_call, is_entry_point, NULL};
 	struct stack_output output = {records, writer_new(-1), NULL, image_id};
-	struct player player = {.stacks = stacks_new(&layout, &output),
+	struct player player = {.stacks = stacks_new(&finder, &output),
 				.contexts = {{.tid = 1}, {.tid = 1}}};
 	char *words = must_strdup(script);
 	json_t *all = json_array();
@@ -170,7 +171,7 @@ json_t *stack_script_play(const char *script, enum stack_records records)
 		play_word(&player, word);
 	end_range(&player, BRANCH_UNKNOWN);
 	for (uint32_t unit = 0; unit < UNITS; unit++)
-		close_strand(&player, unit);
+		close_trace_stream(&player, unit);
 	stacks_finish(player.stacks);
 	for (char *at = output.writer->start, *end; at < output.writer->at; at = end + 1) {
 		end = memchr(at, '\n', output.writer->at - at);

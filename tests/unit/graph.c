@@ -26,12 +26,12 @@ static void counts_pass_32_bits(void **state)
 			    .bytes = (const uint8_t *)loop};
 	const uint64_t passes = 5 + 3 * (uint64_t)GRAPH_ROOM;
 	uint64_t instructions = 0;
-	struct census census;
+	struct counters counters;
 	struct graph graph;
 	uint32_t taken;
 
 	(void)state;
-	census_init(&census, (struct census_options){0});
+	counters_init(&counters, (struct count_options){0});
 	graph_init(&graph);
 	taken = graph_node(&graph, graph_view(&graph, &code, (struct graph_style){0}, NO_OWNER),
 			   0) +
@@ -39,16 +39,16 @@ static void counts_pass_32_bits(void **state)
 	graph_follow(&graph, taken);
 	graph.edges.items[taken].count = 5;
 	for (int i = 0; i < 3; i++) {
-		instructions += graph_make_room(&graph, &census);
+		instructions += graph_make_room(&graph, &counters);
 		graph.edges.items[taken].count += GRAPH_ROOM;
 	}
 	assert_int_equal(instructions + graph_instructions(&graph), 2 * passes);
 	for (enum count_kind kind = COUNT_RANGES; kind <= COUNT_BRANCHES; kind++)
 		assert_int_equal(total(graph_counts(&graph), kind) +
-					 total(census_counts(&census), kind),
+					 total(counters_counts(&counters), kind),
 				 passes);
 	graph_free(&graph);
-	census_free(&census);
+	counters_free(&counters);
 	images_free(images);
 }
 

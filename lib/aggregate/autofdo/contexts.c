@@ -5,7 +5,7 @@
 enum { CONTEXT_DEPTH_LIMIT = 128 }; /* frames; a deeper call starts a new context */
 
 /* The counts of everything that was called from one site. */
-struct context {
+struct calling_context {
 	struct site key;
 	struct counts counts;
 };
@@ -56,14 +56,14 @@ static struct counts *counts_for(struct table *contexts, const struct site *call
 {
 	struct site caller = stack == NO_ID ? (struct site){0} : callers[stack];
 
-	return &((struct context *)table_add(contexts, &caller, NULL))->counts;
+	return &((struct calling_context *)table_add(contexts, &caller, NULL))->counts;
 }
 
 static void add_contexts(struct attribution *attribution, const struct profile *profile)
 {
 	const struct profile_image *image = attribution->image;
 	struct site *callers = must_calloc(tree_size(&profile->stacks), sizeof *callers);
-	struct table contexts = TABLE_OF(struct context);
+	struct table contexts = TABLE_OF(struct calling_context);
 
 	for (uint32_t i = 0; i < tree_size(&profile->stacks); i++)
 		callers[i] = caller_of(attribution, profile, tree_at(&profile->stacks, i), callers);
@@ -77,7 +77,7 @@ static void add_contexts(struct attribution *attribution, const struct profile *
 
 		VEC_PUSH(&counts->branches, branch);
 	}
-	TABLE_EACH (struct context, context, &contexts) {
+	TABLE_EACH (struct calling_context, context, &contexts) {
 		counts_finish(&context->counts, image);
 		attribution_add(attribution, &context->counts, context->key);
 		counts_free(&context->counts);

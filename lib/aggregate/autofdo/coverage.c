@@ -35,7 +35,7 @@ struct branch_line {
 	uint64_t branches;
 };
 
-struct survey {
+struct image_coverage {
 	struct coverage *coverage;
 	struct counts counts;
 	struct table copies, lines, branch_lines;
@@ -94,29 +94,30 @@ static const char *map_path(struct coverage *coverage, const char *path)
 	return known->path;
 }
 
-static struct covered_key key_for(struct survey *survey, enum coverage_kind kind, const char *file,
-				  uint32_t line)
+static struct covered_key key_for(struct image_coverage *covered, enum coverage_kind kind,
+				  const char *file, uint32_t line)
 {
 	return (struct covered_key){
-		.file = map_path(survey->coverage, file), .kind = kind, .line = line};
+		.file = map_path(covered->coverage, file), .kind = kind, .line = line};
 }
 
-static struct covered *add_count(struct survey *survey, const struct covered_key *key,
+static struct covered *add_count(struct image_coverage *covered, const struct covered_key *key,
 				 uint64_t count)
 {
-	struct covered *item = table_add(&survey->coverage->items, key, NULL);
+	struct covered *item = table_add(&covered->coverage->items, key, NULL);
 
 	item->count = add_saturating(item->count, count);
 	return item;
 }
 
-static struct copy_line *copy_line(struct survey *survey, const struct lines_function *function,
-				   uint32_t scope, const char *file, uint32_t line)
+static struct copy_line *copy_line(struct image_coverage *covered,
+				   const struct lines_function *function, uint32_t scope,
+				   const char *file, uint32_t line)
 {
 	struct copy_line_key key = {
 		{function->entry, function->scopes.items[scope].id}, file, line};
 
-	return table_add(&survey->lines, &key, NULL);
+	return table_add(&covered->lines, &key, NULL);
 }
 
 /* As in gcov, the brace that ends a function with a result is not a line of code: its `return` is.
@@ -132,29 +133,29 @@ static bool is_closing_brace(const struct lines_function *function, const struct
 	return true;
 }
 
-static void survey_rows(struct survey *survey, const struct lines_function *function)
+static void cover_rows(struct image_coverage *covered, const struct lines_function *function)
 {
 	const struct lines_scope *self = function->scopes.items;
 
 	VEC_EACH (row, &function->rows) {
 		if (!row->file || !row->line)
 			continue;
-		struct stretch_counts ran = counts_of_row(&survey->counts, function, row);
+		struct stretch_counts ran = counts_of_row(&covered->counts, function, row);
 		/* GCC gives the prologue to the opening brace, and gcov to the function's name. */
 		bool prologue = function->gcc && row == function->rows.items &&
 				function->start == function->entry && self->line &&
 				row->file == self->file;
 
-		survey->bytes = add_saturating(survey->bytes, ran.bytes);
+		covered->bytes = add_saturating(covered->bytes, ran.bytes);
 		if (!is_closing_brace(function, row))
-			line_tally_add(&copy_line(survey, function, row->scope, row->file,
+			line_tally_add(&copy_line(covered, function, row->scope, row->file,
 						  prologue ? self->line : row->line)
 						->tally,
 				       row, &ran, 1);
 	}
 }
 
-static void survey_branches(struct survey *survey, const struct lines_function *function)
+static void cover_branches(struct image_coverage *covered, const struct lines_function *function)
 {
 	VEC_EACH (at, &function->conditionals) {
 		uint64_t offset = function->start + *at;
@@ -162,45 +163,45 @@ static void survey_branches(struct survey *survey, const struct lines_function *
 
 		if (!row || !row->file || !row->line)
 			continue;
-		struct covered_key key = key_for(survey, COVERED_BRANCH, row->file, row->line);
-		struct branch_line *line = table_add(&survey->branch_lines, &key, NULL);
-		uint64_t taken = counts_taken(&survey->counts, offset);
+		struct covered_key key = key_for(covered, COVERED_BRANCH, row->file, row->line);
+		struct branch_line *line = table_add(&covered->branch_lines, &key, NULL);
+		uint64_t taken = counts_taken(&covered->counts, offset);
 
 		key.ordinal = line->branches++;
 		struct covered *item =
-			add_count(survey, &key,
-				  max_u64(counts_over(&survey->counts, offset, 0).first, taken));
+			add_count(covered, &key,
+				  max_u64(counts_over(&covered->counts, offset, 0).first, taken));
 
 		item->taken = add_saturating(item->taken, taken);
 	}
 }
 
-static void survey_function(struct survey *survey, const struct lines_function *function)
+static void cover_function(struct image_coverage *covered, const struct lines_function *function)
 {
 	VEC_EACH (scope, &function->scopes) {
-		struct copy *copy = table_add(&survey->copies,
+		struct copy *copy = table_add(&covered->copies,
 					      &(struct copy_key){function->entry, scope->id}, NULL);
 
 		copy->function = function;
 		copy->scope = scope;
 	}
-	survey_rows(survey, function);
-	survey_branches(survey, function);
+	cover_rows(covered, function);
+	cover_branches(covered, function);
 }
 
-static uint64_t line_count(const struct survey *survey, const struct copy_line *line)
+static uint64_t line_count(const struct image_coverage *covered, const struct copy_line *line)
 {
-	bool by_max = survey->coverage->options->line_count == LINE_COUNT_MAX;
+	bool by_max = covered->coverage->options->line_count == LINE_COUNT_MAX;
 
 	return line_tally_count(&line->tally, by_max && line->tally.has_instruction
 						      ? LINE_COUNT_MAX
 						      : LINE_COUNT_STATEMENT);
 }
 
-static void offer_first_line(struct survey *survey, const struct copy_line *line)
+static void offer_first_line(struct image_coverage *covered, const struct copy_line *line)
 {
-	struct copy *copy = table_find(&survey->copies, &line->key.copy);
-	uint64_t count = line_count(survey, line);
+	struct copy *copy = table_find(&covered->copies, &line->key.copy);
+	uint64_t count = line_count(covered, line);
 	/* A line above the declaration strayed here from another function, and wraps to last. */
 	uint32_t distance = (uint32_t)line->key.line - copy->scope->line;
 
@@ -211,73 +212,74 @@ static void offer_first_line(struct survey *survey, const struct copy_line *line
 }
 
 /* A line that only calls an inlined function may have no instruction of its own. */
-static void infer_inlined_calls(struct survey *survey)
+static void infer_inlined_calls(struct image_coverage *covered)
 {
-	TABLE_EACH (struct copy_line, line, &survey->lines)
-		offer_first_line(survey, line);
+	TABLE_EACH (struct copy_line, line, &covered->lines)
+		offer_first_line(covered, line);
 	/* Children come after their parents. */
-	for (size_t i = survey->copies.count; i--;) {
-		const struct copy *copy = table_at(&survey->copies, i);
+	for (size_t i = covered->copies.count; i--;) {
+		const struct copy *copy = table_at(&covered->copies, i);
 		const struct lines_scope *scope = copy->scope;
 
 		if (!scope->id || !scope->call_file || !scope->call_line)
 			continue;
-		struct copy_line *call = copy_line(survey, copy->function, scope->parent,
+		struct copy_line *call = copy_line(covered, copy->function, scope->parent,
 						   scope->call_file, scope->call_line);
 
 		call->tally.most = max_u64(call->tally.most, copy->calls);
-		offer_first_line(survey, call);
+		offer_first_line(covered, call);
 	}
 }
 
-static void add_function(struct survey *survey, const struct copy *copy, const struct table *calls)
+static void add_function(struct image_coverage *covered, const struct copy *copy,
+			 const struct table *calls)
 {
 	const struct lines_scope *scope = copy->scope;
 	const struct function_calls *called = table_find(calls, &copy->key.entry);
-	struct names *names = &survey->coverage->names;
+	struct names *names = &covered->coverage->names;
 
 	if (!scope->name || !scope->file || !scope->line)
 		return;
 	const char *name = lines_scope_name(copy->function, scope);
-	struct covered_key key = key_for(survey, COVERED_FUNCTION, scope->file, scope->line);
+	struct covered_key key = key_for(covered, COVERED_FUNCTION, scope->file, scope->line);
 	size_t length = name == scope->name ? strlen(name) : strcspn(name, ".");
 	uint64_t count = scope->id ? copy->calls : called ? called->count : 0;
 
 	key.name = names_text(names, names_intern_span(names, name, length));
 	/* A function that began before the trace did was still called. */
-	add_count(survey, &key, max_u64(count, copy->calls != 0));
+	add_count(covered, &key, max_u64(count, copy->calls != 0));
 }
 
 uint64_t coverage_add(struct coverage *coverage, const struct profile_image *image)
 {
-	struct survey survey = {
+	struct image_coverage covered = {
 		.coverage = coverage,
 		.counts = counts_of_image(image),
 		.copies = TABLE_OF(struct copy),
 		.lines = TABLE_OF(struct copy_line),
 		.branch_lines = TABLE_OF(struct branch_line),
 	};
-	struct table calls = counts_calls(&survey.counts, image);
+	struct table calls = counts_calls(&covered.counts, image);
 	size_t count;
 	const struct lines_function *functions = lines_functions(image->lines, &count);
 
 	for (size_t i = 0; i < count; i++)
-		survey_function(&survey, &functions[i]);
-	infer_inlined_calls(&survey);
-	TABLE_EACH (struct copy_line, line, &survey.lines) {
+		cover_function(&covered, &functions[i]);
+	infer_inlined_calls(&covered);
+	TABLE_EACH (struct copy_line, line, &covered.lines) {
 		struct covered_key key =
-			key_for(&survey, COVERED_LINE, line->key.file, line->key.line);
+			key_for(&covered, COVERED_LINE, line->key.file, line->key.line);
 
-		add_count(&survey, &key, line_count(&survey, line));
+		add_count(&covered, &key, line_count(&covered, line));
 	}
-	TABLE_EACH (struct copy, copy, &survey.copies)
-		add_function(&survey, copy, &calls);
+	TABLE_EACH (struct copy, copy, &covered.copies)
+		add_function(&covered, copy, &calls);
 	table_free(&calls);
-	table_free(&survey.copies);
-	table_free(&survey.lines);
-	table_free(&survey.branch_lines);
-	counts_free(&survey.counts);
-	return survey.bytes;
+	table_free(&covered.copies);
+	table_free(&covered.lines);
+	table_free(&covered.branch_lines);
+	counts_free(&covered.counts);
+	return covered.bytes;
 }
 
 static int compare_items(const void *a, const void *b)

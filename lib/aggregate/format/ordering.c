@@ -7,7 +7,7 @@
 #define STUB_SUFFIX "@plt"
 
 /* A function, or a call from one to another. */
-struct entry {
+struct ordering_entry {
 	struct {
 		const char *symbol, *callee;
 	} key;
@@ -17,8 +17,8 @@ struct entry {
 
 static int heaviest_first(const void *left, const void *right)
 {
-	const struct entry *a = left;
-	const struct entry *b = right;
+	const struct ordering_entry *a = left;
+	const struct ordering_entry *b = right;
 
 	RETURN_IF_ORDERED(COMPARE(b->weight, a->weight));
 	RETURN_IF_ORDERED(tally_compare_text(a->key.symbol, b->key.symbol));
@@ -37,11 +37,11 @@ static bool linker_can_take(const char *symbol)
 	       !text_starts_with(symbol, ".plt");
 }
 
-static struct entry *add_entry(struct table *entries, const char *symbol, const char *callee,
-			       uint64_t weight)
+static struct ordering_entry *add_entry(struct table *entries, const char *symbol,
+					const char *callee, uint64_t weight)
 {
-	struct entry wanted = {.key = {symbol, callee}};
-	struct entry *entry = table_add(entries, &wanted.key, NULL);
+	struct ordering_entry wanted = {.key = {symbol, callee}};
+	struct ordering_entry *entry = table_add(entries, &wanted.key, NULL);
 
 	if (!entry->weight)
 		entry->lowest = UINT64_MAX;
@@ -49,16 +49,16 @@ static struct entry *add_entry(struct table *entries, const char *symbol, const 
 	return entry;
 }
 
-static const struct entry *find_function(const struct table *functions, const char *symbol)
+static const struct ordering_entry *find_function(const struct table *functions, const char *symbol)
 {
-	return table_find(functions, &(struct entry){.key.symbol = symbol}.key);
+	return table_find(functions, &(struct ordering_entry){.key.symbol = symbol}.key);
 }
 
 static void collect_functions(const struct profile_image *image, struct table *functions)
 {
 	VEC_EACH (range, &image->ranges) {
 		const char *symbol = profile_symbol(image, range->start);
-		struct entry *function;
+		struct ordering_entry *function;
 
 		if (!find_function(functions, symbol) && !linker_can_take(symbol))
 			continue;
@@ -81,7 +81,7 @@ static const char *behind_stub(const struct profile *profile, const char *symbol
 }
 
 /* Branch samples may not tell a call from a return, but only a call goes to the entry. */
-static bool enters(const struct profile_branch *branch, const struct entry *callee)
+static bool enters(const struct profile_branch *branch, const struct ordering_entry *callee)
 {
 	if (branch->kind == BRANCH_UNKNOWN)
 		return branch->to == callee->lowest;
@@ -101,7 +101,7 @@ static void collect_calls(const struct profile *profile, const struct profile_im
 			  const struct table *functions, struct table *calls)
 {
 	VEC_EACH (branch, &image->branches) {
-		const struct entry *caller, *callee;
+		const struct ordering_entry *caller, *callee;
 
 		if (branch->to_image != image)
 			continue;
@@ -116,7 +116,7 @@ static void collect_calls(const struct profile *profile, const struct profile_im
 static void print_entries(struct writer *out, struct table *entries)
 {
 	table_sort(entries, heaviest_first);
-	TABLE_EACH (const struct entry, entry, entries) {
+	TABLE_EACH (const struct ordering_entry, entry, entries) {
 		print_text(out, entry->key.symbol);
 		if (entry->key.callee) {
 			print_text(out, " ");
@@ -131,8 +131,8 @@ static int write_ordering(const struct format_job *job, struct error *error)
 {
 	const struct profile_image *image = job->image_count ? job->images[0] : NULL;
 	bool wants_calls = job->format == &call_graph_format;
-	struct table functions = TABLE_OF(struct entry);
-	struct table calls = TABLE_OF(struct entry);
+	struct table functions = TABLE_OF(struct ordering_entry);
+	struct table calls = TABLE_OF(struct ordering_entry);
 	int status = 0;
 
 	if (!image)

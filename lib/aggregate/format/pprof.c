@@ -11,14 +11,14 @@
 enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, GZIP_MEMORY_LEVEL = 8, GZIP_STEP = 64 << 10 };
 
 /* A frame with those that it is inlined into. */
-struct location {
+struct pprof_location {
 	struct {
 		uint32_t frame, container; /* NO_ID for a real function */
 	} key;
 	bool written;
 };
 
-struct function {
+struct pprof_function {
 	struct {
 		int64_t name, system_name, file;
 	} key;
@@ -84,7 +84,7 @@ static uint64_t add_function(struct encoder *encoder, uint32_t frame_index)
 	const struct view *view = encoder->view;
 	const struct frame *frame = &view->frames[frame_index];
 	Pprof__Function function = PPROF__FUNCTION__INIT;
-	struct function like;
+	struct pprof_function like;
 	bool added;
 
 	function.name = like.key.name =
@@ -99,7 +99,7 @@ static uint64_t add_function(struct encoder *encoder, uint32_t frame_index)
 	return function.id;
 }
 
-static struct location *location_at(const struct encoder *encoder, uint32_t index)
+static struct pprof_location *location_at(const struct encoder *encoder, uint32_t index)
 {
 	return table_at(&encoder->locations, index);
 }
@@ -140,7 +140,7 @@ static void find_locations(struct encoder *encoder)
 
 	for (uint32_t i = 0; i < tree_size(&view->tree); i++) {
 		struct node_key key = tree_at(&view->tree, i)->key;
-		struct location like = {.key = {key.frame, NO_ID}};
+		struct pprof_location like = {.key = {key.frame, NO_ID}};
 
 		if (key.parent != NO_ID &&
 		    view->frames[key.frame].inlining ==
@@ -203,8 +203,8 @@ static void draw_pprof(struct view *view)
 	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
 	struct encoder encoder = {
 		.view = view,
-		.locations = TABLE_OF(struct location),
-		.functions = TABLE_OF(struct function),
+		.locations = TABLE_OF(struct pprof_location),
+		.functions = TABLE_OF(struct pprof_function),
 		.location_of = must_calloc(tree_size(&view->tree), sizeof *encoder.location_of),
 		.limits = must_calloc(view->job->profile->images.count, sizeof *encoder.limits),
 	};

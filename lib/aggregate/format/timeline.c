@@ -16,23 +16,23 @@ enum {
 	IDS_IN_STREAM = 1 << 22,
 };
 
-struct slice {
+struct timeline_slice {
 	uint64_t depth;
 	const char *name;
 };
 
-struct thread {
+struct timeline_thread {
 	uint64_t key; /* the tid */
 	uint64_t pid;
 	const char *name;
-	VEC(struct slice) open;
+	VEC(struct timeline_slice) open;
 	uint64_t now; /* in nanoseconds; it never goes back */
 	uint64_t lasts,
 		idle; /* after `now`: the end of its last sample, and of waiting for the next */
 	bool timed, shown;
 };
 
-struct timeline {
+struct timeline_writer {
 	const struct format_job *job;
 	struct namer namer;
 	struct table threads;
@@ -45,7 +45,8 @@ struct timeline {
 
 static const char calls_event[] = "calls";
 
-static void begin_event(struct timeline *timeline, const struct thread *thread, const char *phase)
+static void begin_event(struct timeline_writer *timeline, const struct timeline_thread *thread,
+			const char *phase)
 {
 	struct writer *out = timeline->job->out;
 	uint64_t shift = timeline->stream * IDS_IN_STREAM;
@@ -60,8 +61,8 @@ static void begin_event(struct timeline *timeline, const struct thread *thread, 
 	timeline->started = true;
 }
 
-static void write_edge(struct timeline *timeline, struct thread *thread, const char *phase,
-		       const char *name)
+static void write_edge(struct timeline_writer *timeline, struct timeline_thread *thread,
+		       const char *phase, const char *name)
 {
 	unsigned fraction = thread->now % NANOSECONDS_IN_MICROSECOND;
 	struct writer *out = timeline->job->out;
@@ -75,25 +76,28 @@ static void write_edge(struct timeline *timeline, struct thread *thread, const c
 	thread->shown = true;
 }
 
-static void enter(struct timeline *timeline, struct thread *thread, struct slice slice)
+static void enter(struct timeline_writer *timeline, struct timeline_thread *thread,
+		  struct timeline_slice slice)
 {
 	VEC_PUSH(&thread->open, slice);
 	write_edge(timeline, thread, "B", slice.name);
 }
 
-static void leave_from(struct timeline *timeline, struct thread *thread, uint64_t depth)
+static void leave_from(struct timeline_writer *timeline, struct timeline_thread *thread,
+		       uint64_t depth)
 {
 	while (thread->open.count && thread->open.items[thread->open.count - 1].depth >= depth)
 		write_edge(timeline, thread, "E", thread->open.items[--thread->open.count].name);
 }
 
-static struct thread *thread_of(struct timeline *timeline, const struct record *record)
+static struct timeline_thread *thread_of(struct timeline_writer *timeline,
+					 const struct record *record)
 {
 	int32_t tid = field_int_or(record, "tid", field_int_or(record, "pid", 0));
 	int32_t pid = field_int_or(record, "pid", tid);
 	const char *name = field_text_or(record, "comm", NULL);
 	uint64_t key = tid < 0 ? 0 : (uint64_t)tid;
-	struct thread *thread = table_add(&timeline->threads, &key, NULL);
+	struct timeline_thread *thread = table_add(&timeline->threads, &key, NULL);
 
 	if (!thread->open.count)
 		thread->pid = pid < 0 ? 0 : (uint64_t)pid;
@@ -102,7 +106,7 @@ static struct thread *thread_of(struct timeline *timeline, const struct record *
 	return thread;
 }
 
-static bool is_chosen(struct timeline *timeline, const struct profile_image *image)
+static bool is_chosen(struct timeline_writer *timeline, const struct profile_image *image)
 {
 	if (!timeline->job->binary || !image)
 		return !timeline->job->binary;
@@ -115,7 +119,7 @@ static bool is_chosen(struct timeline *timeline, const struct profile_image *ima
 }
 
 /* Unless --event names one, the first to arrive is shown, since we cannot look ahead. */
-static bool is_shown(struct timeline *timeline, const char *event)
+static bool is_shown(struct timeline_writer *timeline, const char *event)
 {
 	if (!timeline->event)
 		timeline->event = names_share(&timeline->namer.names, event);
@@ -128,11 +132,11 @@ static bool is_shown(struct timeline *timeline, const char *event)
 	return false;
 }
 
-static void add_call(struct timeline *timeline, const struct streamed *call)
+static void add_call(struct timeline_writer *timeline, const struct streamed *call)
 {
 	static const char *const events[] = {"exit", "enter"};
 	const struct record *record = call->record;
-	struct thread *thread = thread_of(timeline, record);
+	struct timeline_thread *thread = thread_of(timeline, record);
 	uint64_t depth = field_number(record, "depth");
 	uint64_t time = field_time_or(record, "time", 0);
 	bool enters = field_choice(record, "event", events, COUNT_OF(events), -1) == 1;
@@ -153,17 +157,17 @@ static void add_call(struct timeline *timeline, const struct streamed *call)
 		};
 
 		enter(timeline, thread,
-		      (struct slice){depth, namer_frame(&timeline->namer, &frame)});
+		      (struct timeline_slice){depth, namer_frame(&timeline->namer, &frame)});
 	}
 }
 
-static void end_samples(struct timeline *timeline, struct thread *thread)
+static void end_samples(struct timeline_writer *timeline, struct timeline_thread *thread)
 {
 	thread->now = add_saturating(thread->now, thread->lasts);
 	leave_from(timeline, thread, 0);
 }
 
-static void advance_to_sample(struct timeline *timeline, struct thread *thread,
+static void advance_to_sample(struct timeline_writer *timeline, struct timeline_thread *thread,
 			      const struct record *record)
 {
 	const char *unit = event_unit(timeline->event, field_text_or(record, "unit", NULL));
@@ -180,10 +184,10 @@ static void advance_to_sample(struct timeline *timeline, struct thread *thread,
 		max_u64(multiply_saturating(thread->lasts, 2), period ? 0 : PAUSE_NANOSECONDS);
 }
 
-static void add_sample(struct timeline *timeline, const struct streamed *sample)
+static void add_sample(struct timeline_writer *timeline, const struct streamed *sample)
 {
 	const struct profile *profile = timeline->job->profile;
-	struct thread *thread = thread_of(timeline, sample->record);
+	struct timeline_thread *thread = thread_of(timeline, sample->record);
 	uint64_t depth = 0;
 
 	advance_to_sample(timeline, thread, sample->record);
@@ -203,23 +207,23 @@ static void add_sample(struct timeline *timeline, const struct streamed *sample)
 		if (depth < thread->open.count && thread->open.items[depth].name == name)
 			continue;
 		leave_from(timeline, thread, depth);
-		enter(timeline, thread, (struct slice){depth, name});
+		enter(timeline, thread, (struct timeline_slice){depth, name});
 	}
 	leave_from(timeline, thread, depth);
 }
 
-static void forget_threads(struct timeline *timeline)
+static void forget_threads(struct timeline_writer *timeline)
 {
-	TABLE_EACH (struct thread, thread, &timeline->threads)
+	TABLE_EACH (struct timeline_thread, thread, &timeline->threads)
 		VEC_FREE(&thread->open);
 	table_free(&timeline->threads);
 }
 
-static void end_stream(struct timeline *timeline)
+static void end_stream(struct timeline_writer *timeline)
 {
 	struct writer *out = timeline->job->out;
 
-	TABLE_EACH (struct thread, thread, &timeline->threads) {
+	TABLE_EACH (struct timeline_thread, thread, &timeline->threads) {
 		end_samples(timeline, thread);
 		if (!thread->shown || !thread->name)
 			continue;
@@ -251,17 +255,17 @@ static void add_record(void *state, const struct streamed *streamed)
 
 static void *open_timeline(const struct format_job *job)
 {
-	struct timeline timeline = {.job = job,
-				    .namer = namer_new(job->view),
-				    .threads = TABLE_OF(struct thread),
-				    .event = job->view->event};
+	struct timeline_writer timeline = {.job = job,
+					   .namer = namer_new(job->view),
+					   .threads = TABLE_OF(struct timeline_thread),
+					   .event = job->view->event};
 
 	return must_memdup(&timeline, sizeof timeline);
 }
 
 static bool finish_timeline(void *state)
 {
-	const struct timeline *timeline = state;
+	const struct timeline_writer *timeline = state;
 
 	print_text(timeline->job->out, timeline->started ? "\n]}\n" : "{\"traceEvents\":[]}\n");
 	return timeline->started;
@@ -269,7 +273,7 @@ static bool finish_timeline(void *state)
 
 static void close_timeline(void *state)
 {
-	struct timeline *timeline = state;
+	struct timeline_writer *timeline = state;
 
 	forget_threads(timeline);
 	VEC_FREE(&timeline->stack);

@@ -93,7 +93,7 @@ const char *load_range_line(struct loader *loader, const char *line)
 	    !load_scanned_place(loader->profile, image, range.start, &place))
 		return NULL;
 	add_range(loader->profile, image, &range);
-	loader->profile->census.records[RECORD_RANGE]++;
+	loader->profile->contents.records[RECORD_RANGE]++;
 	return next;
 }
 
@@ -114,6 +114,6 @@ const char *load_branch_line(struct loader *loader, const char *line)
 	    !load_scanned_place(loader->profile, to_image, branch.to, &to))
 		return NULL;
 	add_branch(loader->profile, image, to_image, &branch);
-	loader->profile->census.records[RECORD_BRANCH]++;
+	loader->profile->contents.records[RECORD_BRANCH]++;
 	return next;
 }

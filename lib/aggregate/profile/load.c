@@ -77,7 +77,7 @@ static int load_begin(struct loader *loader, const struct record *record, struct
 {
 	struct profile *profile = loader->profile;
 	const char *arch = load_text(profile, record, "arch");
-	bool first = profile->census.records[RECORD_BEGIN] == 1;
+	bool first = profile->contents.records[RECORD_BEGIN] == 1;
 
 	profile->arch = first || arch == profile->arch ? arch : NULL;
 	loader->framed = !record->implied;
@@ -100,7 +100,7 @@ static void add_totals(struct profile *profile, const struct record *record)
 			continue;
 		name = names_text(&profile->names, names_intern_span(&profile->names, field->key,
 								     field->key_length));
-		total = table_add(&profile->census.totals, (const void *)&name, NULL);
+		total = table_add(&profile->contents.totals, (const void *)&name, NULL);
 		total->amount = add_saturating(total->amount, amount);
 	}
 }
@@ -122,14 +122,14 @@ static int pass_to_streamer(struct loader *loader, const struct record *record, 
 
 static void classify_stream(struct loader *loader)
 {
-	struct profile_census *census = &loader->profile->census;
-	bool ranges = census->records[RECORD_RANGE] > loader->earlier_ranges;
-	bool stacks = census->records[RECORD_STACK] > loader->earlier_stacks;
+	struct profile_contents *contents = &loader->profile->contents;
+	bool ranges = contents->records[RECORD_RANGE] > loader->earlier_ranges;
+	bool stacks = contents->records[RECORD_STACK] > loader->earlier_stacks;
 
-	census->streams_of_ranges += ranges && !stacks;
-	census->streams_of_stacks += stacks && !ranges;
-	loader->earlier_ranges = census->records[RECORD_RANGE];
-	loader->earlier_stacks = census->records[RECORD_STACK];
+	contents->streams_of_ranges += ranges && !stacks;
+	contents->streams_of_stacks += stacks && !ranges;
+	loader->earlier_ranges = contents->records[RECORD_RANGE];
+	loader->earlier_stacks = contents->records[RECORD_STACK];
 }
 
 static int load_end(struct loader *loader, const struct record *record, struct error *error)
@@ -148,7 +148,7 @@ static int load_sample(struct loader *loader, const struct record *record, struc
 
 	/* Run-time addresses mean nothing without the maps, which only va-resolve follows. */
 	if (!field_find(record, "frames")) {
-		profile->census.unresolved_samples++;
+		profile->contents.unresolved_samples++;
 		return 0;
 	}
 	if (loader->streamer)
@@ -160,17 +160,17 @@ static void note_unknown(struct profile *profile, const struct record *record)
 {
 	struct error place;
 
-	if (profile->census.first_unknown)
+	if (profile->contents.first_unknown)
 		return;
 	record_fail(record, &place, "\"%.40s\"", field_text(record, "type"));
-	profile->census.first_unknown = names_share(&profile->names, place.message);
+	profile->contents.first_unknown = names_share(&profile->names, place.message);
 }
 
 static int load_record(struct loader *loader, const struct record *record, struct error *error)
 {
 	struct profile *profile = loader->profile;
 
-	profile->census.records[record->type]++;
+	profile->contents.records[record->type]++;
 	switch (record->type) {
 	case RECORD_RANGE:
 		return profile->keeps & KEEP_COUNTS ? load_range(loader, record, error) : 0;

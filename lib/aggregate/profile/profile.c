@@ -102,7 +102,7 @@ struct profile *profile_new(unsigned keeps)
 	profile->sampled = tree_empty();
 	profile->samples = TABLE_OF(struct profile_sample);
 	profile->gaps = TABLE_OF(struct profile_gap);
-	profile->census.totals = TABLE_OF(struct profile_total);
+	profile->contents.totals = TABLE_OF(struct profile_total);
 	profile->identities = TABLE_OF(struct identity);
 	profile->known_paths = TABLE_OF(struct known_path);
 	return profile;
@@ -130,7 +130,7 @@ void profile_free(struct profile *profile)
 	table_free(&profile->sampled.table);
 	table_free(&profile->samples);
 	table_free(&profile->gaps);
-	table_free(&profile->census.totals);
+	table_free(&profile->contents.totals);
 	table_free(&profile->identities);
 	table_free(&profile->known_paths);
 	losses_free(&profile->losses);
@@ -441,7 +441,8 @@ uint64_t profile_range_weight(const struct profile_range *range)
 uint64_t profile_total(const struct profile *profile, const char *name)
 {
 	const char *key = names_text(&profile->names, names_find(&profile->names, name));
-	const struct profile_total *total = table_find(&profile->census.totals, (const void *)&key);
+	const struct profile_total *total =
+		table_find(&profile->contents.totals, (const void *)&key);
 
 	return total ? total->amount : 0;
 }

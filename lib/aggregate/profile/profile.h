@@ -90,7 +90,7 @@ struct profile_gap {
 };
 
 /* What came in, kept or not, to explain an empty profile. */
-struct profile_census {
+struct profile_contents {
 	uint64_t records[RECORD_END + 1];
 	uint64_t unresolved_samples;
 	uint64_t streams_of_ranges, streams_of_stacks; /* that had the one without the other */
@@ -115,7 +115,7 @@ struct profile {
 	uint64_t gap_count;   /* also of gaps whose records a filter dropped */
 	const char *arch;     /* if all streams agree */
 	bool saturated;
-	struct profile_census census;
+	struct profile_contents contents;
 	struct names names;
 	struct table identities, known_paths;
 };

@@ -102,6 +102,6 @@ const char *load_stack_line(struct loader *loader, const char *line)
 			    (stack.tail ? NODE_TAIL : 0);
 	}
 	ids_set(&loader->stacks, stack.id, add_node(profile, &key, stack.calls, stack.count));
-	profile->census.records[RECORD_STACK]++;
+	profile->contents.records[RECORD_STACK]++;
 	return next;
 }

@@ -23,7 +23,7 @@ struct counted_branch {
 
 struct call_tree call_tree_new(void)
 {
-	return (struct call_tree){TABLE_OF(struct node), TABLE_OF(struct counted_range),
+	return (struct call_tree){TABLE_OF(struct call_node), TABLE_OF(struct counted_range),
 				  TABLE_OF(struct counted_branch),
 				  must_calloc(1 << RECENT_NODE_BITS, sizeof(uint32_t))};
 }
@@ -41,10 +41,10 @@ static uint32_t depth_of(const struct call_tree *tree, uint32_t index)
 	return index == NO_ID ? 0 : call_tree_node(tree, index)->depth;
 }
 
-static uint32_t intern(struct call_tree *tree, const struct node_key *key)
+static uint32_t intern(struct call_tree *tree, const struct call_node_key *key)
 {
 	bool added;
-	struct node *node = table_add(&tree->nodes, key, &added);
+	struct call_node *node = table_add(&tree->nodes, key, &added);
 
 	if (added)
 		node->depth = depth_of(tree, key->parent) + (key->function != NULL);
@@ -53,16 +53,16 @@ static uint32_t intern(struct call_tree *tree, const struct node_key *key)
 
 static uint32_t unknown_at_limit(struct call_tree *tree, uint32_t index)
 {
-	const struct node *node = call_tree_node(tree, index);
+	const struct call_node *node = call_tree_node(tree, index);
 
 	if (!node->key.function)
 		return index;
 	if (node->depth > STACK_DEPTH_LIMIT)
 		return node->key.parent;
-	return intern(tree, &(struct node_key){.parent = index});
+	return intern(tree, &(struct call_node_key){.parent = index});
 }
 
-uint32_t call_tree_search(struct call_tree *tree, struct node_key key)
+uint32_t call_tree_search(struct call_tree *tree, struct call_node_key key)
 {
 	uint64_t mixed = (uintptr_t)key.function + (key.site << 20) + ((uint64_t)key.parent << 42);
 	uint32_t *guess = &tree->recent[hash_word(mixed + key.parent, RECENT_NODE_BITS)];
@@ -70,14 +70,14 @@ uint32_t call_tree_search(struct call_tree *tree, struct node_key key)
 	if (*guess < tree->nodes.count && node_has_key(call_tree_node(tree, *guess), key))
 		return *guess;
 	if (depth_of(tree, key.parent) >= STACK_DEPTH_LIMIT)
-		key = (struct node_key){.function = key.function,
-					.parent = unknown_at_limit(tree, key.parent)};
+		key = (struct call_node_key){.function = key.function,
+					     .parent = unknown_at_limit(tree, key.parent)};
 	return *guess = intern(tree, &key);
 }
 
 uint32_t call_tree_unknown_root(struct call_tree *tree)
 {
-	return intern(tree, &(struct node_key){.parent = NO_ID});
+	return intern(tree, &(struct call_node_key){.parent = NO_ID});
 }
 
 /* The depth limit bounds the recursion. */
@@ -87,7 +87,7 @@ uint32_t call_tree_copy(struct call_tree *to, const struct call_tree *from, uint
 	if (index == NO_ID)
 		return NO_ID;
 	if (copies[index] == NO_ID) {
-		struct node_key key = call_tree_node(from, index)->key;
+		struct call_node_key key = call_tree_node(from, index)->key;
 
 		key.parent = call_tree_copy(to, from, key.parent, copies);
 		copies[index] = intern(to, &key);
@@ -123,7 +123,7 @@ static uint32_t image_id(const struct stack_output *output, struct image *image)
 	return image ? output->image_id(output->self, image) : NO_ID;
 }
 
-static void write_node(const struct node *node, uint32_t id, uint32_t first_id,
+static void write_node(const struct call_node *node, uint32_t id, uint32_t first_id,
 		       const struct stack_output *output)
 {
 	const struct function *function = node->key.function;

@@ -9,15 +9,15 @@
 /* How a function came to run under its parent. */
 enum link { LINK_NONE, LINK_CALL, LINK_TAIL_CALL, LINK_INTERRUPT };
 
-struct node_key {
+struct call_node_key {
 	const struct function *function; /* NULL stands for unknown callers */
 	uint64_t site;			 /* 0 with LINK_NONE */
 	uint32_t parent;		 /* NO_ID for a root */
 	enum link link;
 };
 
-struct node {
-	struct node_key key;
+struct call_node {
+	struct call_node_key key;
 	uint64_t count, calls;
 	uint32_t depth; /* the known functions on its path */
 	/* Only guesses: the child that was last entered, and the sibling that last came next. */
@@ -38,21 +38,21 @@ static inline size_t call_tree_size(const struct call_tree *tree)
 }
 
 /* Valid until a node is added. */
-static inline struct node *call_tree_node(const struct call_tree *tree, uint32_t index)
+static inline struct call_node *call_tree_node(const struct call_tree *tree, uint32_t index)
 {
-	return (struct node *)tree->nodes.entries + index;
+	return (struct call_node *)tree->nodes.entries + index;
 }
 
-static inline bool node_has_key(const struct node *node, struct node_key key)
+static inline bool node_has_key(const struct call_node *node, struct call_node_key key)
 {
 	return node->key.function == key.function && node->key.site == key.site &&
 	       node->key.parent == key.parent && node->key.link == key.link;
 }
 
-uint32_t call_tree_search(struct call_tree *tree, struct node_key key);
+uint32_t call_tree_search(struct call_tree *tree, struct call_node_key key);
 
 /* Finds or adds a node. Past STACK_DEPTH_LIMIT, it hangs from an unknown node at the limit. */
-static inline uint32_t call_tree_add(struct call_tree *tree, struct node_key key)
+static inline uint32_t call_tree_add(struct call_tree *tree, struct call_node_key key)
 {
 	if (key.parent == NO_ID)
 		return call_tree_search(tree, key);
@@ -65,7 +65,7 @@ static inline uint32_t call_tree_add(struct call_tree *tree, struct node_key key
 		index = call_tree_search(tree, key);
 		call_tree_node(tree, previous)->successor = index;
 	}
-	const struct node *node = call_tree_node(tree, index);
+	const struct call_node *node = call_tree_node(tree, index);
 
 	call_tree_node(tree, key.parent)->last_child = index;
 	__builtin_prefetch(call_tree_node(tree, node->successor));

@@ -7,7 +7,7 @@ static void write_if_known(struct writer *writer, const char *key, int32_t value
 }
 
 static void write_call(const struct stack_output *output, const char *event,
-		       const struct node *node, const struct moment *moment)
+		       const struct call_node *node, const struct thread_position *moment)
 {
 	const struct function *function = node->key.function;
 	struct writer *writer = output->writer;
@@ -41,7 +41,7 @@ static bool is_later(uint32_t node, uint32_t other)
 }
 
 void calls_write(const struct stack_output *output, const struct call_tree *tree, uint32_t from,
-		 uint32_t to, const struct moment *moment)
+		 uint32_t to, const struct thread_position *moment)
 {
 	uint32_t entered[STACK_DEPTH_LIMIT + 3]; /* with two unknown frames and the leaf */
 	size_t count = 0;

@@ -5,7 +5,7 @@
 #include "decode/callstack/call_tree.h"
 
 /* Where and when a thread is. */
-struct moment {
+struct thread_position {
 	int32_t pid, tid, cpu, session; /* -1 if absent */
 	uint32_t unit;
 	uint64_t chunk;
@@ -15,6 +15,6 @@ struct moment {
 
 /* Either node may be NO_ID, the empty stack. */
 void calls_write(const struct stack_output *output, const struct call_tree *tree, uint32_t from,
-		 uint32_t to, const struct moment *moment);
+		 uint32_t to, const struct thread_position *moment);
 
 #endif

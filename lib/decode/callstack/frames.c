@@ -4,50 +4,50 @@
 
 #include <assert.h>
 
-struct shadow_world shadow_world_new(const struct layout *layout)
+struct shadow_shared shadow_shared_new(const struct function_finder *finder)
 {
-	return (struct shadow_world){
-		.functions = functions_new(layout),
+	return (struct shadow_shared){
+		.functions = functions_new(finder),
 		.tree = call_tree_new(),
 	};
 }
 
-struct call_tree shadow_world_restart(struct shadow_world *world)
+struct call_tree shadow_shared_restart(struct shadow_shared *shared)
 {
-	struct call_tree old = world->tree;
+	struct call_tree old = shared->tree;
 
-	world->tree = call_tree_new();
+	shared->tree = call_tree_new();
 	return old;
 }
 
-void shadow_world_free(struct shadow_world *world)
+void shadow_shared_free(struct shadow_shared *shared)
 {
-	functions_free(&world->functions);
-	call_tree_free(&world->tree);
+	functions_free(&shared->functions);
+	call_tree_free(&shared->tree);
 }
 
-struct shadow shadow_new(struct shadow_world *world)
+struct shadow shadow_new(struct shadow_shared *shared)
 {
-	return (struct shadow){.node = NO_ID, .state = SHADOW_AWAY, .world = world};
+	return (struct shadow){.node = NO_ID, .state = SHADOW_AWAY, .shared = shared};
 }
 
 void shadow_free(struct shadow *shadow)
 {
 	VEC_FREE(&shadow->frames);
-	VEC_FREE(&shadow->doubt.frames);
-	VEC_FREE(&shadow->doubt.cases);
-	hindsight_end(&shadow->doubt.hindsight);
+	VEC_FREE(&shadow->ambiguity.frames);
+	VEC_FREE(&shadow->ambiguity.cases);
+	backpatch_end(&shadow->ambiguity.backpatch);
 }
 
 static inline void add_to_node(struct shadow *shadow, uint32_t index, uint64_t count,
 			       uint64_t calls)
 {
-	struct node *node = call_tree_node(&shadow->world->tree, index);
+	struct call_node *node = call_tree_node(&shadow->shared->tree, index);
 
 	node->count += count;
 	node->calls += calls;
-	if (UNLIKELY(shadow->doubt.hindsight.spells.count) && (count || calls))
-		hindsight_note(&shadow->doubt.hindsight, index, count, calls);
+	if (UNLIKELY(shadow->ambiguity.backpatch.segments.count) && (count || calls))
+		backpatch_note(&shadow->ambiguity.backpatch, index, count, calls);
 }
 
 void shadow_settle(struct shadow *shadow)
@@ -59,19 +59,19 @@ void shadow_settle(struct shadow *shadow)
 
 void shadow_replant(struct shadow *shadow, const struct call_tree *old, uint32_t *copies)
 {
-	struct call_tree *tree = &shadow->world->tree;
+	struct call_tree *tree = &shadow->shared->tree;
 
-	hindsight_end(&shadow->doubt.hindsight); /* its counts have been written */
+	backpatch_end(&shadow->ambiguity.backpatch); /* its counts have been written */
 	shadow->node = call_tree_copy(tree, old, shadow->node, copies);
 	VEC_EACH (frame, &shadow->frames)
 		frame->node = call_tree_copy(tree, old, frame->node, copies);
-	VEC_EACH (frame, &shadow->doubt.frames)
+	VEC_EACH (frame, &shadow->ambiguity.frames)
 		frame->node = call_tree_copy(tree, old, frame->node, copies);
 }
 
 static void forget_older_half(struct shadow *shadow)
 {
-	struct frame *frames = shadow->frames.items;
+	struct shadow_frame *frames = shadow->frames.items;
 	size_t kept = shadow->frames.count / 2;
 
 	memmove(frames, frames + shadow->frames.count - kept, kept * sizeof *frames);
@@ -86,8 +86,8 @@ void frames_push(struct shadow *shadow, enum frame_kind kind, uint64_t return_ad
 		forget_older_half(shadow);
 	VEC_RESERVE(&shadow->frames, 1);
 	assert(shadow->frames.items);
-	const struct frame *caller = frames_top(shadow);
-	struct frame frame = {
+	const struct shadow_frame *caller = frames_top(shadow);
+	struct shadow_frame frame = {
 		.return_address = return_address,
 		.site = site,
 		.node = caller ? caller->node : NO_ID,
@@ -100,30 +100,31 @@ void frames_push(struct shadow *shadow, enum frame_kind kind, uint64_t return_ad
 
 static const struct function *function_at(struct shadow *shadow, const struct place *place)
 {
-	return functions_at(&shadow->world->functions, place->image, place->offset);
+	return functions_at(&shadow->shared->functions, place->image, place->offset);
 }
 
 void frames_enter(struct shadow *shadow, const struct place *place)
 {
-	struct call_tree *tree = &shadow->world->tree;
-	struct frame *frame = frames_top(shadow);
+	struct call_tree *tree = &shadow->shared->tree;
+	struct shadow_frame *frame = frames_top(shadow);
 	enum link link = frame->kind == FRAME_CALL ? LINK_CALL : LINK_INTERRUPT;
 
 	frame->function = function_at(shadow, place);
 	frame->node = call_tree_add(
-		tree, (struct node_key){frame->function, frame->site, frame->node, link});
+		tree, (struct call_node_key){frame->function, frame->site, frame->node, link});
 	add_to_node(shadow, frame->node, 0, 1);
 	shadow->entered_at = shadow->insns;
 }
 
-static struct frame *push_base(struct shadow *shadow, const struct place *place, bool has_callers)
+static struct shadow_frame *push_base(struct shadow *shadow, const struct place *place,
+				      bool has_callers)
 {
-	struct call_tree *tree = &shadow->world->tree;
-	struct node_key key = {.function = function_at(shadow, place),
-			       .parent = has_callers ? call_tree_unknown_root(tree) : NO_ID};
+	struct call_tree *tree = &shadow->shared->tree;
+	struct call_node_key key = {.function = function_at(shadow, place),
+				    .parent = has_callers ? call_tree_unknown_root(tree) : NO_ID};
 
 	frames_push(shadow, FRAME_BASE, 0, 0);
-	struct frame *frame = frames_top(shadow);
+	struct shadow_frame *frame = frames_top(shadow);
 
 	frame->function = key.function;
 	frame->node = call_tree_add(tree, key);
@@ -132,26 +133,26 @@ static struct frame *push_base(struct shadow *shadow, const struct place *place,
 
 void frames_push_base(struct shadow *shadow, const struct place *place, bool has_callers)
 {
-	struct frame *frame = push_base(shadow, place, has_callers);
+	struct shadow_frame *frame = push_base(shadow, place, has_callers);
 
-	hindsight_end(&shadow->doubt.hindsight);
+	backpatch_end(&shadow->ambiguity.backpatch);
 	frame->calls = has_callers ? UINT64_MAX : 0;
 	add_to_node(shadow, frame->node, 0, !has_callers);
 }
 
-void frames_start_in_doubt(struct shadow *shadow, const struct place *place)
+void frames_start_ambiguous(struct shadow *shadow, const struct place *place)
 {
 	shadow->frames.count = 0;
-	push_base(shadow, place, true)->doubted = true;
+	push_base(shadow, place, true)->ambiguous = true;
 }
 
 /* A cycle of tail calls goes back to where it began, so that the tree does not grow with it. */
 static uint32_t tail_callee(struct shadow *shadow, uint32_t caller, const struct function *function)
 {
-	struct call_tree *tree = &shadow->world->tree;
+	struct call_tree *tree = &shadow->shared->tree;
 
 	for (uint32_t index = caller;;) {
-		const struct node_key *key = &call_tree_node(tree, index)->key;
+		const struct call_node_key *key = &call_tree_node(tree, index)->key;
 
 		if (key->function == function)
 			return index;
@@ -159,23 +160,23 @@ static uint32_t tail_callee(struct shadow *shadow, uint32_t caller, const struct
 			break;
 		index = key->parent;
 	}
-	return call_tree_add(
-		tree, (struct node_key){function, shadow->last.offset, caller, LINK_TAIL_CALL});
+	return call_tree_add(tree, (struct call_node_key){function, shadow->last.offset, caller,
+							  LINK_TAIL_CALL});
 }
 
 void frames_jump(struct shadow *shadow, const struct place *place)
 {
-	struct call_tree *tree = &shadow->world->tree;
-	struct frame *frame = frames_top(shadow);
+	struct call_tree *tree = &shadow->shared->tree;
+	struct shadow_frame *frame = frames_top(shadow);
 	const struct function *from = frame->function, *to = function_at(shadow, place);
 
 	if (to == from || (!to->bounds.size && !from->bounds.size && to->image == from->image))
 		return;
-	if (shadow->world->keep_tail_callers && !from->bounds.stub &&
+	if (shadow->shared->keep_tail_callers && !from->bounds.stub &&
 	    shadow->branch != BRANCH_RETURN && shadow->last.image == from->image) {
 		frame->node = tail_callee(shadow, frame->node, to);
 	} else {
-		struct node_key key = call_tree_node(tree, frame->node)->key;
+		struct call_node_key key = call_tree_node(tree, frame->node)->key;
 
 		key.function = to;
 		frame->node = call_tree_add(tree, key);
@@ -186,9 +187,9 @@ void frames_jump(struct shadow *shadow, const struct place *place)
 	shadow->entered_at = shadow->insns;
 }
 
-void frames_vacate(struct shadow *shadow)
+void frames_mark_untraced(struct shadow *shadow)
 {
-	struct frame *frame = frames_top(shadow);
+	struct shadow_frame *frame = frames_top(shadow);
 
 	if (!frame || !frame->function)
 		return;
@@ -204,17 +205,17 @@ void frames_vacate(struct shadow *shadow)
 
 static void count_in(struct shadow *shadow, uint32_t node)
 {
-	struct shadow_world *world = shadow->world;
+	struct shadow_shared *shared = shadow->shared;
 
 	shadow_settle(shadow);
-	if (world->moved && node != shadow->node)
-		world->moved(world->self, shadow, node);
+	if (shared->moved && node != shadow->node)
+		shared->moved(shared->self, shadow, node);
 	shadow->node = node;
 }
 
 void frames_run(struct shadow *shadow)
 {
-	const struct frame *frame = frames_top(shadow);
+	const struct shadow_frame *frame = frames_top(shadow);
 
 	count_in(shadow, frame->node);
 	shadow->state = SHADOW_RUNNING;
@@ -225,7 +226,7 @@ void frames_run(struct shadow *shadow)
 
 void frames_stop(struct shadow *shadow, enum shadow_state state)
 {
-	const struct frame *frame = frames_top(shadow);
+	const struct shadow_frame *frame = frames_top(shadow);
 
 	count_in(shadow, frame ? frame->node : NO_ID);
 	shadow->state = state;

@@ -1,9 +1,9 @@
 #include "decode/callstack/functions.h"
 
-struct functions functions_new(const struct layout *layout)
+struct functions functions_new(const struct function_finder *finder)
 {
 	return (struct functions){
-		.layout = *layout,
+		.finder = *finder,
 		.by_place = TABLE_OF(struct known_place),
 		.by_start = TABLE_OF(struct known_place),
 		.recent = must_calloc(1 << RECENT_PLACE_BITS, sizeof(struct known_place)),
@@ -12,8 +12,8 @@ struct functions functions_new(const struct layout *layout)
 
 void functions_free(struct functions *functions)
 {
-	if (functions->layout.close)
-		functions->layout.close(functions->layout.self);
+	if (functions->finder.close)
+		functions->finder.close(functions->finder.self);
 	table_free(&functions->by_place);
 	table_free(&functions->by_start);
 	free(functions->recent);
@@ -31,7 +31,7 @@ static struct function *look_up(struct functions *functions, struct image *image
 {
 	struct function found = {.image = image};
 
-	if (!functions->layout.function(functions->layout.self, image, offset, &found.bounds))
+	if (!functions->finder.function(functions->finder.self, image, offset, &found.bounds))
 		found.bounds = (struct function_bounds){.start = offset};
 	struct known_place *start = place_in(&functions->by_start, image, found.bounds.start);
 

@@ -23,13 +23,13 @@ struct known_place {
 enum { RECENT_PLACE_BITS = 13 };
 
 struct functions {
-	struct layout layout;
+	struct function_finder finder;
 	struct table by_place, by_start;
 	struct known_place *recent; /* copies, by a hash of the offset */
 	struct arena arena;
 };
 
-struct functions functions_new(const struct layout *layout);
+struct functions functions_new(const struct function_finder *finder);
 void functions_free(struct functions *functions);
 
 struct known_place functions_search(struct functions *functions, struct image *image,

@@ -10,18 +10,18 @@ struct slice {
 	struct slice *next;
 	struct piece piece;
 	uint64_t ticks;
-	uint64_t strand; /* counts strands as they begin, and breaks ties */
+	uint64_t stream_number; /* counts trace streams as they begin, and breaks ties */
 	size_t size;
 	uint8_t bytes[];
 };
 
 /* One unit's slices. A turn is what lies between two places where the thread may change. */
-struct lane {
+struct unit_slices {
 	uint32_t key;
 	struct slice *first, *last;
 	struct slice *undated; /* the first of those that wait for their turn's timestamp */
-	bool in_strand, turn_is_dated;
-	uint64_t chunk, strand, ticks;
+	bool in_trace_stream, turn_is_dated;
+	uint64_t chunk, stream_number, ticks;
 	uint32_t context_id, vmid;
 	struct parser parser;
 	struct buffer unparsed;
@@ -30,10 +30,10 @@ struct lane {
 struct order {
 	order_listener *listener;
 	void *self;
-	struct table lanes;
-	VEC(uint32_t) busy; /* the indices of the lanes that hold slices */
+	struct table queues;
+	VEC(uint32_t) busy; /* the indices of the queues that hold slices */
 	size_t held;
-	uint64_t strands, latest;
+	uint64_t trace_streams, latest;
 };
 
 /* What is left of one record's bytes. */
@@ -47,7 +47,8 @@ struct order *order_new(order_listener *listener, void *self)
 {
 	struct order *order = must_malloc(sizeof *order);
 
-	*order = (struct order){.listener = listener, .self = self, .lanes = TABLE_OF(struct lane)};
+	*order = (struct order){
+		.listener = listener, .self = self, .queues = TABLE_OF(struct unit_slices)};
 	return order;
 }
 
@@ -55,23 +56,24 @@ void order_free(struct order *order)
 {
 	if (!order)
 		return;
-	TABLE_EACH (struct lane, lane, &order->lanes) {
-		for (struct slice *slice = lane->first, *next; slice; slice = next) {
+	TABLE_EACH (struct unit_slices, queue, &order->queues) {
+		for (struct slice *slice = queue->first, *next; slice; slice = next) {
 			next = slice->next;
 			free(slice);
 		}
-		buffer_free(&lane->unparsed);
+		buffer_free(&queue->unparsed);
 	}
-	table_free(&order->lanes);
+	table_free(&order->queues);
 	VEC_FREE(&order->busy);
 	free(order);
 }
 
-static void hold(struct order *order, struct lane *lane, struct remainder *rest, size_t size)
+static void hold(struct order *order, struct unit_slices *queue, struct remainder *rest,
+		 size_t size)
 {
 	struct slice *slice = must_malloc(sizeof *slice + size);
 
-	*slice = (struct slice){NULL, rest->piece, lane->ticks, lane->strand, size};
+	*slice = (struct slice){NULL, rest->piece, queue->ticks, queue->stream_number, size};
 	slice->piece.more |= size < rest->size;
 	if (size) {
 		memcpy(slice->bytes, rest->bytes, size);
@@ -81,34 +83,34 @@ static void hold(struct order *order, struct lane *lane, struct remainder *rest,
 	rest->piece.position += size;
 	rest->piece.barrier = false;
 
-	if (!lane->first)
-		VEC_PUSH(&order->busy, (uint32_t)table_index(&order->lanes, lane));
-	*(lane->first ? &lane->last->next : &lane->first) = slice;
-	lane->last = slice;
-	if (!lane->turn_is_dated && !lane->undated)
-		lane->undated = slice;
+	if (!queue->first)
+		VEC_PUSH(&order->busy, (uint32_t)table_index(&order->queues, queue));
+	*(queue->first ? &queue->last->next : &queue->first) = slice;
+	queue->last = slice;
+	if (!queue->turn_is_dated && !queue->undated)
+		queue->undated = slice;
 	order->held += sizeof *slice + size;
 }
 
-static void date_turn(struct order *order, struct lane *lane, uint64_t ticks)
+static void date_turn(struct order *order, struct unit_slices *queue, uint64_t ticks)
 {
-	for (struct slice *slice = lane->undated; slice; slice = slice->next)
+	for (struct slice *slice = queue->undated; slice; slice = slice->next)
 		slice->ticks = ticks;
-	lane->undated = NULL;
-	lane->turn_is_dated = true;
-	lane->ticks = ticks;
+	queue->undated = NULL;
+	queue->turn_is_dated = true;
+	queue->ticks = ticks;
 	order->latest = max_u64(order->latest, ticks);
 }
 
-static bool may_change_thread(struct lane *lane, const struct packet *packet)
+static bool may_change_thread(struct unit_slices *queue, const struct packet *packet)
 {
 	const struct packet_context *context = &packet->context;
-	uint32_t context_id = context->has_context_id ? context->context_id : lane->context_id;
-	uint32_t vmid = context->has_vmid ? context->vmid : lane->vmid;
-	bool changes = context_id != lane->context_id || vmid != lane->vmid;
+	uint32_t context_id = context->has_context_id ? context->context_id : queue->context_id;
+	uint32_t vmid = context->has_vmid ? context->vmid : queue->vmid;
+	bool changes = context_id != queue->context_id || vmid != queue->vmid;
 
-	lane->context_id = context_id;
-	lane->vmid = vmid;
+	queue->context_id = context_id;
+	queue->vmid = vmid;
 	return changes || packet->kind == PACKET_TRACE_ON || packet->kind == PACKET_OVERFLOW;
 }
 
@@ -139,31 +141,31 @@ static size_t skip_flow(const struct buffer *unparsed, size_t at)
 	return at;
 }
 
-static void cut_into_turns(struct order *order, struct lane *lane, struct remainder *rest)
+static void cut_into_turns(struct order *order, struct unit_slices *queue, struct remainder *rest)
 {
-	struct buffer *unparsed = &lane->unparsed;
+	struct buffer *unparsed = &queue->unparsed;
 	size_t held = unparsed->size, at = 0;
 
 	buffer_append(unparsed, rest->bytes, rest->size);
 	while (at < unparsed->size) {
 		struct packet packet;
 
-		if (lane->parser.synced)
+		if (queue->parser.synced)
 			at = skip_flow(unparsed, at);
-		size_t size = parser_next(&lane->parser, unparsed->bytes + at, unparsed->size - at,
+		size_t size = parser_next(&queue->parser, unparsed->bytes + at, unparsed->size - at,
 					  false, &packet);
 
 		if (!size)
 			break;
 		if (packet.kind == PACKET_BAD)
-			lane->parser.synced = false;
-		if (packet.kind == PACKET_TIMESTAMP && packet.value && !lane->turn_is_dated)
-			date_turn(order, lane, packet.value);
-		if (may_change_thread(lane, &packet) && lane->turn_is_dated) {
+			queue->parser.synced = false;
+		if (packet.kind == PACKET_TIMESTAMP && packet.value && !queue->turn_is_dated)
+			date_turn(order, queue, packet.value);
+		if (may_change_thread(queue, &packet) && queue->turn_is_dated) {
 			if (at > held)
-				hold(order, lane, rest, at - held);
+				hold(order, queue, rest, at - held);
 			held = max_u64(held, at);
-			lane->turn_is_dated = false;
+			queue->turn_is_dated = false;
 		}
 		at += size;
 	}
@@ -172,12 +174,12 @@ static void cut_into_turns(struct order *order, struct lane *lane, struct remain
 
 static bool comes_before(const struct slice *a, const struct slice *b)
 {
-	return a->ticks != b->ticks ? a->ticks < b->ticks : a->strand < b->strand;
+	return a->ticks != b->ticks ? a->ticks < b->ticks : a->stream_number < b->stream_number;
 }
 
-static struct lane *busy_lane(const struct order *order, size_t index)
+static struct unit_slices *busy_queue(const struct order *order, size_t index)
 {
-	return table_at(&order->lanes, order->busy.items[index]);
+	return table_at(&order->queues, order->busy.items[index]);
 }
 
 static void release_earliest(struct order *order)
@@ -185,54 +187,54 @@ static void release_earliest(struct order *order)
 	size_t earliest = 0;
 
 	for (size_t i = 1; i < order->busy.count; i++)
-		if (comes_before(busy_lane(order, i)->first, busy_lane(order, earliest)->first))
+		if (comes_before(busy_queue(order, i)->first, busy_queue(order, earliest)->first))
 			earliest = i;
-	struct lane *lane = busy_lane(order, earliest);
-	struct slice *slice = lane->first;
+	struct unit_slices *queue = busy_queue(order, earliest);
+	struct slice *slice = queue->first;
 
-	lane->first = slice->next;
-	if (lane->undated == slice)
-		lane->undated = slice->next;
-	if (!lane->first)
+	queue->first = slice->next;
+	if (queue->undated == slice)
+		queue->undated = slice->next;
+	if (!queue->first)
 		order->busy.items[earliest] = order->busy.items[--order->busy.count];
 	order->held -= sizeof *slice + slice->size;
 	order->listener(order->self, &slice->piece, slice->bytes, slice->size);
 	free(slice);
 }
 
-static void start_parsing(struct lane *lane, const struct unit *unit)
+static void start_parsing(struct unit_slices *queue, const struct unit *unit)
 {
-	lane->parser = parser_for(unit);
-	lane->unparsed.size = 0;
-	lane->turn_is_dated = false;
+	queue->parser = parser_for(unit);
+	queue->unparsed.size = 0;
+	queue->turn_is_dated = false;
 }
 
 static bool has_timestamps(const struct unit *unit)
 {
-	return unit_is_etmv4_or_ete(unit) && unit->configr & CONFIG_TIMESTAMPS;
+	return unit_is_etmv4_or_ete(unit) && unit->configr & TRCCONFIGR_TS;
 }
 
 void order_add(struct order *order, const struct unit *unit, const struct piece *piece,
 	       const uint8_t *bytes, size_t size)
 {
-	struct lane *lane = table_add(&order->lanes, &unit->id, NULL);
+	struct unit_slices *queue = table_add(&order->queues, &unit->id, NULL);
 	struct remainder rest = {*piece, bytes, size};
-	bool begins = !lane->in_strand || lane->chunk != piece->chunk.number;
+	bool begins = !queue->in_trace_stream || queue->chunk != piece->chunk.number;
 
 	if (begins) {
-		lane->chunk = piece->chunk.number;
-		lane->strand = order->strands++;
-		lane->ticks = order->latest;
-		lane->undated = NULL;
+		queue->chunk = piece->chunk.number;
+		queue->stream_number = order->trace_streams++;
+		queue->ticks = order->latest;
+		queue->undated = NULL;
 	}
 	if (begins || piece->barrier)
-		start_parsing(lane, unit);
-	lane->in_strand = piece->more;
+		start_parsing(queue, unit);
+	queue->in_trace_stream = piece->more;
 	if (has_timestamps(unit))
-		cut_into_turns(order, lane, &rest);
-	hold(order, lane, &rest, rest.size);
+		cut_into_turns(order, queue, &rest);
+	hold(order, queue, &rest, rest.size);
 	if (!piece->more)
-		buffer_free(&lane->unparsed);
+		buffer_free(&queue->unparsed);
 	while (order->held > ORDER_WINDOW_LIMIT)
 		release_earliest(order);
 }

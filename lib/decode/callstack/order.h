@@ -1,6 +1,6 @@
 /* Puts the trace of all units in order of time, because a thread takes its stack from one unit to
  * the next. The bytes are cut where the thread may change, and merged by their timestamps. Each
- * unit's bytes keep their order; strands without timestamps come out whole, as they began. */
+ * unit's bytes keep their order; trace streams without timestamps come out whole, as they began. */
 #ifndef DECODE_CALLSTACK_ORDER_H
 #define DECODE_CALLSTACK_ORDER_H
 

@@ -8,13 +8,13 @@ enum {
 	/* The kernel may repeat the instruction that trapped, or emulate it and skip it. */
 	RESUME_SLACK = 4,
 	SIGNAL_STUB_LENGTH = 3, /* instructions from a handler's return to its system call */
-	VACANT_SEARCH_LIMIT = 16,
+	UNTRACED_SEARCH_LIMIT = 16,
 };
 
 static bool is_function_entry(struct shadow *shadow, const struct place *place)
 {
 	const struct function *function =
-		functions_at(&shadow->world->functions, place->image, place->offset);
+		functions_at(&shadow->shared->functions, place->image, place->offset);
 
 	return function->bounds.size && function->bounds.start == place->offset;
 }
@@ -44,18 +44,18 @@ static void start_again(struct shadow *shadow, const struct place *place, bool h
 	frames_run(shadow);
 }
 
-/* Goes on at `place`, in one of the doubt's cases. */
+/* Goes on at `place`, in one of the ambiguity's cases. */
 static void run_in_case(struct shadow *shadow, const struct place *place, size_t cases)
 {
 	if (cases > 1)
-		frames_start_in_doubt(shadow, place);
+		frames_start_ambiguous(shadow, place);
 	run_at(shadow, place);
 }
 
 /* Control went to no frame that we can name. */
 static void land_somewhere(struct shadow *shadow, const struct place *place)
 {
-	size_t cases = unwind_into_doubt(shadow, place);
+	size_t cases = unwind_ambiguously(shadow, place);
 
 	if (cases)
 		run_in_case(shadow, place, cases);
@@ -63,7 +63,7 @@ static void land_somewhere(struct shadow *shadow, const struct place *place)
 		start_again(shadow, place, true);
 }
 
-static bool waits_for(const struct frame *frame, uint64_t address)
+static bool waits_for(const struct shadow_frame *frame, uint64_t address)
 {
 	if (frame->kind == FRAME_INTERRUPT)
 		return address - frame->return_address + RESUME_SLACK <= 2 * RESUME_SLACK;
@@ -75,9 +75,9 @@ static bool come_back(struct shadow *shadow, const struct place *place)
 {
 	size_t count = shadow->frames.count;
 
-	for (size_t i = count; frames_top(shadow) && i > 1 && count - i < VACANT_SEARCH_LIMIT;
+	for (size_t i = count; frames_top(shadow) && i > 1 && count - i < UNTRACED_SEARCH_LIMIT;
 	     i--) {
-		const struct frame *frame = &shadow->frames.items[i - 1];
+		const struct shadow_frame *frame = &shadow->frames.items[i - 1];
 
 		if (frame->function && !frame->finished)
 			break;
@@ -94,12 +94,12 @@ static void leave_higher_levels(struct shadow *shadow, uint8_t level)
 	while (shadow->frames.count && frames_top(shadow)->level > level)
 		shadow->frames.count--;
 	if (shadow->frames.count && frames_top(shadow)->kind == FRAME_INTERRUPT)
-		frames_vacate(shadow);
+		frames_mark_untraced(shadow);
 }
 
 static bool starts_handler(struct shadow *shadow, const struct place *place)
 {
-	const struct frame *top = frames_top(shadow);
+	const struct shadow_frame *top = frames_top(shadow);
 
 	if (!top || top->kind != FRAME_INTERRUPT || top->function)
 		return false;
@@ -109,8 +109,8 @@ static bool starts_handler(struct shadow *shadow, const struct place *place)
 
 static void resume(struct shadow *shadow, const struct place *place)
 {
-	const struct layout *layout = &shadow->world->functions.layout;
-	const struct frame *top = frames_top(shadow);
+	const struct function_finder *finder = &shadow->shared->functions.finder;
+	const struct shadow_frame *top = frames_top(shadow);
 
 	if (top && top->function && place->addr == shadow->next) {
 		run_at(shadow, place);
@@ -118,7 +118,7 @@ static void resume(struct shadow *shadow, const struct place *place)
 	}
 	if (come_back(shadow, place))
 		return;
-	if (layout->is_entry_point(layout->self, place->image, place->offset)) {
+	if (finder->is_entry_point(finder->self, place->image, place->offset)) {
 		start_again(shadow, place, false);
 	} else if (starts_handler(shadow, place)) {
 		frames_enter(shadow, place);
@@ -156,14 +156,15 @@ static void call(struct shadow *shadow, const struct place *target)
 
 static bool returns_to(const struct shadow *shadow, const struct place *target)
 {
-	const struct frame *top = frames_top(shadow);
+	const struct shadow_frame *top = frames_top(shadow);
 
 	return top->return_address == target->addr && top->kind != FRAME_BASE;
 }
 
 static void return_from_base(struct shadow *shadow, const struct place *target)
 {
-	size_t cases = frames_top(shadow)->doubted ? unwind_settle_doubt(shadow, target->addr) : 0;
+	size_t cases =
+		frames_top(shadow)->ambiguous ? unwind_resolve_ambiguity(shadow, target->addr) : 0;
 
 	if (cases) {
 		run_in_case(shadow, target, cases);
@@ -199,7 +200,7 @@ static void stray_return(struct shadow *shadow, const struct place *target)
 /* A tail call, a jump through a table, or the end of a longjmp or of a C++ throw. */
 static void indirect_jump(struct shadow *shadow, const struct place *target)
 {
-	const struct layout *layout = &shadow->world->functions.layout;
+	const struct function_finder *finder = &shadow->shared->functions.finder;
 	size_t frames = shadow->frames.count;
 
 	if (is_function_entry(shadow, target)) {
@@ -210,7 +211,7 @@ static void indirect_jump(struct shadow *shadow, const struct place *target)
 		run_at(shadow, target); /* without bounds it looks like any switch statement */
 	} else if ((frames = unwind_to_landing_pad(shadow, target))) {
 		unwind_to(shadow, frames, target);
-	} else if (!layout->follows_call(layout->self, target->image, target->offset)) {
+	} else if (!finder->follows_call(finder->self, target->image, target->offset)) {
 		run_at(shadow, target);
 	} else if ((frames = unwind_to_earlier_call(shadow, target))) {
 		unwind_to(shadow, frames, target);
@@ -223,14 +224,14 @@ static void return_from_exception(struct shadow *shadow)
 {
 	while (frames_top(shadow)->kind == FRAME_CALL)
 		shadow->frames.count--;
-	frames_vacate(shadow);
+	frames_mark_untraced(shadow);
 	frames_stop(shadow, SHADOW_IN_KERNEL);
 }
 
 /* The trace ends or leaves every map, so the most that can be done is to wait for a return. */
 static void branch_to_nowhere(struct shadow *shadow)
 {
-	struct frame *top = frames_top(shadow);
+	struct shadow_frame *top = frames_top(shadow);
 
 	if (shadow->branch == BRANCH_RETURN && top->kind == FRAME_CALL) {
 		shadow->next = top->return_address;
@@ -267,7 +268,7 @@ void shadow_branch(struct shadow *shadow, const struct place *target)
 
 void shadow_exception(struct shadow *shadow, uint64_t resume_address)
 {
-	struct frame *top = frames_top(shadow);
+	struct shadow_frame *top = frames_top(shadow);
 
 	if (!top || !top->function) {
 		/* A second exception can come before the first instruction after the first. */
@@ -299,7 +300,7 @@ void shadow_trace_on(struct shadow *shadow)
 
 void shadow_out_of_sight(struct shadow *shadow)
 {
-	frames_vacate(shadow);
+	frames_mark_untraced(shadow);
 	frames_stop(shadow, SHADOW_AWAY);
 }
 

@@ -10,28 +10,28 @@ enum frame_kind {
 	FRAME_BASE,	 /* nothing is known of how it was entered, or of where it returns to */
 };
 
-/* A frame is vacant, with no function, while control is somewhere that the trace does not show. It
- * then waits for the thread to turn up at its return address. */
-struct frame {
+/* A frame is untraced, with no function, while control is somewhere that the trace does not show.
+ * It then waits for the thread to turn up at its return address. */
+struct shadow_frame {
 	const struct function *function;
 	uint64_t return_address;
 	uint64_t site;	/* of the call or the interrupted instruction, in the caller's image */
 	uint64_t calls; /* a Bloom filter of the return addresses of the calls made from it */
-	uint32_t node;	/* if vacant, the caller's */
+	uint32_t node;	/* if untraced, the caller's */
 	uint8_t kind;
-	uint8_t level; /* the caller's exception level */
-	bool finished; /* a handler that returned, into the stub that ends a signal */
-	bool doubted;  /* a base that is one of the frames in the shadow's `doubt` */
+	uint8_t level;	/* the caller's exception level */
+	bool finished;	/* a handler that returned, into the stub that ends a signal */
+	bool ambiguous; /* a base that is one of the frames in the shadow's `ambiguity` */
 };
 
-typedef VEC(struct frame) frame_list;
+typedef VEC(struct shadow_frame) frame_list;
 
 /* After a longjmp that several frames could have taken: the frames as they were, and how many would
  * remain in each case. Later returns rule cases out. */
-struct doubt {
+struct ambiguous_unwind {
 	frame_list frames;
 	VEC(size_t) cases; /* the deepest first */
-	struct hindsight hindsight;
+	struct backpatch backpatch;
 };
 
 enum shadow_state {
@@ -44,7 +44,7 @@ enum shadow_state {
 struct shadow;
 
 /* What the shadow stacks of a stream share. */
-struct shadow_world {
+struct shadow_shared {
 	struct functions functions;
 	struct call_tree tree;
 	bool keep_tail_callers;
@@ -70,16 +70,16 @@ struct shadow {
 	enum shadow_state state;
 	uint8_t level;
 	frame_list frames;
-	struct doubt doubt;
-	struct shadow_world *world;
+	struct ambiguous_unwind ambiguity;
+	struct shadow_shared *shared;
 };
 
-struct shadow_world shadow_world_new(const struct layout *layout);
+struct shadow_shared shadow_shared_new(const struct function_finder *finder);
 /* Moves to a new tree, which needs shadow_replant() for every thread. Returns the old one. */
-struct call_tree shadow_world_restart(struct shadow_world *world);
-void shadow_world_free(struct shadow_world *world);
+struct call_tree shadow_shared_restart(struct shadow_shared *shared);
+void shadow_shared_free(struct shadow_shared *shared);
 
-struct shadow shadow_new(struct shadow_world *world);
+struct shadow shadow_new(struct shadow_shared *shared);
 void shadow_free(struct shadow *shadow);
 
 static inline bool shadow_holds(const struct shadow *shadow, const struct place *place)

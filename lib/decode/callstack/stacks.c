@@ -6,11 +6,11 @@
 
 enum { A64_INSTRUCTION_SIZE = 4 };
 
-struct thread {
+struct traced_thread {
 	struct shadow shadow; /* first, so that a shadow leads to its thread */
-	struct moment moment;
-	struct strand *strand; /* where it is running, or NULL */
-	uint64_t losses;       /* how many there had been when it was last seen */
+	struct thread_position moment;
+	struct stack_stream *trace; /* where it is running, or NULL */
+	uint64_t losses;	    /* how many there had been when it was last seen */
 };
 
 /* The idle task, and code with no known thread, run on all units at once. */
@@ -19,23 +19,23 @@ struct thread_entry {
 		int32_t tid;
 		uint32_t unit, context_id;
 	} key;
-	struct thread *thread;
+	struct traced_thread *thread;
 };
 
-struct strand {
-	struct thread *thread; /* `nobody` until it has run something */
+struct stack_stream {
+	struct traced_thread *thread; /* `nobody` until it has run something */
 	struct stacks *stacks;
 	bool counts_ranges;
 	bool awaits_target;
 	struct context context;
-	struct moment moment;
+	struct thread_position moment;
 };
 
 struct stacks {
-	struct shadow_world world;
+	struct shadow_shared shared;
 	struct stack_output output;
 	struct table threads;
-	struct thread nobody; /* holds no code, so that every range takes the slow path */
+	struct traced_thread nobody; /* holds no code, so that every range takes the slow path */
 	uint64_t losses;
 	uint32_t first_id;
 	size_t write_at; /* the size of tree that is written out */
@@ -44,23 +44,23 @@ struct stacks {
 static void write_calls(void *self, struct shadow *shadow, uint32_t to)
 {
 	struct stacks *stacks = self;
-	struct thread *thread = (struct thread *)shadow;
+	struct traced_thread *thread = (struct traced_thread *)shadow;
 
 	thread->moment.insns = shadow->insns;
-	calls_write(&stacks->output, &stacks->world.tree, shadow->node, to, &thread->moment);
+	calls_write(&stacks->output, &stacks->shared.tree, shadow->node, to, &thread->moment);
 }
 
-struct stacks *stacks_new(const struct layout *layout, const struct stack_output *output)
+struct stacks *stacks_new(const struct function_finder *finder, const struct stack_output *output)
 {
 	struct stacks *stacks = must_calloc(1, sizeof *stacks);
 
-	stacks->world = shadow_world_new(layout);
-	stacks->world.keep_tail_callers = output->records == STACK_RANGES;
-	stacks->world.moved = output->records == STACK_CALLS ? write_calls : NULL;
-	stacks->world.self = stacks;
+	stacks->shared = shadow_shared_new(finder);
+	stacks->shared.keep_tail_callers = output->records == STACK_RANGES;
+	stacks->shared.moved = output->records == STACK_CALLS ? write_calls : NULL;
+	stacks->shared.self = stacks;
 	stacks->output = *output;
 	stacks->threads = TABLE_OF(struct thread_entry);
-	stacks->nobody.shadow = shadow_new(&stacks->world);
+	stacks->nobody.shadow = shadow_new(&stacks->shared);
 	stacks->write_at = STACK_TREE_LIMIT;
 	return stacks;
 }
@@ -74,7 +74,7 @@ void stacks_free(struct stacks *stacks)
 		free(entry->thread);
 	}
 	table_free(&stacks->threads);
-	shadow_world_free(&stacks->world);
+	shadow_shared_free(&stacks->shared);
 	free(stacks);
 }
 
@@ -84,15 +84,15 @@ static void write_tree(struct stacks *stacks)
 		return;
 	TABLE_EACH (struct thread_entry, entry, &stacks->threads)
 		shadow_settle(&entry->thread->shadow);
-	call_tree_write(&stacks->world.tree, stacks->first_id, &stacks->output);
-	stacks->first_id += (uint32_t)stacks->world.tree.nodes.count;
+	call_tree_write(&stacks->shared.tree, stacks->first_id, &stacks->output);
+	stacks->first_id += (uint32_t)stacks->shared.tree.nodes.count;
 }
 
 /* Keeps memory flat: the counts go out, and only the stacks that threads are in stay. */
 static void start_new_tree(struct stacks *stacks)
 {
 	write_tree(stacks);
-	struct call_tree old = shadow_world_restart(&stacks->world);
+	struct call_tree old = shadow_shared_restart(&stacks->shared);
 	uint32_t *copies = must_reallocarray(NULL, old.nodes.count, sizeof *copies);
 
 	memset(copies, 0xff, old.nodes.count * sizeof *copies);
@@ -100,12 +100,12 @@ static void start_new_tree(struct stacks *stacks)
 		shadow_replant(&entry->thread->shadow, &old, copies);
 	free(copies);
 	call_tree_free(&old);
-	stacks->write_at = max_u64(STACK_TREE_LIMIT, 2 * call_tree_size(&stacks->world.tree));
+	stacks->write_at = max_u64(STACK_TREE_LIMIT, 2 * call_tree_size(&stacks->shared.tree));
 }
 
 static void limit_tree(struct stacks *stacks)
 {
-	if (UNLIKELY(call_tree_size(&stacks->world.tree) >= stacks->write_at))
+	if (UNLIKELY(call_tree_size(&stacks->shared.tree) >= stacks->write_at))
 		start_new_tree(stacks);
 }
 
@@ -116,111 +116,112 @@ void stacks_finish(struct stacks *stacks)
 	write_tree(stacks);
 }
 
-static bool has_thread(const struct strand *strand)
+static bool has_thread(const struct stack_stream *trace)
 {
-	return strand->thread != &strand->stacks->nobody;
+	return trace->thread != &trace->stacks->nobody;
 }
 
-static void take_branch(struct strand *strand, const struct place *target)
+static void take_branch(struct stack_stream *trace, const struct place *target)
 {
-	struct shadow *shadow = &strand->thread->shadow;
+	struct shadow *shadow = &trace->thread->shadow;
 
-	strand->awaits_target = false;
-	if (strand->counts_ranges)
-		call_tree_count_branch(&strand->stacks->world.tree, shadow->node, &shadow->last,
+	trace->awaits_target = false;
+	if (trace->counts_ranges)
+		call_tree_count_branch(&trace->stacks->shared.tree, shadow->node, &shadow->last,
 				       shadow->branch, target);
 	shadow_branch(shadow, target);
-	limit_tree(strand->stacks);
+	limit_tree(trace->stacks);
 }
 
-static void give_up_on_target(struct strand *strand)
+static void give_up_on_target(struct stack_stream *trace)
 {
-	if (strand->awaits_target)
-		take_branch(strand, NULL);
+	if (trace->awaits_target)
+		take_branch(trace, NULL);
 }
 
 /* A thread that was not running here may have run in trace that another unit lost. */
-static void note_losses(struct strand *strand)
+static void note_losses(struct stack_stream *trace)
 {
-	struct thread *thread = strand->thread;
+	struct traced_thread *thread = trace->thread;
 
-	if (thread->losses != strand->stacks->losses && thread->shadow.state != SHADOW_RUNNING)
+	if (thread->losses != trace->stacks->losses && thread->shadow.state != SHADOW_RUNNING)
 		shadow_forget(&thread->shadow);
-	thread->losses = strand->stacks->losses;
+	thread->losses = trace->stacks->losses;
 }
 
-static void release_thread(struct strand *strand)
+static void release_thread(struct stack_stream *trace)
 {
-	if (!has_thread(strand))
+	if (!has_thread(trace))
 		return;
-	give_up_on_target(strand);
-	note_losses(strand);
-	shadow_suspend(&strand->thread->shadow);
-	strand->thread->strand = NULL;
-	strand->thread = &strand->stacks->nobody;
+	give_up_on_target(trace);
+	note_losses(trace);
+	shadow_suspend(&trace->thread->shadow);
+	trace->thread->trace = NULL;
+	trace->thread = &trace->stacks->nobody;
 }
 
-static struct thread *thread_of(struct strand *strand)
+static struct traced_thread *thread_of(struct stack_stream *trace)
 {
-	struct stacks *stacks = strand->stacks;
-	struct thread_entry wanted = {.key.tid = strand->context.tid};
+	struct stacks *stacks = trace->stacks;
+	struct thread_entry wanted = {.key.tid = trace->context.tid};
 
 	if (wanted.key.tid <= 0) {
-		wanted.key.unit = strand->moment.unit;
-		wanted.key.context_id = strand->context.context_id;
+		wanted.key.unit = trace->moment.unit;
+		wanted.key.context_id = trace->context.context_id;
 	}
 	struct thread_entry *entry = table_add(&stacks->threads, &wanted.key, NULL);
 
 	if (!entry->thread) {
 		entry->thread = must_calloc(1, sizeof *entry->thread);
-		entry->thread->shadow = shadow_new(&stacks->world);
+		entry->thread->shadow = shadow_new(&stacks->shared);
 	}
 	return entry->thread;
 }
 
-static void take_thread(struct strand *strand)
+static void take_thread(struct stack_stream *trace)
 {
-	struct thread *thread = thread_of(strand);
-	uint64_t time = max_u64(thread->moment.time, strand->moment.time);
+	struct traced_thread *thread = thread_of(trace);
+	uint64_t time = max_u64(thread->moment.time, trace->moment.time);
 
-	if (thread->strand)
-		release_thread(thread->strand);
-	thread->moment = strand->moment;
-	thread->moment.pid = strand->context.pid;
-	thread->moment.tid = strand->context.tid;
+	if (thread->trace)
+		release_thread(thread->trace);
+	thread->moment = trace->moment;
+	thread->moment.pid = trace->context.pid;
+	thread->moment.tid = trace->context.tid;
 	thread->moment.time = time;
-	thread->strand = strand;
-	strand->thread = thread;
+	thread->trace = trace;
+	trace->thread = thread;
 }
 
 /* The shadow of the thread that an element is about, with nothing left pending. */
-static struct shadow *current_shadow(struct strand *strand)
+static struct shadow *current_shadow(struct stack_stream *trace)
 {
-	give_up_on_target(strand);
-	if (!has_thread(strand))
-		take_thread(strand);
-	note_losses(strand);
-	return &strand->thread->shadow;
+	give_up_on_target(trace);
+	if (!has_thread(trace))
+		take_thread(trace);
+	note_losses(trace);
+	return &trace->thread->shadow;
 }
 
-static __attribute__((noinline)) void arrive(struct strand *strand, const struct element *range)
+static __attribute__((noinline)) void arrive(struct stack_stream *trace,
+					     const struct element *range)
 {
-	struct shadow *shadow = current_shadow(strand);
+	struct shadow *shadow = current_shadow(trace);
 
 	if (shadow->state == SHADOW_RUNNING && range->range.first.addr != shadow->next)
 		shadow_suspend(shadow);
-	shadow_arrive(shadow, &range->range.first, strand->context.level);
-	limit_tree(strand->stacks);
+	shadow_arrive(shadow, &range->range.first, trace->context.level);
+	limit_tree(trace->stacks);
 }
 
-static void take_range(struct strand *strand, const struct element *element)
+static void take_range(struct stack_stream *trace, const struct element *element)
 {
 	const struct place *first = &element->range.first;
 
-	if (UNLIKELY(!shadow_holds(&strand->thread->shadow, first) ||
-		     first->addr != strand->thread->shadow.next))
-		arrive(strand, element);
-	struct shadow *shadow = &strand->thread->shadow;
+	if (UNLIKELY(!shadow_holds(&trace->thread->shadow, first) ||
+		     first->addr != trace->thread->shadow.next))
+		arrive(trace, element);
+	struct shadow *shadow = &trace->thread->shadow;
 
 	shadow->insns += element->range.insns;
 	shadow->next = first->addr + element->range.size;
@@ -228,9 +229,9 @@ static void take_range(struct strand *strand, const struct element *element)
 	shadow->last.image = first->image;
 	shadow->last.offset = first->offset + element->range.last;
 	shadow->branch = element->range.branch;
-	strand->awaits_target = element->range.ending == ENDS_TAKEN;
-	if (UNLIKELY(strand->counts_ranges))
-		call_tree_count_range(&strand->stacks->world.tree, shadow->node, element);
+	trace->awaits_target = element->range.ending == ENDS_TAKEN;
+	if (UNLIKELY(trace->counts_ranges))
+		call_tree_count_range(&trace->stacks->shared.tree, shadow->node, element);
 }
 
 static bool may_stay_in_function(enum branch_kind kind)
@@ -239,65 +240,65 @@ static bool may_stay_in_function(enum branch_kind kind)
 	       (1u << BRANCH_CONDITIONAL | 1u << BRANCH_JUMP | 1u << BRANCH_INDIRECT_JUMP);
 }
 
-static inline void reach_target(struct strand *strand, const struct place *place)
+static inline void reach_target(struct stack_stream *trace, const struct place *place)
 {
-	struct shadow *shadow = &strand->thread->shadow;
+	struct shadow *shadow = &trace->thread->shadow;
 
 	if (may_stay_in_function(shadow->branch) && shadow_holds(shadow, place) &&
-	    !strand->counts_ranges) {
+	    !trace->counts_ranges) {
 		shadow->next = place->addr;
 		shadow->next_offset = place->offset;
-		strand->awaits_target = false;
+		trace->awaits_target = false;
 	} else {
-		take_branch(strand, place);
+		take_branch(trace, place);
 	}
 }
 
-static void take_target(struct strand *strand, const struct element *element)
+static void take_target(struct stack_stream *trace, const struct element *element)
 {
-	if (UNLIKELY(!strand->awaits_target))
+	if (UNLIKELY(!trace->awaits_target))
 		return;
 	if (LIKELY(element->target.known && element->target.place.image))
-		reach_target(strand, &element->target.place);
+		reach_target(trace, &element->target.place);
 	else
-		take_branch(strand, NULL);
+		take_branch(trace, NULL);
 }
 
 static struct extent extent_at(void *self, const struct place *place)
 {
-	const struct strand *strand = self;
-	const struct shadow *shadow = &strand->thread->shadow;
+	const struct stack_stream *trace = self;
+	const struct shadow *shadow = &trace->thread->shadow;
 
 	if (!shadow_holds(shadow, place) || place->addr != shadow->next)
 		return (struct extent){0};
 	return (struct extent){shadow->start, shadow->size};
 }
 
-static struct extent take_leap(void *self, const struct leap *leap)
+static struct extent take_branch_event(void *self, const struct branch_event *event)
 {
-	struct strand *strand = self;
-	struct shadow *shadow = &strand->thread->shadow;
+	struct stack_stream *trace = self;
+	struct shadow *shadow = &trace->thread->shadow;
 
-	shadow->insns += leap->insns;
-	shadow->last = leap->from;
-	shadow->branch = leap->branch;
-	shadow->next = leap->from.addr + A64_INSTRUCTION_SIZE;
-	shadow->next_offset = leap->from.offset + A64_INSTRUCTION_SIZE;
-	reach_target(strand, &leap->to);
-	return extent_at(strand, &leap->to);
+	shadow->insns += event->insns;
+	shadow->last = event->from;
+	shadow->branch = event->branch;
+	shadow->next = event->from.addr + A64_INSTRUCTION_SIZE;
+	shadow->next_offset = event->from.offset + A64_INSTRUCTION_SIZE;
+	reach_target(trace, &event->to);
+	return extent_at(trace, &event->to);
 }
 
-static void take_context(struct strand *strand, const struct context *context)
+static void take_context(struct stack_stream *trace, const struct context *context)
 {
-	if (context->tid != strand->context.tid ||
-	    (context->tid <= 0 && context->context_id != strand->context.context_id))
-		release_thread(strand);
-	strand->context = *context;
+	if (context->tid != trace->context.tid ||
+	    (context->tid <= 0 && context->context_id != trace->context.context_id))
+		release_thread(trace);
+	trace->context = *context;
 }
 
-static void take_exception(struct strand *strand, const struct element *element)
+static void take_exception(struct stack_stream *trace, const struct element *element)
 {
-	struct shadow *shadow = current_shadow(strand);
+	struct shadow *shadow = current_shadow(trace);
 
 	if (element->exception.has_address)
 		shadow_exception(shadow, element->exception.resume);
@@ -305,12 +306,12 @@ static void take_exception(struct strand *strand, const struct element *element)
 		shadow_forget(shadow);
 }
 
-static void take_timestamp(struct strand *strand, const struct element *element)
+static void take_timestamp(struct stack_stream *trace, const struct element *element)
 {
 	if (!element->timestamp.has_time)
 		return;
-	strand->moment.time = element->timestamp.time;
-	strand->thread->moment.time = max_u64(strand->thread->moment.time, element->timestamp.time);
+	trace->moment.time = element->timestamp.time;
+	trace->thread->moment.time = max_u64(trace->thread->moment.time, element->timestamp.time);
 }
 
 /* The trace is whole, but we lack the code to follow it. */
@@ -329,58 +330,58 @@ void stacks_gap(struct stacks *stacks, enum gap_reason reason)
 	stacks->losses += !keeps_contexts;
 }
 
-static void take_gap(struct strand *strand, enum gap_reason reason)
+static void take_gap(struct stack_stream *trace, enum gap_reason reason)
 {
-	struct shadow *shadow = current_shadow(strand);
+	struct shadow *shadow = current_shadow(trace);
 
 	if (hides_code(reason))
 		shadow_out_of_sight(shadow);
 	else
 		shadow_forget(shadow);
-	stacks_gap(strand->stacks, reason);
+	stacks_gap(trace->stacks, reason);
 }
 
-static __attribute__((noinline)) void take_rare_element(struct strand *strand,
+static __attribute__((noinline)) void take_rare_element(struct stack_stream *trace,
 							const struct element *element)
 {
 	switch (element->kind) {
 	case ELEMENT_CONTEXT:
-		take_context(strand, &element->context);
+		take_context(trace, &element->context);
 		break;
 	case ELEMENT_EXCEPTION:
-		take_exception(strand, element);
+		take_exception(trace, element);
 		break;
 	case ELEMENT_TRACE_ON:
-		if (has_thread(strand))
-			shadow_trace_on(current_shadow(strand));
+		if (has_thread(trace))
+			shadow_trace_on(current_shadow(trace));
 		break;
 	case ELEMENT_TIMESTAMP:
-		take_timestamp(strand, element);
+		take_timestamp(trace, element);
 		break;
 	case ELEMENT_GAP:
-		take_gap(strand, element->gap.reason);
+		take_gap(trace, element->gap.reason);
 		break;
 	default:
 		break;
 	}
 }
 
-static void take_element(void *strand, const struct element *element)
+static void take_element(void *trace, const struct element *element)
 {
 	if (element->kind == ELEMENT_RANGE)
-		take_range(strand, element);
+		take_range(trace, element);
 	else if (element->kind == ELEMENT_TARGET)
-		take_target(strand, element);
+		take_target(trace, element);
 	else if (element->kind != ELEMENT_ADDRESS)
-		take_rare_element(strand, element);
+		take_rare_element(trace, element);
 }
 
-static void *open_strand(void *self, const struct unit *unit, const struct chunk *chunk)
+static void *open_trace_stream(void *self, const struct unit *unit, const struct chunk *chunk)
 {
 	struct stacks *stacks = self;
-	struct strand *strand = must_malloc(sizeof *strand);
+	struct stack_stream *trace = must_malloc(sizeof *trace);
 
-	*strand = (struct strand){
+	*trace = (struct stack_stream){
 		.thread = &stacks->nobody,
 		.stacks = stacks,
 		.counts_ranges = stacks->output.records == STACK_RANGES,
@@ -391,19 +392,19 @@ static void *open_strand(void *self, const struct unit *unit, const struct chunk
 			   .chunk = chunk->number,
 			   .time = unit->clock.mult ? chunk->start_time : 0},
 	};
-	return strand;
+	return trace;
 }
 
-static void close_strand(void *strand)
+static void close_trace_stream(void *trace)
 {
-	release_thread(strand);
-	free(strand);
+	release_thread(trace);
+	free(trace);
 }
 
 struct sink stacks_sink(struct stacks *stacks)
 {
-	static const struct shortcut shortcut = {extent_at, take_leap};
+	static const struct fast_path fast_path = {extent_at, take_branch_event};
 
-	return (struct sink){stacks, open_strand, take_element, close_strand,
-			     stacks->output.records == STACK_RANGES ? NULL : &shortcut};
+	return (struct sink){stacks, open_trace_stream, take_element, close_trace_stream,
+			     stacks->output.records == STACK_RANGES ? NULL : &fast_path};
 }

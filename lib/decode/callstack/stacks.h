@@ -31,15 +31,15 @@ struct stack_output {
 struct stacks;
 
 /* Both arguments are copied, and the layout is closed in the end. */
-struct stacks *stacks_new(const struct layout *layout, const struct stack_output *output);
+struct stacks *stacks_new(const struct function_finder *finder, const struct stack_output *output);
 void stacks_free(struct stacks *stacks); /* accepts NULL */
 
 struct sink stacks_sink(struct stacks *stacks);
 
-/* Tells of a gap that no strand reports. Any waiting thread may have run in lost trace. */
+/* Tells of a gap that no trace stream reports. Any waiting thread may have run in lost trace. */
 void stacks_gap(struct stacks *stacks, enum gap_reason reason);
 
-/* Writes what is still held, once every strand is closed. */
+/* Writes what is still held, once every trace stream is closed. */
 void stacks_finish(struct stacks *stacks);
 
 #endif

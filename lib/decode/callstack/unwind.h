@@ -12,11 +12,11 @@ size_t unwind_to_landing_pad(const struct shadow *shadow, const struct place *pl
 size_t unwind_to_earlier_call(struct shadow *shadow, const struct place *place);
 
 /* These two give the number of cases that are left. With one, the frames are as they must be now.
- * With more, they are in the shadow's doubt, and the caller starts them again. */
+ * With more, they are in the shadow's ambiguity, and the caller starts them again. */
 
 /* For a longjmp that unwind_to_earlier_call() cannot place: each frame that fits is a case. */
-size_t unwind_into_doubt(struct shadow *shadow, const struct place *place);
-/* The doubted frame returns to `address`. */
-size_t unwind_settle_doubt(struct shadow *shadow, uint64_t address);
+size_t unwind_ambiguously(struct shadow *shadow, const struct place *place);
+/* The ambiguous frame returns to `address`. */
+size_t unwind_resolve_ambiguity(struct shadow *shadow, uint64_t address);
 
 #endif

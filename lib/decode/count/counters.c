@@ -1,14 +1,14 @@
 #include "decode/count/counters.h"
 
-void census_init(struct census *census, struct census_options options)
+void counters_init(struct counters *counters, struct count_options options)
 {
-	*census = (struct census){options, TABLE_OF(struct count), TABLE_OF(struct count)};
+	*counters = (struct counters){options, TABLE_OF(struct count), TABLE_OF(struct count)};
 }
 
-void census_free(struct census *census)
+void counters_free(struct counters *counters)
 {
-	table_free(&census->ranges);
-	table_free(&census->branches);
+	table_free(&counters->ranges);
+	table_free(&counters->branches);
 }
 
 void counts_add(struct table *counts, const struct count *more)
@@ -18,8 +18,8 @@ void counts_add(struct table *counts, const struct count *more)
 
 static bool get_count(const void *self, enum count_kind kind, size_t index, struct count *count)
 {
-	const struct census *census = self;
-	const struct table *counts = kind == COUNT_RANGES ? &census->ranges : &census->branches;
+	const struct counters *counters = self;
+	const struct table *counts = kind == COUNT_RANGES ? &counters->ranges : &counters->branches;
 
 	if (index >= counts->count)
 		return false;
@@ -27,14 +27,14 @@ static bool get_count(const void *self, enum count_kind kind, size_t index, stru
 	return true;
 }
 
-struct count_source census_counts(const struct census *census)
+struct count_source counters_counts(const struct counters *counters)
 {
-	return (struct count_source){census, max_u64(census->ranges.count, census->branches.count),
-				     get_count};
+	return (struct count_source){
+		counters, max_u64(counters->ranges.count, counters->branches.count), get_count};
 }
 
 struct counter {
-	struct census *census;
+	struct counters *counters;
 	struct count blank; /* has the owner */
 	bool holding;	    /* a direct branch that, for simpleperf, goes to the next range */
 	struct count held;
@@ -45,9 +45,9 @@ static void *open_counter(void *self, const struct unit *unit, const struct chun
 	struct counter *counter = must_calloc(1, sizeof *counter);
 
 	(void)unit;
-	counter->census = self;
+	counter->counters = self;
 	counter->blank.key.pid = -1;
-	counter->blank.key.tid = counter->census->options.per_thread ? chunk->tid : -1;
+	counter->blank.key.tid = counter->counters->options.per_thread ? chunk->tid : -1;
 	return counter;
 }
 
@@ -68,7 +68,7 @@ static void aim(struct count *branch, const struct place *target)
 static void release(struct counter *counter)
 {
 	if (counter->holding)
-		increment(&counter->census->branches, &counter->held);
+		increment(&counter->counters->branches, &counter->held);
 	counter->holding = false;
 }
 
@@ -83,14 +83,14 @@ static void count_range(struct counter *counter, const struct element *element)
 	range.key.offset = element->range.first.offset;
 	range.key.other = element->range.last;
 	range.key.detail = element->range.insns;
-	increment(&counter->census->ranges, &range)->not_taken +=
+	increment(&counter->counters->ranges, &range)->not_taken +=
 		element->range.ending == ENDS_NOT_TAKEN;
 }
 
 static void count_branch(struct counter *counter, const struct element *element)
 {
 	enum branch_kind kind = element->target.branch;
-	bool like_simpleperf = counter->census->options.like_simpleperf;
+	bool like_simpleperf = counter->counters->options.like_simpleperf;
 	bool known = element->target.known && !(like_simpleperf && branch_is_indirect(kind));
 
 	counter->held = counter->blank;
@@ -113,7 +113,7 @@ static void count_element(void *self, const struct element *element)
 		count_branch(counter, element);
 	} else if (element->kind == ELEMENT_TRACE_ON || element->kind == ELEMENT_GAP) {
 		release(counter);
-	} else if (element->kind == ELEMENT_CONTEXT && counter->census->options.per_thread) {
+	} else if (element->kind == ELEMENT_CONTEXT && counter->counters->options.per_thread) {
 		counter->blank.key.pid = element->context.pid;
 		counter->blank.key.tid = element->context.tid;
 	}
@@ -125,7 +125,7 @@ static void close_counter(void *self)
 	free(self);
 }
 
-struct sink census_sink(struct census *census)
+struct sink counters_sink(struct counters *counters)
 {
-	return (struct sink){census, open_counter, count_element, close_counter, NULL};
+	return (struct sink){counters, open_counter, count_element, close_counter, NULL};
 }

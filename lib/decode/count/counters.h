@@ -1,4 +1,4 @@
-/* Counts in hash tables, made one at a time. One thread fills a census. */
+/* Counts in hash tables, made one at a time. One thread fills a set of counters. */
 #ifndef DECODE_COUNT_COUNTERS_H
 #define DECODE_COUNT_COUNTERS_H
 
@@ -6,26 +6,26 @@
 #include "decode/count/count.h"
 #include "decode/element.h"
 
-struct census_options {
+struct count_options {
 	bool per_thread;
 	/* Indirect branches get no target, and direct ones the start of the next range. */
 	bool like_simpleperf;
 };
 
-struct census {
-	struct census_options options;
+struct counters {
+	struct count_options options;
 	struct table ranges, branches; /* of struct count */
 };
 
-void census_init(struct census *census, struct census_options options);
-void census_free(struct census *census);
+void counters_init(struct counters *counters, struct count_options options);
+void counters_free(struct counters *counters);
 
 /* Counts the elements that it gets. */
-struct sink census_sink(struct census *census);
+struct sink counters_sink(struct counters *counters);
 
-/* To one of a census's two tables. */
+/* To one of a set of counters' two tables. */
 void counts_add(struct table *counts, const struct count *more);
 
-struct count_source census_counts(const struct census *census);
+struct count_source counters_counts(const struct counters *counters);
 
 #endif

@@ -45,38 +45,38 @@ static uint64_t rough_key(const struct count *count)
 	return image << OFFSET_BITS | min_u64(count->key.offset, (UINT64_C(1) << OFFSET_BITS) - 1);
 }
 
-static void write_range(const struct count *count, struct catalog *catalog)
+static void write_range(const struct count *count, struct image_ids *image_ids)
 {
-	range_begin(catalog->out, &(struct range){
-					  .image = catalog_id(catalog, count->key.image),
-					  .owner = {count->key.pid, count->key.tid, NO_ID},
-					  .start = count->key.offset,
-					  .last = count->key.offset + count->key.other,
-					  .insns = count->key.detail,
-					  .count = count->count,
-					  .not_taken = count->not_taken,
-				  });
-	writer_end(catalog->out);
+	range_begin(image_ids->out, &(struct range){
+					    .image = image_ids_get(image_ids, count->key.image),
+					    .owner = {count->key.pid, count->key.tid, NO_ID},
+					    .start = count->key.offset,
+					    .last = count->key.offset + count->key.other,
+					    .insns = count->key.detail,
+					    .count = count->count,
+					    .not_taken = count->not_taken,
+				    });
+	writer_end(image_ids->out);
 }
 
-static void write_branch(const struct count *count, struct catalog *catalog)
+static void write_branch(const struct count *count, struct image_ids *image_ids)
 {
-	struct branch branch = {.image = catalog_id(catalog, count->key.image),
+	struct branch branch = {.image = image_ids_get(image_ids, count->key.image),
 				.owner = {count->key.pid, count->key.tid, NO_ID},
 				.from = count->key.offset,
 				.to = count->key.other,
 				.kind = (enum branch_kind)count->key.detail,
 				.count = count->count};
 
-	branch.to_image = catalog_id(catalog, count->key.to_image);
-	branch_begin(catalog->out, &branch);
-	writer_end(catalog->out);
+	branch.to_image = image_ids_get(image_ids, count->key.to_image);
+	branch_begin(image_ids->out, &branch);
+	writer_end(image_ids->out);
 }
 
 typedef VEC(struct count) count_list;
 
 /* Sums and writes the few that share a rough key, and empties the list. */
-static void write_alike(count_list *alike, enum count_kind kind, struct catalog *catalog)
+static void write_alike(count_list *alike, enum count_kind kind, struct image_ids *image_ids)
 {
 	if (alike->count > 1)
 		VEC_SORT(alike, compare_counts);
@@ -85,7 +85,7 @@ static void write_alike(count_list *alike, enum count_kind kind, struct catalog 
 		    compare_counts(count, count + 1) == 0)
 			count_add(count + 1, count);
 		else
-			(kind == COUNT_RANGES ? write_range : write_branch)(count, catalog);
+			(kind == COUNT_RANGES ? write_range : write_branch)(count, image_ids);
 	}
 	alike->count = 0;
 }
@@ -101,7 +101,8 @@ static void gather(count_list *alike, const struct count *count)
 		VEC_PUSH(alike, *count);
 }
 
-static void write_kind(const count_sources *sources, enum count_kind kind, struct catalog *catalog)
+static void write_kind(const count_sources *sources, enum count_kind kind,
+		       struct image_ids *image_ids)
 {
 	VEC(struct rank) ranks = {0};
 	count_list alike = {0};
@@ -121,14 +122,14 @@ static void write_kind(const count_sources *sources, enum count_kind kind, struc
 		source->get(source->self, kind, rank->index % ((size_t)1 << INDEX_BITS), &count);
 		gather(&alike, &count);
 		if (rank + 1 == ranks.items + ranks.count || rank[1].key != rank->key)
-			write_alike(&alike, kind, catalog);
+			write_alike(&alike, kind, image_ids);
 	}
 	VEC_FREE(&alike);
 	VEC_FREE(&ranks);
 }
 
-void sum_write(const count_sources *sources, struct catalog *catalog)
+void sum_write(const count_sources *sources, struct image_ids *image_ids)
 {
-	write_kind(sources, COUNT_RANGES, catalog);
-	write_kind(sources, COUNT_BRANCHES, catalog);
+	write_kind(sources, COUNT_RANGES, image_ids);
+	write_kind(sources, COUNT_BRANCHES, image_ids);
 }

@@ -7,6 +7,6 @@
 
 typedef VEC(struct count_source) count_sources;
 
-void sum_write(const count_sources *sources, struct catalog *catalog);
+void sum_write(const count_sources *sources, struct image_ids *image_ids);
 
 #endif

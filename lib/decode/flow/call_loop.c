@@ -2,145 +2,143 @@
 
 #include "decode/flow/loop_cursor.h"
 
-struct strider {
-	struct runner runner;
+struct call_loop {
+	struct loop_cursor cursor;
 	struct flow *flow;
 	struct graph *graph;
 	struct image *image;
-	uint64_t view_offset; /* the file offset of the runner's view */
+	uint64_t view_offset; /* the file offset of the cursor's view */
 	struct extent extent; /* in offsets from that */
 	uint64_t insns;	      /* not yet reported */
 };
 
-INLINE struct place place_in_view(const struct strider *strider, uint64_t offset)
+INLINE struct place place_in_view(const struct call_loop *loop, uint64_t offset)
 {
-	return (struct place){strider->runner.base + offset, strider->image,
-			      strider->view_offset + offset};
+	return (struct place){loop->cursor.base + offset, loop->image, loop->view_offset + offset};
 }
 
-INLINE struct place place_of_runner(const struct strider *strider)
+INLINE struct place place_of_cursor(const struct call_loop *loop)
 {
-	return place_in_view(strider, graph_block(strider->graph, strider->runner.node)->offset);
+	return place_in_view(loop, graph_block(loop->graph, loop->cursor.node)->offset);
 }
 
-INLINE bool within_extent(const struct strider *strider, uint32_t node)
+INLINE bool within_extent(const struct call_loop *loop, uint32_t node)
 {
-	return graph_block(strider->graph, node)->offset - strider->extent.start <
-	       strider->extent.size;
+	return graph_block(loop->graph, node)->offset - loop->extent.start < loop->extent.size;
 }
 
-/* The runner is at the branch's target. False if the sink wants elements from here on. */
-INLINE bool report(struct strider *strider, struct place from, enum branch_kind branch)
+/* The cursor is at the branch's target. False if the sink wants elements from here on. */
+INLINE bool report(struct call_loop *loop, struct place from, enum branch_kind branch)
 {
-	struct strand *strand = strider->flow->walker.strand;
-	struct leap leap = {strider->insns, from, place_of_runner(strider), branch};
+	struct trace_stream *trace = loop->flow->walker.trace;
+	struct branch_event event = {loop->insns, from, place_of_cursor(loop), branch};
 
-	strand->ledger->instructions += strider->insns;
-	strider->insns = 0;
-	strider->extent = strand->sink->shortcut->leap(strand->sink_state, &leap);
-	strider->extent.start -= strider->view_offset;
-	return within_extent(strider, strider->runner.node);
+	trace->stats->instructions += loop->insns;
+	loop->insns = 0;
+	loop->extent = trace->sink->fast_path->on_branch(trace->sink_state, &event);
+	loop->extent.start -= loop->view_offset;
+	return within_extent(loop, loop->cursor.node);
 }
 
-/* Moves the runner to where the next atom's indirect branch went, if that is at hand. */
-INLINE bool find_target(struct strider *strider, bool return_stack)
+/* Moves the cursor to where the next atom's indirect branch went, if that is at hand. */
+INLINE bool find_target(struct call_loop *loop, bool return_stack)
 {
-	struct runner *runner = &strider->runner;
+	struct loop_cursor *cursor = &loop->cursor;
 	uint32_t offset;
-	const struct region *region = take_target(strider->flow, runner, return_stack, &offset);
+	const struct region *region = take_target(loop->flow, cursor, return_stack, &offset);
 	const struct link *link;
 	uint64_t target;
 
 	if (!region)
 		return false;
 	target = (uint64_t)region->view << 32 | offset;
-	link = links_probe(&strider->graph->links, runner->node, target);
+	link = links_probe(&loop->graph->links, cursor->node, target);
 	if (UNLIKELY(!link->target))
-		link = graph_add_link(strider->graph, runner->node, target);
-	runner->node = link->node;
-	runner->base = region->code.start;
-	strider->image = region->code.image;
-	strider->view_offset = region->code.offset;
+		link = graph_add_link(loop->graph, cursor->node, target);
+	cursor->node = link->node;
+	cursor->base = region->code.start;
+	loop->image = region->code.image;
+	loop->view_offset = region->code.offset;
 	return true;
 }
 
 /* Takes an atom that may leave the extent. False if the flow must go on from here. */
-INLINE bool take_leap(struct strider *strider, uint32_t next, bool return_stack)
+INLINE bool take_branch_event(struct call_loop *loop, uint32_t next, bool return_stack)
 {
-	struct runner *runner = &strider->runner;
-	struct block block = *graph_block(strider->graph, runner->node);
-	struct place from = place_in_view(strider, block.offset + 4 * (uint64_t)block.insns - 4);
+	struct loop_cursor *cursor = &loop->cursor;
+	struct block block = *graph_block(loop->graph, cursor->node);
+	struct place from = place_in_view(loop, block.offset + 4 * (uint64_t)block.insns - 4);
 	bool links = branch_links(block.branch);
 
-	if (!(runner->atoms & 1) || block.ending != A64_BRANCH || next == EDGE_BLOCKED)
+	if (!(cursor->atoms & 1) || block.ending != A64_BRANCH || next == EDGE_BLOCKED)
 		return false;
 	if (next >= FIRST_NODE)
-		runner->node = next & ~(uint32_t)EDGE_PUSHES;
-	else if (!find_target(strider, return_stack))
+		cursor->node = next & ~(uint32_t)EDGE_PUSHES;
+	else if (!find_target(loop, return_stack))
 		return false;
 	if (return_stack && links)
-		return_stack_push(&strider->flow->returns, from.addr + 4);
-	runner->atoms >>= 1;
-	strider->insns += block.insns;
-	return report(strider, from, block.branch);
+		return_stack_push(&loop->flow->returns, from.addr + 4);
+	cursor->atoms >>= 1;
+	loop->insns += block.insns;
+	return report(loop, from, block.branch);
 }
 
-INLINE bool take_atoms(struct strider *strider, bool return_stack)
+INLINE bool take_atoms(struct call_loop *loop, bool return_stack)
 {
-	struct runner *runner = &strider->runner;
-	struct graph *graph = strider->graph;
+	struct loop_cursor *cursor = &loop->cursor;
+	struct graph *graph = loop->graph;
 
 	do {
-		uint32_t edge = runner->node + (runner->atoms & 1);
+		uint32_t edge = cursor->node + (cursor->atoms & 1);
 		uint32_t next = graph->edges.items[edge].next;
-		const struct block *block = graph_block(graph, runner->node);
+		const struct block *block = graph_block(graph, cursor->node);
 
 		if (LIKELY(next >= FIRST_NODE && block->branch != BRANCH_CALL &&
-			   within_extent(strider, next))) {
-			strider->insns += block->insns;
-			runner->node = next;
-			runner->atoms >>= 1;
+			   within_extent(loop, next))) {
+			loop->insns += block->insns;
+			cursor->node = next;
+			cursor->atoms >>= 1;
 		} else if (UNLIKELY(next == EDGE_UNKNOWN)) {
 			graph_follow(graph, edge);
-		} else if (!take_leap(strider, next, return_stack)) {
+		} else if (!take_branch_event(loop, next, return_stack)) {
 			return false;
 		}
-	} while (runner->atoms != NO_ATOMS);
+	} while (cursor->atoms != NO_ATOMS);
 	return true;
 }
 
-size_t stride(struct flow *flow, struct parser *parser, const uint8_t *bytes, size_t size,
-	      uint32_t *atoms)
+size_t call_loop(struct flow *flow, struct parser *parser, const uint8_t *bytes, size_t size,
+		 uint32_t *atoms)
 {
 	struct walker *walker = &flow->walker;
-	struct strand *strand = walker->strand;
+	struct trace_stream *trace = walker->trace;
 	bool return_stack = walker->style.return_stack;
 
 	*atoms = NO_ATOMS;
-	if (size <= MARGIN || strand->skipped || !walker_find_node(walker))
+	if (size <= MARGIN || trace->skipped || !walker_find_node(walker))
 		return 0;
-	struct strider strider = {runner_start(flow, parser, bytes), flow, walker->graph,
-				  walker->region.code.image,
-				  .view_offset = walker->region.code.offset};
-	struct runner *runner = &strider.runner;
-	struct place place = place_of_runner(&strider);
+	struct call_loop loop = {loop_cursor_start(flow, parser, bytes), flow, walker->graph,
+				 walker->region.code.image,
+				 .view_offset = walker->region.code.offset};
+	struct loop_cursor *cursor = &loop.cursor;
+	struct place place = place_of_cursor(&loop);
 
-	strider.extent = strand->sink->shortcut->extent(strand->sink_state, &place);
-	strider.extent.start -= strider.view_offset;
-	if (!within_extent(&strider, runner->node))
+	loop.extent = trace->sink->fast_path->extent(trace->sink_state, &place);
+	loop.extent.start -= loop.view_offset;
+	if (!within_extent(&loop, cursor->node))
 		return 0;
-	while (runner->at < bytes + size - MARGIN) {
-		if (LIKELY(*runner->at >= FIRST_ATOM_HEADER)) {
-			runner->atoms = packet_atoms[*runner->at++ - FIRST_ATOM_HEADER];
-			if (!take_atoms(&strider, return_stack))
+	while (cursor->at < bytes + size - MARGIN) {
+		if (LIKELY(*cursor->at >= FIRST_ATOM_HEADER)) {
+			cursor->atoms = packet_atoms[*cursor->at++ - FIRST_ATOM_HEADER];
+			if (!take_atoms(&loop, return_stack))
 				break;
-		} else if (!take_known_address(strider.graph, runner)) {
+		} else if (!take_known_address(loop.graph, cursor)) {
 			break;
 		}
 	}
-	if (strider.insns)
-		report(&strider, place_of_runner(&strider), BRANCH_JUMP);
-	runner_stop(runner, flow, parser);
-	*atoms = runner->atoms;
-	return (size_t)(runner->at - bytes);
+	if (loop.insns)
+		report(&loop, place_of_cursor(&loop), BRANCH_JUMP);
+	loop_cursor_stop(cursor, flow, parser);
+	*atoms = cursor->atoms;
+	return (size_t)(cursor->at - bytes);
 }

@@ -3,89 +3,90 @@
 #include "decode/flow/loop_cursor.h"
 
 /* Takes the indirect branch that the next atom stands for, if its target is at hand. */
-INLINE bool take_indirect(struct flow *flow, struct runner *runner, bool return_stack, bool links)
+INLINE bool take_indirect(struct flow *flow, struct loop_cursor *cursor, bool return_stack,
+			  bool links)
 {
 	struct graph *graph = flow->walker.graph;
 	uint32_t offset;
-	const struct region *region = take_target(flow, runner, return_stack, &offset);
+	const struct region *region = take_target(flow, cursor, return_stack, &offset);
 	struct link *link;
 	uint64_t target;
 
 	if (!region)
 		return false;
 	target = (uint64_t)region->view << 32 | offset;
-	link = links_probe(&graph->links, runner->node, target);
+	link = links_probe(&graph->links, cursor->node, target);
 	if (UNLIKELY(!link->target))
-		link = graph_add_link(graph, runner->node, target);
+		link = graph_add_link(graph, cursor->node, target);
 	link->count++;
 	if (return_stack && links)
-		return_stack_push(&flow->returns, address_after(graph, runner));
-	runner->node = link->node;
-	runner->base = region->code.start;
-	runner->atoms >>= 1;
+		return_stack_push(&flow->returns, address_after(graph, cursor));
+	cursor->node = link->node;
+	cursor->base = region->code.start;
+	cursor->atoms >>= 1;
 	return true;
 }
 
 /* False if it stopped at an atom that the flow must take. */
-INLINE bool take_atoms(struct flow *flow, struct runner *runner, bool return_stack)
+INLINE bool take_atoms(struct flow *flow, struct loop_cursor *cursor, bool return_stack)
 {
 	struct graph *graph = flow->walker.graph;
 	struct edge *edges = graph->edges.items;
 
 	do {
-		struct edge *edge = &edges[runner->node + (runner->atoms & 1)];
+		struct edge *edge = &edges[cursor->node + (cursor->atoms & 1)];
 		uint32_t next = edge->next;
 
 		if (LIKELY(next >= FIRST_NODE)) {
 			if (return_stack && next & EDGE_PUSHES) {
-				return_stack_push(&flow->returns, address_after(graph, runner));
+				return_stack_push(&flow->returns, address_after(graph, cursor));
 				next -= EDGE_PUSHES;
 			}
 			edge->count++;
-			runner->node = next;
-			runner->atoms >>= 1;
+			cursor->node = next;
+			cursor->atoms >>= 1;
 			continue;
 		}
 		if (UNLIKELY(next == EDGE_UNKNOWN))
 			graph_follow(graph, (uint32_t)(edge - edges));
 		else if (next == EDGE_BLOCKED ||
-			 !take_indirect(flow, runner, return_stack, next == EDGE_INDIRECT_CALL))
+			 !take_indirect(flow, cursor, return_stack, next == EDGE_INDIRECT_CALL))
 			return false;
 		edges = graph->edges.items;
-	} while (runner->atoms != NO_ATOMS);
+	} while (cursor->atoms != NO_ATOMS);
 	return true;
 }
 
-INLINE struct runner run(struct flow *flow, struct runner runner, const uint8_t *end,
-			 bool return_stack)
+INLINE struct loop_cursor run(struct flow *flow, struct loop_cursor cursor, const uint8_t *end,
+			      bool return_stack)
 {
-	while (runner.at < end) {
-		if (LIKELY(*runner.at >= FIRST_ATOM_HEADER)) {
-			runner.atoms = packet_atoms[*runner.at++ - FIRST_ATOM_HEADER];
-			if (!take_atoms(flow, &runner, return_stack))
+	while (cursor.at < end) {
+		if (LIKELY(*cursor.at >= FIRST_ATOM_HEADER)) {
+			cursor.atoms = packet_atoms[*cursor.at++ - FIRST_ATOM_HEADER];
+			if (!take_atoms(flow, &cursor, return_stack))
 				break;
-		} else if (!take_known_address(flow->walker.graph, &runner)) {
+		} else if (!take_known_address(flow->walker.graph, &cursor)) {
 			break;
 		}
 	}
-	return runner;
+	return cursor;
 }
 
-size_t sprint(struct flow *flow, struct parser *parser, const uint8_t *bytes, size_t size,
-	      uint32_t *atoms)
+size_t count_loop(struct flow *flow, struct parser *parser, const uint8_t *bytes, size_t size,
+		  uint32_t *atoms)
 {
 	struct walker *walker = &flow->walker;
-	struct runner runner;
+	struct loop_cursor cursor;
 
 	*atoms = NO_ATOMS;
 	if (size <= MARGIN || !walker_find_node(walker))
 		return 0;
-	runner = runner_start(flow, parser, bytes);
+	cursor = loop_cursor_start(flow, parser, bytes);
 	if (walker->style.return_stack)
-		runner = run(flow, runner, bytes + size - MARGIN, true);
+		cursor = run(flow, cursor, bytes + size - MARGIN, true);
 	else
-		runner = run(flow, runner, bytes + size - MARGIN, false);
-	runner_stop(&runner, flow, parser);
-	*atoms = runner.atoms;
-	return (size_t)(runner.at - bytes);
+		cursor = run(flow, cursor, bytes + size - MARGIN, false);
+	loop_cursor_stop(&cursor, flow, parser);
+	*atoms = cursor.atoms;
+	return (size_t)(cursor.at - bytes);
 }

@@ -5,9 +5,9 @@
 
 #include "decode/flow/flow.h"
 
-/* Starts at an atom packet with the flow PLACED, and returns the bytes that it used. The flow is
- * PLACED again, and must next take `*atoms`, the rest of the last byte used. */
-size_t sprint(struct flow *flow, struct parser *parser, const uint8_t *bytes, size_t size,
-	      uint32_t *atoms);
+/* Starts at an atom packet with the flow FLOW_AT_ADDRESS, and returns the bytes that it used. The
+ * flow is FLOW_AT_ADDRESS again, and must next take `*atoms`, the rest of the last byte used. */
+size_t count_loop(struct flow *flow, struct parser *parser, const uint8_t *bytes, size_t size,
+		  uint32_t *atoms);
 
 #endif

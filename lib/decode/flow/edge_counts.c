@@ -31,7 +31,7 @@ static bool get_count(const void *self, enum count_kind kind, size_t index, stru
 	struct passes passes = passes_at(graph, index);
 	const struct block *block = graph_block(graph, passes.node);
 	bool is_branch = block->ending == A64_BRANCH;
-	const struct view *view;
+	const struct code_view *view;
 
 	if (kind == COUNT_RANGES ? !passes.not_taken && !passes.taken : !passes.taken || !is_branch)
 		return false;
@@ -78,7 +78,7 @@ uint64_t graph_instructions(const struct graph *graph)
 	return instructions;
 }
 
-uint64_t graph_make_room(struct graph *graph, struct census *census)
+uint64_t graph_make_room(struct graph *graph, struct counters *counters)
 {
 	uint64_t instructions = 0;
 	struct count count;
@@ -89,9 +89,9 @@ uint64_t graph_make_room(struct graph *graph, struct census *census)
 		if (max_u64(edges[0].count, edges[1].count) <= UINT32_MAX - GRAPH_ROOM)
 			continue;
 		if (get_count(graph, COUNT_RANGES, i, &count))
-			counts_add(&census->ranges, &count);
+			counts_add(&counters->ranges, &count);
 		if (get_count(graph, COUNT_BRANCHES, i, &count))
-			counts_add(&census->branches, &count);
+			counts_add(&counters->branches, &count);
 		instructions += instructions_at(graph, i);
 		edges[0].count = edges[1].count = 0;
 	}

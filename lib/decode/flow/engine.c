@@ -13,8 +13,8 @@ enum { Q_HEADERS = 0xa }; /* their high four bits */
 
 struct fast_state {
 	struct graph graph;
-	struct census *census;
-	struct ledger *ledger;
+	struct counters *counters;
+	struct statistics *stats;
 	uint64_t atoms_since_room; /* at most */
 	struct table aarch32;	   /* of struct aarch32_walker */
 };
@@ -26,11 +26,11 @@ struct aarch32_walker {
 
 struct decoder {
 	struct fast_state *state;
-	struct strand *strand;
+	struct trace_stream *trace;
 	struct parser parser;
 	struct speculation speculation;
 	struct flow flow;
-	const char *refusal; /* what makes the whole strand undecodable */
+	const char *refusal; /* what makes the whole trace stream undecodable */
 	bool ready;	     /* a Trace Info has been seen since the last loss */
 	bool incomplete;     /* `waiting` is an exception or a Q whose address comes next */
 	struct packet waiting;
@@ -41,21 +41,21 @@ struct decoder {
 	uint64_t next_ticks;
 };
 
-struct fast_state *fast_state_new(struct census *census, struct ledger *ledger)
+struct fast_state *fast_state_new(struct counters *counters, struct statistics *stats)
 {
 	struct fast_state *state = must_calloc(1, sizeof *state);
 
 	graph_init(&state->graph);
-	state->census = census;
-	state->ledger = ledger;
+	state->counters = counters;
+	state->stats = stats;
 	state->aarch32 = TABLE_OF(struct aarch32_walker);
 	return state;
 }
 
 struct count_source fast_state_finish(struct fast_state *state)
 {
-	state->ledger->instructions += graph_instructions(&state->graph);
-	state->ledger->newer_branches |= state->graph.followed_newer;
+	state->stats->instructions += graph_instructions(&state->graph);
+	state->stats->newer_branches |= state->graph.followed_newer;
 	return graph_counts(&state->graph);
 }
 
@@ -65,9 +65,9 @@ static void make_room(struct fast_state *state, size_t bytes)
 	uint64_t atoms = ATOMS_IN_BYTE_LIMIT * (uint64_t)bytes;
 
 	state->atoms_since_room += atoms;
-	if (!state->census || state->atoms_since_room <= GRAPH_ROOM)
+	if (!state->counters || state->atoms_since_room <= GRAPH_ROOM)
 		return;
-	state->ledger->instructions += graph_make_room(&state->graph, state->census);
+	state->stats->instructions += graph_make_room(&state->graph, state->counters);
 	state->atoms_since_room = atoms;
 }
 
@@ -96,40 +96,40 @@ static const char *refusal_for(const struct unit *unit, const struct parser *par
 {
 	if (!unit_is_etmv4_or_ete(unit))
 		return "the fast engine reads only ETMv4 and ETE";
-	if (!parser->ete && unit->configr & unit->idr0 & CONFIG_DATA_TRACE)
+	if (!parser->ete && unit->configr & unit->idr0 & TRCCONFIGR_INSTP0)
 		return "loads and stores are traced";
-	if (!parser->ete && unit->configr & CONFIG_CONDITIONALS && unit->idr0 & IDR0_CONDITIONALS)
+	if (!parser->ete && unit->configr & TRCCONFIGR_COND && unit->idr0 & TRCIDR0_TRCCOND)
 		return "conditional instructions are traced";
 	return NULL;
 }
 
-static void *open_decoder(void *shared, struct strand *strand)
+static void *open_decoder(void *shared, struct trace_stream *trace)
 {
 	struct decoder *decoder = must_calloc(1, sizeof *decoder);
-	const struct unit *unit = &strand->unit;
+	const struct unit *unit = &trace->unit;
 	struct fast_state *state = shared;
 	struct aarch32_walker *aarch32 = table_add(&state->aarch32, &(uint64_t){unit->id}, NULL);
 
 	if (!aarch32->walker)
 		aarch32->walker = (struct opencsd_walker **)must_calloc(1, sizeof(void *));
 	decoder->state = state;
-	decoder->strand = strand;
+	decoder->trace = trace;
 	decoder->parser = parser_for(unit);
 	decoder->refusal = refusal_for(unit, &decoder->parser);
 	decoder->flow.walker = (struct walker){
-		.strand = strand,
+		.trace = trace,
 		.graph = &state->graph,
-		.per_thread = state->census && state->census->options.per_thread,
+		.per_thread = state->counters && state->counters->options.per_thread,
 		.aarch32 = aarch32->walker,
 		.style = {.waits_have_atoms = unit->idr2 >> 31 && decoder->parser.version >= 0x43,
-			  .return_stack = unit->configr & CONFIG_RETURN_STACK},
+			  .return_stack = unit->configr & TRCCONFIGR_RS},
 	};
 	decoder->speculation = (struct speculation){.flow = &decoder->flow,
 						    .depth_limit = unit->idr8,
 						    .transactions_commit = !(unit->idr0 >> 30 & 1),
 						    .returns_commit = unit->profile == 'M'};
-	strand->peek_timestamp = peek_timestamp;
-	strand->decoder = decoder;
+	trace->peek_timestamp = peek_timestamp;
+	trace->decoder = decoder;
 	return decoder;
 }
 
@@ -137,7 +137,7 @@ static void close_decoder(void *self)
 {
 	struct decoder *decoder = self;
 
-	decoder->strand->peek_timestamp = NULL;
+	decoder->trace->peek_timestamp = NULL;
 	VEC_FREE(&decoder->speculation.held);
 	free(decoder);
 }
@@ -195,13 +195,13 @@ static void await_trace_info(struct decoder *decoder, const struct packet *packe
 {
 	if (packet->kind == PACKET_TRACE_INFO) {
 		decoder->ready = true;
-		decoder->flow.standing = NOWHERE;
+		decoder->flow.state = FLOW_NO_ADDRESS;
 		decoder->speculation.depth = decoder->speculation.unseen =
 			min_u64(packet->value, decoder->speculation.depth_limit);
 	} else if (packet->kind == PACKET_SYNC) {
-		strand_end_gap(decoder->strand, packet->position);
-	} else if (!tells_no_flow(packet->kind) && !decoder->strand->open_gap) {
-		strand_gap(decoder->strand, packet->position, GAP_NO_SYNC, NULL, NULL);
+		trace_stream_end_gap(decoder->trace, packet->position);
+	} else if (!tells_no_flow(packet->kind) && !decoder->trace->open_gap) {
+		trace_stream_gap(decoder->trace, packet->position, GAP_NO_SYNC, NULL, NULL);
 	}
 }
 
@@ -245,7 +245,7 @@ static void finish(struct decoder *decoder, uint64_t position)
 /* Atoms that need none of the checks in take(). */
 static bool at_plain_atoms(const struct decoder *decoder)
 {
-	return *decoder->at >= FIRST_ATOM_HEADER && decoder->flow.standing >= AWAITING &&
+	return *decoder->at >= FIRST_ATOM_HEADER && decoder->flow.state >= FLOW_TARGET_DUE &&
 	       !decoder->speculation.depth_limit && !decoder->incomplete && decoder->ready;
 }
 
@@ -255,14 +255,14 @@ static void take_plain_atoms(struct decoder *decoder, uint64_t position)
 	uint32_t atoms;
 	size_t used = 0;
 
-	if (flow->standing == PLACED && flow->has_context && !decoder->strand->muted &&
-	    !decoder->strand->open_gap) {
+	if (flow->state == FLOW_AT_ADDRESS && flow->has_context && !decoder->trace->muted &&
+	    !decoder->trace->open_gap) {
 		size_t size = (size_t)(decoder->stop - decoder->at);
 
-		if (decoder->state->census)
-			used = sprint(flow, &decoder->parser, decoder->at, size, &atoms);
-		else if (decoder->strand->sink->shortcut)
-			used = stride(flow, &decoder->parser, decoder->at, size, &atoms);
+		if (decoder->state->counters)
+			used = count_loop(flow, &decoder->parser, decoder->at, size, &atoms);
+		else if (decoder->trace->sink->fast_path)
+			used = call_loop(flow, &decoder->parser, decoder->at, size, &atoms);
 	}
 	if (!used) {
 		atoms = packet_atoms[*decoder->at - FIRST_ATOM_HEADER];
@@ -277,7 +277,7 @@ static void take_plain_atoms(struct decoder *decoder, uint64_t position)
 static size_t parse(struct decoder *decoder, bool last, struct packet *packet)
 {
 	if (UNLIKELY(*decoder->at >> 4 == Q_HEADERS) && decoder->parser.synced &&
-	    !(decoder->strand->unit.idr0 & IDR0_Q_ELEMENTS)) {
+	    !(decoder->trace->unit.idr0 & TRCIDR0_QSUPP)) {
 		*packet = (struct packet){.kind = PACKET_BAD, .atoms = NO_ATOMS};
 		return 1;
 	}
@@ -290,12 +290,12 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 	struct decoder *decoder = self;
 
 	if (decoder->refusal)
-		return strand_refuse(decoder->strand, position, size, decoder->refusal);
+		return trace_stream_refuse(decoder->trace, position, size, decoder->refusal);
 	make_room(decoder->state, size);
 	decoder->peeked = false;
 	decoder->at = bytes;
 	decoder->end = size ? bytes + size : bytes;
-	decoder->stop = size ? bytes + lookahead_usable(decoder->strand, size, last) : bytes;
+	decoder->stop = size ? bytes + lookahead_usable(decoder->trace, size, last) : bytes;
 	while (size && decoder->at < decoder->stop) {
 		uint64_t here = position + (uint64_t)(decoder->at - bytes);
 		struct packet packet;

@@ -10,10 +10,10 @@ extern const struct engine fast_engine;
 /* What the engine keeps for one thread: the `shared` of its open(). */
 struct fast_state;
 
-/* With a census, most ranges and branches are counted in the state, and reach no sink. */
-struct fast_state *fast_state_new(struct census *census, struct ledger *ledger);
-/* Once, after the last strand: brings the ledger up to date, and returns the counts that the census
- * lacks. They last as long as the state. */
+/* With a set of counters, most ranges and branches are counted in the state, and reach no sink. */
+struct fast_state *fast_state_new(struct counters *counters, struct statistics *stats);
+/* Once, after the last trace stream: brings the statistics up to date, and returns the counts that
+ * the counters lacks. They last as long as the state. */
 struct count_source fast_state_finish(struct fast_state *state);
 void fast_state_free(struct fast_state *state);
 

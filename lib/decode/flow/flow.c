@@ -12,7 +12,7 @@ static void end_branch(struct flow *flow, uint64_t position, bool known)
 	flow->target.target.isa = walker->isa;
 	flow->target.target.place =
 		known ? region_place(walker_region(walker), walker->address) : (struct place){0};
-	strand_emit(walker->strand, &flow->target);
+	trace_stream_emit(walker->trace, &flow->target);
 	if (flow->link)
 		return_stack_push(&flow->returns, flow->link);
 	flow->link = flow->kept_return = 0;
@@ -20,9 +20,9 @@ static void end_branch(struct flow *flow, uint64_t position, bool known)
 
 void flow_stop(struct flow *flow, uint64_t position)
 {
-	if (flow->standing == AWAITING)
+	if (flow->state == FLOW_TARGET_DUE)
 		end_branch(flow, position, false);
-	flow->standing = NOWHERE;
+	flow->state = FLOW_NO_ADDRESS;
 	/* Calls and returns that we do not see would leave it stale. */
 	flow->returns.depth = 0;
 }
@@ -31,8 +31,8 @@ static void lose(struct flow *flow, uint64_t position, enum gap_reason reason,
 		 const struct place *place, const char *detail)
 {
 	flow_stop(flow, position);
-	strand_gap(flow->walker.strand, position, reason, place, detail);
-	flow->standing = LOST;
+	trace_stream_gap(flow->walker.trace, position, reason, place, detail);
+	flow->state = FLOW_AFTER_GAP;
 }
 
 void flow_break(struct flow *flow, uint64_t position, enum gap_reason reason, const char *detail)
@@ -51,60 +51,60 @@ static void lose_here(struct flow *flow, uint64_t position, enum gap_reason reas
 
 static enum isa isa_at(const struct flow *flow, uint64_t address)
 {
-	if (flow->walker.strand->context.aarch64)
+	if (flow->walker.trace->context.aarch64)
 		return ISA_A64;
-	return address & 1 || flow->walker.strand->unit.profile == 'M' ? ISA_T32 : ISA_A32;
+	return address & 1 || flow->walker.trace->unit.profile == 'M' ? ISA_T32 : ISA_A32;
 }
 
 static uint64_t plain_address(const struct flow *flow, uint64_t address)
 {
-	return address & (flow->walker.strand->context.aarch64 ? ~UINT64_C(3) : UINT32_MAX - 1);
+	return address & (flow->walker.trace->context.aarch64 ? ~UINT64_C(3) : UINT32_MAX - 1);
 }
 
 static void move_to(struct flow *flow, uint64_t address, uint64_t position)
 {
 	walker_move(&flow->walker, plain_address(flow, address), isa_at(flow, address));
-	if (flow->standing == AWAITING)
+	if (flow->state == FLOW_TARGET_DUE)
 		end_branch(flow, position, true);
-	flow->standing = PLACED;
+	flow->state = FLOW_AT_ADDRESS;
 }
 
 /* Before an element that needs a starting point. */
-static bool find_footing(struct flow *flow, uint64_t position)
+static bool resolve_address(struct flow *flow, uint64_t position)
 {
-	if (flow->standing == AWAITING && flow->kept_return)
+	if (flow->state == FLOW_TARGET_DUE && flow->kept_return)
 		move_to(flow, flow->kept_return, position);
-	else if (flow->standing == AWAITING && flow->returns.depth)
+	else if (flow->state == FLOW_TARGET_DUE && flow->returns.depth)
 		move_to(flow, return_stack_pop(&flow->returns), position);
-	if (flow->standing == PLACED && flow->has_context)
+	if (flow->state == FLOW_AT_ADDRESS && flow->has_context)
 		return true;
-	if (flow->standing != LOST)
+	if (flow->state != FLOW_AFTER_GAP)
 		lose(flow, position, GAP_NO_ADDRESS, NULL, NULL);
 	return false;
 }
 
-static bool travel(struct flow *flow, struct goal goal, struct run *run)
+static bool travel(struct flow *flow, struct stop_condition until, struct run *run)
 {
 	static const char *const disagreements[] = {
 		[TO_ATOM] = "a branch is traced where the code has none",
 		[TO_ADDRESS] = "an exception is traced at an address that the code cannot reach",
 		[TO_SOURCE] = "a branch is traced at an address that the code cannot reach",
 	};
-	enum arrival arrival = walker_travel(&flow->walker, goal, run);
+	enum arrival arrival = walker_travel(&flow->walker, until, run);
 
 	if (LIKELY(arrival == ARRIVED))
 		return true;
 	if (arrival == NO_CODE)
-		lose_here(flow, goal.position, flow->walker.region.reason,
+		lose_here(flow, until.position, flow->walker.region.reason,
 			  flow->walker.region.detail);
-	else if (goal.kind == TO_COUNT)
-		lose_here(flow, goal.position, GAP_UNKNOWN_PATH, NULL);
+	else if (until.kind == TO_COUNT)
+		lose_here(flow, until.position, GAP_UNKNOWN_PATH, NULL);
 	else
-		lose_here(flow, goal.position, GAP_MISMATCH, disagreements[goal.kind]);
+		lose_here(flow, until.position, GAP_MISMATCH, disagreements[until.kind]);
 	return false;
 }
 
-/* Emits a run that ends in a taken branch, and leaves the flow AWAITING. */
+/* Emits a run that ends in a taken branch, and leaves the flow FLOW_TARGET_DUE. */
 static void begin_branch(struct flow *flow, const struct run *run, uint64_t position)
 {
 	struct walker *walker = &flow->walker;
@@ -117,7 +117,7 @@ static void begin_branch(struct flow *flow, const struct run *run, uint64_t posi
 			       run->first.offset + run->block.last};
 	if (run->block.links && walker->style.return_stack)
 		flow->link = after | (walker->isa == ISA_T32);
-	flow->standing = AWAITING;
+	flow->state = FLOW_TARGET_DUE;
 }
 
 static void finish_run(struct flow *flow, const struct run *run, bool taken, uint64_t position)
@@ -132,7 +132,7 @@ static void finish_run(struct flow *flow, const struct run *run, bool taken, uin
 			return;
 		walker_pass(walker, run, true);
 		end_branch(flow, position, true);
-		flow->standing = PLACED;
+		flow->state = FLOW_AT_ADDRESS;
 	} else if (run->block.is_branch && !run->block.conditional) {
 		lose_here(flow, position, GAP_MISMATCH,
 			  "an unconditional branch is traced as not taken");
@@ -147,15 +147,15 @@ void flow_take_atoms(struct flow *flow, uint32_t atoms, uint64_t position)
 {
 	struct run run;
 
-	for (; atoms != NO_ATOMS && find_footing(flow, position); atoms >>= 1)
-		if (travel(flow, (struct goal){TO_ATOM, 0, position}, &run))
+	for (; atoms != NO_ATOMS && resolve_address(flow, position); atoms >>= 1)
+		if (travel(flow, (struct stop_condition){TO_ATOM, 0, position}, &run))
 			finish_run(flow, &run, atoms & 1, position);
 }
 
 static void take_context(struct flow *flow, const struct packet *packet)
 {
 	struct walker *walker = &flow->walker;
-	struct context context = walker->strand->context;
+	struct context context = walker->trace->context;
 
 	context.level = packet->context.level;
 	context.aarch64 = packet->context.aarch64;
@@ -164,12 +164,12 @@ static void take_context(struct flow *flow, const struct packet *packet)
 		context.context_id = packet->context.context_id;
 	if (packet->context.has_vmid)
 		context.vmid = packet->context.vmid;
-	if (flow->standing == AWAITING &&
-	    strand_thread_of(walker->strand, &context) != walker->strand->context.tid) {
+	if (flow->state == FLOW_TARGET_DUE &&
+	    trace_stream_thread_of(walker->trace, &context) != walker->trace->context.tid) {
 		end_branch(flow, packet->position, false);
-		flow->standing = NOWHERE;
+		flow->state = FLOW_NO_ADDRESS;
 	}
-	if (strand_set_context(walker->strand, packet->position, &context)) {
+	if (trace_stream_set_context(walker->trace, packet->position, &context)) {
 		walker_forget_code(walker);
 		flow->followed = false;
 	}
@@ -186,7 +186,7 @@ static void take_address(struct flow *flow, uint64_t address, uint64_t position)
 	struct walker *walker = &flow->walker;
 	struct element element;
 
-	if (flow->standing == PLACED && flow->followed &&
+	if (flow->state == FLOW_AT_ADDRESS && flow->followed &&
 	    plain_address(flow, address) != walker->address)
 		lose_here(flow, position, GAP_MISMATCH,
 			  "the trace goes to another address than the code");
@@ -198,7 +198,7 @@ static void take_address(struct flow *flow, uint64_t address, uint64_t position)
 	element.target.known = true;
 	element.target.isa = walker->isa;
 	element.target.place = region_place(walker_region(walker), walker->address);
-	strand_emit(walker->strand, &element);
+	trace_stream_emit(walker->trace, &element);
 }
 
 static void take_exception(struct flow *flow, const struct packet *packet)
@@ -210,17 +210,17 @@ static void take_exception(struct flow *flow, const struct packet *packet)
 		.exception = {(uint32_t)packet->value, packet->has_address,
 			      plain_address(flow, packet->address)},
 	};
-	struct goal goal = {TO_ADDRESS, element.exception.resume, packet->position};
+	struct stop_condition until = {TO_ADDRESS, element.exception.resume, packet->position};
 	struct run run;
 
 	if (!packet->has_address)
 		flow_stop(flow, packet->position);
 	else if (packet->shares_target)
 		take_address(flow, packet->address, packet->position);
-	else if (find_footing(flow, packet->position) && goal.value != walker->address &&
-		 travel(flow, goal, &run))
+	else if (resolve_address(flow, packet->position) && until.value != walker->address &&
+		 travel(flow, until, &run))
 		walker_emit(walker, &run, ENDS_CUT, packet->position);
-	strand_emit(walker->strand, &element);
+	trace_stream_emit(walker->trace, &element);
 	if (packet->has_address)
 		move_to(flow, packet->address, packet->position);
 	flow->followed = false;
@@ -228,47 +228,48 @@ static void take_exception(struct flow *flow, const struct packet *packet)
 
 static void take_source(struct flow *flow, const struct packet *packet)
 {
-	struct goal goal = {TO_SOURCE, plain_address(flow, packet->address), packet->position};
+	struct stop_condition until = {TO_SOURCE, plain_address(flow, packet->address),
+				       packet->position};
 	struct run run;
 
-	if (!find_footing(flow, packet->position) || !travel(flow, goal, &run)) {
+	if (!resolve_address(flow, packet->position) || !travel(flow, until, &run)) {
 		/* The way here is lost, but this branch is a new start. */
 		move_to(flow, packet->address, packet->position);
 		if (!flow->has_context || !walker_region(&flow->walker)->code.bytes) {
-			flow->standing = LOST;
+			flow->state = FLOW_AFTER_GAP;
 			return;
 		}
-		if (!travel(flow, goal, &run))
+		if (!travel(flow, until, &run))
 			return;
 	}
 	finish_run(flow, &run, true, packet->position);
 }
 
-static void run_to(struct flow *flow, struct goal goal, uint64_t next)
+static void run_to(struct flow *flow, struct stop_condition until, uint64_t next)
 {
 	struct walker *walker = &flow->walker;
 	struct run run;
 	bool falls;
 
-	if (!travel(flow, goal, &run))
+	if (!travel(flow, until, &run))
 		return;
 	falls = run.block.conditional && next == walker->address + run.block.size;
 	if (!opencsd_block_leads_to(&run.block, walker->address, next))
-		lose_here(flow, goal.position, GAP_UNKNOWN_PATH, NULL);
+		lose_here(flow, until.position, GAP_UNKNOWN_PATH, NULL);
 	else if (run.block.has_atom)
-		finish_run(flow, &run, !falls, goal.position);
+		finish_run(flow, &run, !falls, until.position);
 	else
-		walker_emit(walker, &run, ENDS_CUT, goal.position);
+		walker_emit(walker, &run, ENDS_CUT, until.position);
 }
 
 /* A Q element gives only a count and where it ended: enough if no branch lies before its last. */
 static void take_q(struct flow *flow, const struct packet *packet)
 {
-	struct goal goal = {TO_COUNT, packet->value, packet->position};
+	struct stop_condition until = {TO_COUNT, packet->value, packet->position};
 
-	if (find_footing(flow, packet->position) && (goal.value || !packet->has_value)) {
+	if (resolve_address(flow, packet->position) && (until.value || !packet->has_value)) {
 		if (packet->has_value && packet->has_address)
-			run_to(flow, goal, plain_address(flow, packet->address));
+			run_to(flow, until, plain_address(flow, packet->address));
 		else
 			lose_here(flow, packet->position, GAP_UNKNOWN_PATH, NULL);
 	}
@@ -287,12 +288,12 @@ static void emit_aside(struct flow *flow, const struct packet *packet, enum elem
 		element.note.name = packet_name(packet->kind);
 		element.note.value = packet->value;
 	}
-	strand_emit(flow->walker.strand, &element);
+	trace_stream_emit(flow->walker.trace, &element);
 }
 
 static void take_trace_info(struct flow *flow)
 {
-	if (flow->standing == AWAITING && flow->returns.depth)
+	if (flow->state == FLOW_TARGET_DUE && flow->returns.depth)
 		flow->kept_return = return_stack_peek(&flow->returns);
 	flow->returns.depth = 0;
 	flow->link = 0;
@@ -326,7 +327,7 @@ void flow_take(struct flow *flow, const struct packet *packet)
 		emit_aside(flow, packet, ELEMENT_TRACE_ON);
 		break;
 	case PACKET_TIMESTAMP:
-		if (strand_timestamp(flow->walker.strand, packet->position, packet->value))
+		if (trace_stream_timestamp(flow->walker.trace, packet->position, packet->value))
 			walker_forget_code(&flow->walker);
 		/* fall through */
 	case PACKET_CYCLE_COUNT:

@@ -30,16 +30,17 @@ static inline uint64_t return_stack_pop(struct return_stack *stack)
 	return stack->entries[stack->top-- % RETURN_STACK_SIZE];
 }
 
-enum standing {
-	NOWHERE,  /* an address is due */
-	LOST,	  /* the same, after a gap */
-	AWAITING, /* the target of an indirect branch is due, from an address or the return stack */
-	PLACED,	  /* at the walker's address */
+enum flow_state {
+	FLOW_NO_ADDRESS, /* an address is due */
+	FLOW_AFTER_GAP,	 /* the same, after a gap */
+	FLOW_TARGET_DUE, /* the target of an indirect branch is due, from an address or the return
+			    stack */
+	FLOW_AT_ADDRESS, /* at the walker's address */
 };
 
 struct flow {
 	struct walker walker;
-	enum standing standing;
+	enum flow_state state;
 	bool has_context;
 	bool followed; /* the code gave the walker's address, so an address packet must agree */
 	bool thumb;    /* the last address packet's, for a context that comes after it */
@@ -47,7 +48,8 @@ struct flow {
 
 	struct element target; /* of the last taken branch */
 	uint64_t link;	       /* what that branch pushes once its target is known, or 0 */
-	uint64_t kept_return;  /* the top of a return stack that was emptied while AWAITING, or 0 */
+	uint64_t kept_return;  /* the top of a return stack that was emptied while FLOW_TARGET_DUE,
+				  or 0 */
 };
 
 void flow_take(struct flow *flow, const struct packet *packet);

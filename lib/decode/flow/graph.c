@@ -34,7 +34,7 @@ static struct link *links_add(struct links *links, struct link link)
 
 void graph_init(struct graph *graph)
 {
-	*graph = (struct graph){.views = TABLE_OF(struct view),
+	*graph = (struct graph){.views = TABLE_OF(struct code_view),
 				.starts = must_calloc(FIRST_START_SLOTS, sizeof *graph->starts),
 				.start_slots = FIRST_START_SLOTS,
 				.links = links_new(FIRST_LINK_BITS)};
@@ -56,16 +56,16 @@ void graph_free(struct graph *graph)
 uint32_t graph_view(struct graph *graph, const struct code *code, struct graph_style style,
 		    struct owner owner)
 {
-	struct view wanted = {.key = {code->bytes, code->image, code->offset, code->size,
-				      style.waits_have_atoms + 2U * style.return_stack, owner.pid,
-				      owner.tid}};
-	struct view *view = table_add(&graph->views, &wanted.key, NULL);
+	struct code_view wanted = {.key = {code->bytes, code->image, code->offset, code->size,
+					   style.waits_have_atoms + 2U * style.return_stack,
+					   owner.pid, owner.tid}};
+	struct code_view *view = table_add(&graph->views, &wanted.key, NULL);
 
 	view->style = style;
 	return (uint32_t)table_index(&graph->views, view) + 1;
 }
 
-static struct block scan(const struct view *view, uint32_t offset)
+static struct block scan(const struct code_view *view, uint32_t offset)
 {
 	const uint8_t *bytes = view->key.bytes + offset;
 	uint32_t most = (uint32_t)min_u64((view->key.size - offset) / 4, BLOCK_INSTRUCTION_LIMIT);
@@ -133,7 +133,7 @@ uint32_t graph_node(struct graph *graph, uint32_t view, uint32_t offset)
 
 static uint32_t destination(struct graph *graph, struct block block, bool taken)
 {
-	const struct view *view = graph_view_at(graph, block.view);
+	const struct code_view *view = graph_view_at(graph, block.view);
 	uint64_t offset = block.offset + 4 * (uint64_t)block.insns;
 	bool pushes = branch_links(block.branch) && view->style.return_stack;
 

@@ -17,7 +17,7 @@ struct graph_style {
 	bool waits_have_atoms, return_stack;
 };
 
-struct view {
+struct code_view {
 	struct {
 		const uint8_t *bytes;
 		struct image *image;
@@ -89,9 +89,9 @@ static inline const struct block *graph_block(const struct graph *graph, uint32_
 	return &graph->blocks.items[node / 2];
 }
 
-static inline const struct view *graph_view_at(const struct graph *graph, uint32_t view)
+static inline const struct code_view *graph_view_at(const struct graph *graph, uint32_t view)
 {
-	return (const struct view *)graph->views.entries + view - 1;
+	return (const struct code_view *)graph->views.entries + view - 1;
 }
 
 static inline size_t links_capacity(const struct links *links)

@@ -12,7 +12,7 @@
 enum { MARGIN = 16 };
 
 /* Everything that changes, in one local struct so that it can live in registers. */
-struct runner {
+struct loop_cursor {
 	const uint8_t *at;
 	uint32_t node, atoms;
 	uint64_t base; /* the address at which the node's view is mapped */
@@ -21,110 +21,111 @@ struct runner {
 };
 
 /* The size of the A64 address packet at the cursor, or 0. */
-INLINE size_t peek_address(const struct runner *runner, uint64_t *address)
+INLINE size_t peek_address(const struct loop_cursor *cursor, uint64_t *address)
 {
-	uint64_t bytes = load_u64(runner->at + 1);
+	uint64_t bytes = load_u64(cursor->at + 1);
 	uint64_t low = (bytes & 0x7f) << 2;
-	unsigned header = *runner->at;
+	unsigned header = *cursor->at;
 
 	if (LIKELY(header == 0x95)) {
 		uint64_t wide = bytes >> 7 & 1;
 		uint64_t mask = 0x1ff | (-wide & 0x1fe00);
 
-		*address = (runner->newest & ~mask) | ((low | (bytes & 0xff00) << 1) & mask);
+		*address = (cursor->newest & ~mask) | ((low | (bytes & 0xff00) << 1) & mask);
 		return 2 + wide;
 	}
 	low |= (bytes & 0x7f00) << 1;
 	if (header == 0x9a || header == 0x9d) {
 		uint64_t mask = header == 0x9a ? UINT32_MAX : UINT64_MAX;
 
-		*address = (runner->newest & ~mask) | (((bytes & ~UINT64_C(0xffff)) | low) & mask);
+		*address = (cursor->newest & ~mask) | (((bytes & ~UINT64_C(0xffff)) | low) & mask);
 		return header == 0x9a ? 5 : 9;
 	}
-	*address = header == 0x91 ? runner->older : runner->newest;
-	*address = header == 0x92 ? runner->oldest : *address;
+	*address = header == 0x91 ? cursor->older : cursor->newest;
+	*address = header == 0x92 ? cursor->oldest : *address;
 	return header - 0x90 < ADDRESS_HISTORY && !(*address & 3);
 }
 
-INLINE void take_address(struct runner *runner, uint64_t address, size_t size)
+INLINE void take_address(struct loop_cursor *cursor, uint64_t address, size_t size)
 {
-	runner->at += size;
-	runner->addressed = runner->at;
-	runner->oldest = runner->older;
-	runner->older = runner->newest;
-	runner->newest = address;
+	cursor->at += size;
+	cursor->addressed = cursor->at;
+	cursor->oldest = cursor->older;
+	cursor->older = cursor->newest;
+	cursor->newest = address;
 }
 
-INLINE uint64_t address_after(const struct graph *graph, const struct runner *runner)
+INLINE uint64_t address_after(const struct graph *graph, const struct loop_cursor *cursor)
 {
-	const struct block *block = graph_block(graph, runner->node);
+	const struct block *block = graph_block(graph, cursor->node);
 
-	return runner->base + block->offset + 4 * (uint64_t)block->insns;
+	return cursor->base + block->offset + 4 * (uint64_t)block->insns;
 }
 
 /* Takes the target of the indirect branch that the next atom stands for, from an address packet or
  * the return stack, and returns its region. NULL, with nothing taken, if it is not at hand. */
-INLINE const struct region *take_target(struct flow *flow, struct runner *runner, bool return_stack,
-					uint32_t *offset)
+INLINE const struct region *take_target(struct flow *flow, struct loop_cursor *cursor,
+					bool return_stack, uint32_t *offset)
 {
-	bool last_atom = runner->atoms >> 1 == NO_ATOMS;
-	bool pops = return_stack && (!last_atom || *runner->at >= FIRST_ATOM_HEADER);
+	bool last_atom = cursor->atoms >> 1 == NO_ATOMS;
+	bool pops = return_stack && (!last_atom || *cursor->at >= FIRST_ATOM_HEADER);
 	uint64_t address = return_stack_peek(&flow->returns);
 	size_t size = 0;
 	struct region *region;
 
 	if (!pops && last_atom)
-		size = peek_address(runner, &address);
+		size = peek_address(cursor, &address);
 	if (pops ? !flow->returns.depth || address & 3 : !size)
 		return NULL;
-	region = strand_region(flow->walker.strand, address);
+	region = trace_stream_region(flow->walker.trace, address);
 	if (UNLIKELY(!region->view) && !walker_view(&flow->walker, region))
 		return NULL;
 	if (pops)
 		return_stack_pop(&flow->returns);
 	else
-		take_address(runner, address, size);
+		take_address(cursor, address, size);
 	*offset = (uint32_t)(address - region->code.start);
 	return region;
 }
 
 /* With branch broadcast, an address follows a direct branch and says what we know. */
-INLINE bool take_known_address(const struct graph *graph, struct runner *runner)
+INLINE bool take_known_address(const struct graph *graph, struct loop_cursor *cursor)
 {
 	uint64_t address;
-	size_t size = peek_address(runner, &address);
+	size_t size = peek_address(cursor, &address);
 
-	if (!size || address != runner->base + graph_block(graph, runner->node)->offset)
+	if (!size || address != cursor->base + graph_block(graph, cursor->node)->offset)
 		return false;
-	take_address(runner, address, size);
+	take_address(cursor, address, size);
 	return true;
 }
 
-INLINE struct runner runner_start(const struct flow *flow, const struct parser *parser,
-				  const uint8_t *bytes)
+INLINE struct loop_cursor loop_cursor_start(const struct flow *flow, const struct parser *parser,
+					    const uint8_t *bytes)
 {
-	return (struct runner){bytes,
-			       flow->walker.node,
-			       NO_ATOMS,
-			       flow->walker.region.code.start,
-			       parser->history[0],
-			       parser->history[1],
-			       parser->history[2],
-			       NULL};
+	return (struct loop_cursor){bytes,
+				    flow->walker.node,
+				    NO_ATOMS,
+				    flow->walker.region.code.start,
+				    parser->history[0],
+				    parser->history[1],
+				    parser->history[2],
+				    NULL};
 }
 
-/* Leaves the flow PLACED where the runner is. */
-INLINE void runner_stop(const struct runner *runner, struct flow *flow, struct parser *parser)
+/* Leaves the flow FLOW_AT_ADDRESS where the cursor is. */
+INLINE void loop_cursor_stop(const struct loop_cursor *cursor, struct flow *flow,
+			     struct parser *parser)
 {
 	struct walker *walker = &flow->walker;
 
-	parser->history[0] = runner->newest;
-	parser->history[1] = runner->older;
-	parser->history[2] = runner->oldest;
-	walker->address = runner->base + graph_block(walker->graph, runner->node)->offset;
+	parser->history[0] = cursor->newest;
+	parser->history[1] = cursor->older;
+	parser->history[2] = cursor->oldest;
+	walker->address = cursor->base + graph_block(walker->graph, cursor->node)->offset;
 	walker_region(walker);
-	walker->node = runner->node;
-	flow->followed = runner->at != runner->addressed;
+	walker->node = cursor->node;
+	flow->followed = cursor->at != cursor->addressed;
 }
 
 #endif

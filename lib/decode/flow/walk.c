@@ -5,7 +5,7 @@
 const struct region *walker_region(struct walker *walker)
 {
 	if (walker->address - walker->region.code.start >= walker->region.code.size) {
-		struct region *region = strand_region(walker->strand, walker->address);
+		struct region *region = trace_stream_region(walker->trace, walker->address);
 
 		walker_view(walker, region);
 		walker->region = *region;
@@ -56,7 +56,7 @@ static bool find_run(struct walker *walker, struct run *run)
 		describe_a64(walker, run);
 	} else if (walker->region.code.bytes) {
 		if (!*walker->aarch32)
-			*walker->aarch32 = opencsd_walker_new(&walker->strand->unit);
+			*walker->aarch32 = opencsd_walker_new(&walker->trace->unit);
 		*run = (struct run){0};
 		opencsd_walk(*walker->aarch32, &walker->region.code, walker->address, walker->isa,
 			     &run->block);
@@ -84,30 +84,30 @@ static bool shorten(const struct walker *walker, struct run *run, uint64_t size)
 enum step { STEP_ON, STEP_ARRIVES, STEP_FAILS };
 
 /* `walked` is the number of instructions before the run. */
-static enum step judge(const struct walker *walker, struct goal goal, uint64_t walked,
+static enum step judge(const struct walker *walker, struct stop_condition until, uint64_t walked,
 		       struct run *run)
 {
 	const struct opencsd_block *block = &run->block;
-	uint64_t distance = goal.value - walker->address;
+	uint64_t distance = until.value - walker->address;
 
-	if (goal.kind == TO_ADDRESS && distance <= (block->has_atom ? block->last : block->size))
+	if (until.kind == TO_ADDRESS && distance <= (block->has_atom ? block->last : block->size))
 		return shorten(walker, run, distance) ? STEP_ARRIVES : STEP_FAILS;
-	if (goal.kind == TO_COUNT && goal.value - walked < block->insns) {
+	if (until.kind == TO_COUNT && until.value - walked < block->insns) {
 		shorten(walker, run,
-			opencsd_size(&walker->region.code, walker->address, goal.value - walked,
+			opencsd_size(&walker->region.code, walker->address, until.value - walked,
 				     walker->isa));
 		return STEP_ARRIVES;
 	}
-	if (goal.kind == TO_COUNT && goal.value - walked == block->insns)
+	if (until.kind == TO_COUNT && until.value - walked == block->insns)
 		return STEP_ARRIVES;
-	if (goal.kind == TO_SOURCE && distance < block->size)
+	if (until.kind == TO_SOURCE && distance < block->size)
 		return block->has_atom && distance == block->last ? STEP_ARRIVES : STEP_FAILS;
 	if (!block->has_atom)
 		return run->undefined || !block->size ? STEP_FAILS : STEP_ON;
-	if (goal.kind == TO_ATOM)
+	if (until.kind == TO_ATOM)
 		return STEP_ARRIVES;
-	return goal.kind == TO_SOURCE && (block->conditional || !block->is_branch) ? STEP_ON
-										   : STEP_FAILS;
+	return until.kind == TO_SOURCE && (block->conditional || !block->is_branch) ? STEP_ON
+										    : STEP_FAILS;
 }
 
 static enum range_ending ending_when_passed(const struct opencsd_block *block)
@@ -117,7 +117,8 @@ static enum range_ending ending_when_passed(const struct opencsd_block *block)
 	return block->is_branch ? ENDS_NOT_TAKEN : ENDS_WAYPOINT;
 }
 
-static enum arrival walk(struct walker *walker, struct goal goal, bool emit, struct run *run)
+static enum arrival walk(struct walker *walker, struct stop_condition until, bool emit,
+			 struct run *run)
 {
 	bool may_end = true;
 
@@ -127,11 +128,11 @@ static enum arrival walk(struct walker *walker, struct goal goal, bool emit, str
 		if (!find_run(walker, run))
 			return may_end || walker->region.reason != GAP_UNMAPPED ? NO_CODE
 										: DISAGREES;
-		step = judge(walker, goal, walked, run);
+		step = judge(walker, until, walked, run);
 		if (step != STEP_ON)
 			return step == STEP_ARRIVES ? ARRIVED : DISAGREES;
 		if (emit)
-			walker_emit(walker, run, ending_when_passed(&run->block), goal.position);
+			walker_emit(walker, run, ending_when_passed(&run->block), until.position);
 		/* A dump may stop anywhere, but real code does not run off the end of its map. */
 		may_end = walker->region.dump;
 		walker_move(walker, walker->address + run->block.size, walker->isa);
@@ -139,19 +140,19 @@ static enum arrival walk(struct walker *walker, struct goal goal, bool emit, str
 	return DISAGREES;
 }
 
-enum arrival walker_travel(struct walker *walker, struct goal goal, struct run *run)
+enum arrival walker_travel(struct walker *walker, struct stop_condition until, struct run *run)
 {
 	uint64_t start = walker->address;
 	enum arrival arrival;
 
-	if (LIKELY(goal.kind == TO_ATOM && find_run(walker, run) && run->block.has_atom))
+	if (LIKELY(until.kind == TO_ATOM && find_run(walker, run) && run->block.has_atom))
 		return ARRIVED;
 	/* A dry run first, so that a walk that goes astray counts nothing. */
-	arrival = walk(walker, goal, false, run);
+	arrival = walk(walker, until, false, run);
 	if (walker->address == start)
 		return arrival;
 	walker_move(walker, start, walker->isa);
-	return arrival == DISAGREES ? arrival : walk(walker, goal, true, run);
+	return arrival == DISAGREES ? arrival : walk(walker, until, true, run);
 }
 
 void walker_emit(struct walker *walker, const struct run *run, enum range_ending ending,
@@ -169,8 +170,8 @@ void walker_emit(struct walker *walker, const struct run *run, enum range_ending
 	element.range.branch = run->block.branch;
 	element.range.isa = walker->isa;
 	if (UNLIKELY(run->block.newer))
-		walker->strand->ledger->newer_branches = true;
-	strand_emit(walker->strand, &element);
+		walker->trace->stats->newer_branches = true;
+	trace_stream_emit(walker->trace, &element);
 }
 
 void walker_pass(struct walker *walker, const struct run *run, bool taken)

@@ -6,7 +6,7 @@
 #include "decode/opencsd/walker.h"
 
 struct walker {
-	struct strand *strand;
+	struct trace_stream *trace;
 	struct graph *graph;
 	struct opencsd_walker **aarch32; /* made when first needed, and kept by the thread */
 	struct graph_style style;
@@ -27,15 +27,15 @@ struct run {
 	bool undefined; /* what follows it cannot have run */
 };
 
-enum goal_kind {
+enum stop_kind {
 	TO_ATOM,    /* the next instruction that has one */
 	TO_ADDRESS, /* up to, and without, an address: an exception */
 	TO_SOURCE,  /* a branch at an address, past others that were not taken */
 	TO_COUNT,   /* a number of instructions: a Q element */
 };
 
-struct goal {
-	enum goal_kind kind;
+struct stop_condition {
+	enum stop_kind kind;
 	uint64_t value;
 	uint64_t position; /* of the packet */
 };
@@ -45,7 +45,7 @@ enum arrival { ARRIVED, NO_CODE, DISAGREES };
 /* ARRIVED: the runs before the last were emitted, and the walker stands at the start of the last,
  * which is left in `run`. NO_CODE: the same up to the address that has none, where it stands.
  * DISAGREES: nothing was emitted. */
-enum arrival walker_travel(struct walker *walker, struct goal goal, struct run *run);
+enum arrival walker_travel(struct walker *walker, struct stop_condition until, struct run *run);
 
 void walker_emit(struct walker *walker, const struct run *run, enum range_ending ending,
 		 uint64_t position);
@@ -74,7 +74,7 @@ bool walker_find_node(struct walker *walker);
 /* Gives a region that has bytes its view. */
 static inline uint32_t walker_view(struct walker *walker, struct region *region)
 {
-	const struct context *context = &walker->strand->context;
+	const struct context *context = &walker->trace->context;
 
 	if (!region->view && region->code.bytes)
 		region->view = graph_view(

@@ -2,26 +2,26 @@
 
 #include "decode/listing/line.h"
 
-struct lister {
-	struct catalog *catalog;
+struct element_listing {
+	struct image_ids *image_ids;
 	uint32_t unit;
 	struct chunk chunk;
 	int32_t tid;
 };
 
-static void *open_lister(void *catalog, const struct unit *unit, const struct chunk *chunk)
+static void *open_lister(void *image_ids, const struct unit *unit, const struct chunk *chunk)
 {
-	struct lister lister = {catalog, unit->id, *chunk, chunk->tid};
+	struct element_listing lister = {image_ids, unit->id, *chunk, chunk->tid};
 
 	return must_memdup(&lister, sizeof lister);
 }
 
 /* `place` may be NULL. */
-static struct writer *begin(const struct lister *lister, const struct element *element,
+static struct writer *begin(const struct element_listing *lister, const struct element *element,
 			    const char *kind, const struct place *place)
 {
-	struct writer *out = lister->catalog->out;
-	uint32_t image = catalog_id(lister->catalog, place ? place->image : NULL);
+	struct writer *out = lister->image_ids->out;
+	uint32_t image = image_ids_get(lister->image_ids, place ? place->image : NULL);
 
 	listing_begin(out, "element", kind, lister->unit, &lister->chunk, element->position);
 	write_known(out, "tid", lister->tid);
@@ -41,7 +41,7 @@ static void write_isa(struct writer *out, enum isa isa)
 	write_text(out, "isa", names[isa]);
 }
 
-static void list_range(const struct lister *lister, const struct element *element)
+static void list_range(const struct element_listing *lister, const struct element *element)
 {
 	static const char *const endings[] = {"taken", "not_taken", "waypoint", "cut"};
 	struct writer *out = begin(lister, element, "range", &element->range.first);
@@ -55,7 +55,7 @@ static void list_range(const struct lister *lister, const struct element *elemen
 	write_isa(out, element->range.isa);
 }
 
-static void list_context(struct lister *lister, const struct element *element)
+static void list_context(struct element_listing *lister, const struct element *element)
 {
 	const struct context *context = &element->context;
 	struct writer *out;
@@ -72,8 +72,8 @@ static void list_context(struct lister *lister, const struct element *element)
 
 static void list_element(void *self, const struct element *element)
 {
-	struct lister *lister = self;
-	struct writer *out = lister->catalog->out;
+	struct element_listing *lister = self;
+	struct writer *out = lister->image_ids->out;
 
 	switch (element->kind) {
 	case ELEMENT_RANGE:
@@ -122,7 +122,7 @@ static void list_element(void *self, const struct element *element)
 	writer_end(out);
 }
 
-struct sink element_listing(struct catalog *catalog)
+struct sink element_listing(struct image_ids *image_ids)
 {
-	return (struct sink){catalog, open_lister, list_element, free, NULL};
+	return (struct sink){image_ids, open_lister, list_element, free, NULL};
 }

@@ -4,14 +4,14 @@
 #include "decode/opencsd/etmv3_ptm_packets.h"
 #include "decode/opencsd/packets.h"
 
-struct listing {
+struct packet_listing {
 	struct writer *out;
 	bool by_opencsd;
 };
 
-struct lister {
+struct packet_sink {
 	struct writer *out;
-	struct strand *strand;
+	struct trace_stream *trace;
 	bool readable, by_opencsd;
 	struct parser parser;
 	struct opencsd_packets opencsd;
@@ -59,12 +59,13 @@ static void write_packet_value(struct writer *out, const struct packet *packet)
 		write_address(out, "value", packet->value);
 }
 
-static void write_packet(const struct lister *lister, const struct packet *packet, uint64_t size)
+static void write_packet(const struct packet_sink *lister, const struct packet *packet,
+			 uint64_t size)
 {
 	struct writer *out = lister->out;
 
-	listing_begin(out, "packet", packet_name(packet->kind), lister->strand->unit.id,
-		      &lister->strand->chunk, packet->position);
+	listing_begin(out, "packet", packet_name(packet->kind), lister->trace->unit.id,
+		      &lister->trace->chunk, packet->position);
 	write_number(out, "size", size);
 	write_atoms(out, packet->atoms);
 	if (packet->has_address) {
@@ -85,14 +86,14 @@ static void write_packet(const struct lister *lister, const struct packet *packe
 	writer_end(out);
 }
 
-static void flush_filler(struct lister *lister)
+static void flush_filler(struct packet_sink *lister)
 {
 	if (lister->filler_size)
 		write_packet(lister, &lister->filler, lister->filler_size);
 	lister->filler_size = 0;
 }
 
-static void list(struct lister *lister, const struct packet *packet, size_t size)
+static void list(struct packet_sink *lister, const struct packet *packet, size_t size)
 {
 	if (packet->kind != PACKET_PADDING && packet->kind != PACKET_UNSYNCED) {
 		flush_filler(lister);
@@ -106,21 +107,21 @@ static void list(struct lister *lister, const struct packet *packet, size_t size
 	lister->filler_size += size;
 }
 
-static void list_older(const void *self, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
-		       const void *parsed, uint32_t size, const uint8_t *bytes)
+static void list_etmv3_ptm(const void *self, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
+			   const void *parsed, uint32_t size, const uint8_t *bytes)
 {
-	struct lister *lister = (struct lister *)self;
+	struct packet_sink *lister = (struct packet_sink *)self;
 	struct packet packet;
 
 	if (operation != OCSD_OP_DATA || !size)
 		return;
-	packet = older_packet(&lister->strand->unit, parsed, bytes, size, lister->at_end);
+	packet = etmv3_ptm_packet(&lister->trace->unit, parsed, bytes, size, lister->at_end);
 	packet.position = opencsd_position(lister->fed, index);
 	list(lister, &packet, size);
 }
 
-static size_t feed_older(struct lister *lister, const uint8_t *bytes, size_t size,
-			 uint64_t position, bool last)
+static size_t feed_etmv3_ptm(struct packet_sink *lister, const uint8_t *bytes, size_t size,
+			     uint64_t position, bool last)
 {
 	lister->fed = position;
 	opencsd_lock();
@@ -134,7 +135,7 @@ static size_t feed_older(struct lister *lister, const uint8_t *bytes, size_t siz
 	return size;
 }
 
-static size_t feed_etmv4(struct lister *lister, const uint8_t *bytes, size_t size,
+static size_t feed_etmv4(struct packet_sink *lister, const uint8_t *bytes, size_t size,
 			 uint64_t position, bool last)
 {
 	size_t at = 0;
@@ -159,31 +160,31 @@ static size_t feed_etmv4(struct lister *lister, const uint8_t *bytes, size_t siz
 static size_t feed_lister(void *self, const uint8_t *bytes, size_t size, uint64_t position,
 			  bool last)
 {
-	struct lister *lister = self;
+	struct packet_sink *lister = self;
 	size_t used;
 
 	if (!lister->readable)
-		return strand_refuse(lister->strand, position, size,
-				     "OpenCSD refuses the unit's registers");
-	used = (lister->older ? feed_older : feed_etmv4)(lister, bytes, size, position, last);
+		return trace_stream_refuse(lister->trace, position, size,
+					   "OpenCSD refuses the unit's registers");
+	used = (lister->older ? feed_etmv3_ptm : feed_etmv4)(lister, bytes, size, position, last);
 	if (last)
 		flush_filler(lister);
 	return used;
 }
 
-static void *open_lister(void *shared, struct strand *strand)
+static void *open_lister(void *shared, struct trace_stream *trace)
 {
-	const struct listing *listing = shared;
-	struct lister *lister = must_calloc(1, sizeof *lister);
-	const struct unit *unit = &strand->unit;
+	const struct packet_listing *listing = shared;
+	struct packet_sink *lister = must_calloc(1, sizeof *lister);
+	const struct unit *unit = &trace->unit;
 
 	lister->out = listing->out;
-	lister->strand = strand;
+	lister->trace = trace;
 	lister->parser = parser_for(unit);
 	lister->readable = true;
 	if (etmv3_or_ptm(unit)) {
 		lister->older = opencsd_tree_new(
-			unit, &(struct opencsd_listener){lister, .packet = list_older});
+			unit, &(struct opencsd_listener){lister, .packet = list_etmv3_ptm});
 		lister->readable = lister->older;
 	} else if (listing->by_opencsd) {
 		lister->readable = lister->by_opencsd =
@@ -194,7 +195,7 @@ static void *open_lister(void *shared, struct strand *strand)
 
 static void close_lister(void *self)
 {
-	struct lister *lister = self;
+	struct packet_sink *lister = self;
 
 	if (lister->by_opencsd)
 		opencsd_packets_close(&lister->opencsd);
@@ -224,7 +225,7 @@ static void close_nothing(void *self)
 
 struct sink packet_listing_open(struct writer *out, bool by_opencsd)
 {
-	struct listing listing = {out, by_opencsd};
+	struct packet_listing listing = {out, by_opencsd};
 
 	return (struct sink){must_memdup(&listing, sizeof listing), open_nothing, ignore_element,
 			     close_nothing, NULL};

@@ -9,10 +9,10 @@ static bool find_block(struct path *path, struct opencsd_block *block)
 		path_fail(path, GAP_NO_ADDRESS, NULL);
 		return false;
 	}
-	const struct code *code = &strand_region(path->strand, path->address)->code;
+	const struct code *code = &trace_stream_region(path->trace, path->address)->code;
 
 	if (!code->bytes) {
-		strand_gap_no_code(path->strand, path->position, path->address);
+		trace_stream_gap_no_code(path->trace, path->position, path->address);
 		path->known = false;
 		return false;
 	}
@@ -22,92 +22,93 @@ static bool find_block(struct path *path, struct opencsd_block *block)
 	return block->size;
 }
 
-static void take_instruction(struct older *older, bool executed)
+static void take_instruction(struct etmv3_ptm *decoder, bool executed)
 {
-	struct path *path = &older->path;
+	struct path *path = &decoder->path;
 	struct opencsd_block block;
 
-	older->adrift = older->adrift || !find_block(path, &block);
-	if (older->adrift) {
-		older->gathered = 0;
-	} else if (older->gathered >= block.last) {
-		older->gathered = 0;
-		older->adrift = !path_run(path, &block, executed);
+	decoder->out_of_sync = decoder->out_of_sync || !find_block(path, &block);
+	if (decoder->out_of_sync) {
+		decoder->gathered = 0;
+	} else if (decoder->gathered >= block.last) {
+		decoder->gathered = 0;
+		decoder->out_of_sync = !path_run(path, &block, executed);
 	} else {
-		older->gathered += opencsd_size(&strand_region(path->strand, path->address)->code,
-						path->address + older->gathered, 1, path->isa);
+		decoder->gathered +=
+			opencsd_size(&trace_stream_region(path->trace, path->address)->code,
+				     path->address + decoder->gathered, 1, path->isa);
 	}
 }
 
-static void take_held(struct older *older)
+static void take_held(struct etmv3_ptm *decoder)
 {
-	if (older->held != NO_ATOMS)
-		take_instruction(older, older->held & 1);
-	older->held = NO_ATOMS;
+	if (decoder->held != NO_ATOMS)
+		take_instruction(decoder, decoder->held & 1);
+	decoder->held = NO_ATOMS;
 }
 
-static void go(struct older *older, const struct packet *packet)
+static void go(struct etmv3_ptm *decoder, const struct packet *packet)
 {
-	struct path *path = &older->path;
+	struct path *path = &decoder->path;
 
 	/* A periodic I-sync says where we are, and need not cut the range. */
 	if (!path->known ||
-	    ((path->address + older->gathered) | (path->isa == ISA_T32)) != packet->address) {
-		older_run_gathered(older);
+	    ((path->address + decoder->gathered) | (path->isa == ISA_T32)) != packet->address) {
+		etmv3_ptm_run_gathered(decoder);
 		path_go(path, packet->address & ~UINT64_C(1),
 			packet->address & 1 ? ISA_T32 : ISA_A32);
 	}
-	older->adrift = false;
+	decoder->out_of_sync = false;
 }
 
-static void take_flow(struct older *older, const struct packet *packet)
+static void take_flow(struct etmv3_ptm *decoder, const struct packet *packet)
 {
 	if (packet->kind == PACKET_TRACE_INFO &&
-	    (!older->informed || packet->value != iSync_Periodic))
-		older_trace_on(older, packet->value == iSync_TraceRestartAfterOverflow);
+	    (!decoder->informed || packet->value != iSync_Periodic))
+		etmv3_ptm_trace_on(decoder, packet->value == iSync_TraceRestartAfterOverflow);
 	if (packet->kind == PACKET_EXCEPTION && packet->has_value)
-		older_exception(older, (uint32_t)packet->value);
+		etmv3_ptm_exception(decoder, (uint32_t)packet->value);
 	if (packet->has_context)
-		older_set_context(older, &packet->context);
+		etmv3_ptm_set_context(decoder, &packet->context);
 	if (packet->has_address) {
-		go(older, packet);
+		go(decoder, packet);
 	} else if (packet->kind == PACKET_ADDRESS || packet->kind == PACKET_TRACE_INFO) {
-		older_run_gathered(older);
-		path_fail(&older->path, GAP_UNSUPPORTED,
+		etmv3_ptm_run_gathered(decoder);
+		path_fail(&decoder->path, GAP_UNSUPPORTED,
 			  "Jazelle code, or a load or store in progress");
-		older->adrift = true;
+		decoder->out_of_sync = true;
 	}
 	for (uint32_t atoms = packet->atoms; atoms > NO_ATOMS; atoms >>= 1) {
-		take_held(older);
-		older->held = NO_ATOMS << 1 | (atoms & 1);
+		take_held(decoder);
+		decoder->held = NO_ATOMS << 1 | (atoms & 1);
 	}
-	older->informed = true;
+	decoder->informed = true;
 }
 
-void etmv3_take(struct older *older, const struct packet *packet)
+void etmv3_take(struct etmv3_ptm *decoder, const struct packet *packet)
 {
-	struct strand *strand = older->path.strand;
+	struct trace_stream *trace = decoder->path.trace;
 
 	if (packet->cancel)
-		older->held = NO_ATOMS;
+		decoder->held = NO_ATOMS;
 	if (packet->kind != PACKET_EXCEPTION_RETURN)
-		take_held(older);
-	if (older->informed || packet->kind == PACKET_TRACE_INFO)
-		take_flow(older, packet);
+		take_held(decoder);
+	if (decoder->informed || packet->kind == PACKET_TRACE_INFO)
+		take_flow(decoder, packet);
 	if (packet->kind == PACKET_TIMESTAMP) {
 		/* The maps may change, so what is gathered must be found in them first. */
-		if (strand->unit.clock.mult)
-			older_run_gathered(older);
-		strand_timestamp(strand, packet->position, packet->value);
+		if (trace->unit.clock.mult)
+			etmv3_ptm_run_gathered(decoder);
+		trace_stream_timestamp(trace, packet->position, packet->value);
 	}
 	if (packet->has_cycles)
-		strand_emit(strand, &(struct element){.kind = ELEMENT_CYCLES,
-						      .position = packet->position,
-						      .cycles = packet->cycles});
+		trace_stream_emit(trace, &(struct element){.kind = ELEMENT_CYCLES,
+							   .position = packet->position,
+							   .cycles = packet->cycles});
 }
 
-void etmv3_settle(struct older *older)
+void etmv3_settle(struct etmv3_ptm *decoder)
 {
-	take_held(older);
-	older->informed = false;
+	take_held(decoder);
+	decoder->informed = false;
 }

@@ -7,15 +7,15 @@
 #include "decode/opencsd/path.h"
 #include "decode/opencsd/tree.h"
 
-extern const struct engine opencsd_older_engine;
+extern const struct engine opencsd_etmv3_ptm_engine;
 
-struct older {
+struct etmv3_ptm {
 	struct path path;
 	struct opencsd_listener listener;
 	dcd_tree_handle_t tree;
 	uint64_t fed;	   /* the position of the bytes being fed */
 	uint64_t gathered; /* bytes that ran from the path's address and are not yet reported */
-	bool adrift;	   /* a gap was written, and no address has come since */
+	bool out_of_sync;  /* a gap was written, and no address has come since */
 	bool unsynced, at_end;
 	struct packet previous;
 
@@ -25,20 +25,20 @@ struct older {
 };
 
 /* Reports the gathered instructions, of which none has a part in the flow. */
-void older_run_gathered(struct older *older);
+void etmv3_ptm_run_gathered(struct etmv3_ptm *decoder);
 /* True if code that was found earlier may no longer hold. */
-bool older_set_context(struct older *older, const struct packet_context *from);
-void older_trace_on(struct older *older, bool after_overflow);
-void older_exception(struct older *older, uint32_t type);
+bool etmv3_ptm_set_context(struct etmv3_ptm *decoder, const struct packet_context *from);
+void etmv3_ptm_trace_on(struct etmv3_ptm *decoder, bool after_overflow);
+void etmv3_ptm_exception(struct etmv3_ptm *decoder, uint32_t type);
 
 /* ETMv3 has an atom for each instruction, and we follow its packets ourselves: OpenCSD 1.3.3's
  * decoder reads fields that it never set, and sends ranges again. */
-void etmv3_take(struct older *older, const struct packet *packet);
-void etmv3_settle(struct older *older); /* the trace stops */
+void etmv3_take(struct etmv3_ptm *decoder, const struct packet *packet);
+void etmv3_settle(struct etmv3_ptm *decoder); /* the trace stops */
 
 /* PTM goes through OpenCSD's whole decoder, and each range is checked against the code. */
-struct opencsd_listener ptm_listener(struct older *older);
-void ptm_take(struct older *older, const struct packet *packet); /* before OpenCSD does */
-void ptm_settle(struct older *older);
+struct opencsd_listener ptm_listener(struct etmv3_ptm *decoder);
+void ptm_take(struct etmv3_ptm *decoder, const struct packet *packet); /* before OpenCSD does */
+void ptm_settle(struct etmv3_ptm *decoder);
 
 #endif

@@ -111,8 +111,8 @@ static void add_etmv3_fields(struct packet *packet, const ocsd_etmv3_pkt *from,
 	}
 }
 
-struct packet older_packet(const struct unit *unit, const void *parsed, const uint8_t *bytes,
-			   size_t size, bool at_end)
+struct packet etmv3_ptm_packet(const struct unit *unit, const void *parsed, const uint8_t *bytes,
+			       size_t size, bool at_end)
 {
 	const ocsd_etmv3_pkt *etmv3 = parsed;
 	const ocsd_ptm_pkt *ptm = parsed;

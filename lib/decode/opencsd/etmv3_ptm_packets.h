@@ -14,7 +14,7 @@ static inline bool etmv3_or_ptm(const struct unit *unit)
 /* From the arguments of OpenCSD's packet callback. The caller sets `position`. `at_end` says that
  * it came from opencsd_tree_end(), when OpenCSD passes off a part of an ETMv3 packet as a whole
  * one. */
-struct packet older_packet(const struct unit *unit, const void *parsed, const uint8_t *bytes,
-			   size_t size, bool at_end);
+struct packet etmv3_ptm_packet(const struct unit *unit, const void *parsed, const uint8_t *bytes,
+			       size_t size, bool at_end);
 
 #endif

@@ -6,12 +6,12 @@
 #include "decode/opencsd/packets.h"
 #include "decode/opencsd/pending.h"
 
-struct decoder {
-	struct strand *strand;
+struct etmv4_decoder {
+	struct trace_stream *trace;
 	struct opencsd_packets packets;
 	struct pending pending;
 	struct follower follower;
-	const char *refusal;   /* why none of the strand can be decoded */
+	const char *refusal;   /* why none of the trace stream can be decoded */
 	bool informed;	       /* a Trace Info has come since the last loss */
 	struct packet partial; /* an exception or a Q whose address comes next, or PACKET_IGNORE */
 
@@ -24,16 +24,16 @@ static const char *refusal_for(const struct unit *unit)
 {
 	if (parser_for(unit).ete)
 		return NULL;
-	if (unit->configr & unit->idr0 & CONFIG_DATA_TRACE)
+	if (unit->configr & unit->idr0 & TRCCONFIGR_INSTP0)
 		return "loads and stores are traced";
-	if (unit->configr & CONFIG_CONDITIONALS && unit->idr0 & IDR0_CONDITIONALS)
+	if (unit->configr & TRCCONFIGR_COND && unit->idr0 & TRCIDR0_TRCCOND)
 		return "conditional instructions are traced";
 	return NULL;
 }
 
 static uint64_t peek_timestamp(void *self)
 {
-	struct decoder *decoder = self;
+	struct etmv4_decoder *decoder = self;
 
 	if (!decoder->peeked)
 		decoder->next_ticks =
@@ -42,35 +42,35 @@ static uint64_t peek_timestamp(void *self)
 	return decoder->next_ticks;
 }
 
-static void *open_decoder(void *shared, struct strand *strand)
+static void *open_decoder(void *shared, struct trace_stream *trace)
 {
-	struct decoder *decoder = must_calloc(1, sizeof *decoder);
+	struct etmv4_decoder *decoder = must_calloc(1, sizeof *decoder);
 
 	(void)shared;
-	decoder->strand = strand;
-	decoder->follower.path = path_new(strand);
+	decoder->trace = trace;
+	decoder->follower.path = path_new(trace);
 	decoder->pending.follower = &decoder->follower;
 	decoder->partial.kind = PACKET_IGNORE;
-	decoder->refusal = refusal_for(&strand->unit);
-	if (!decoder->refusal && !opencsd_packets_open(&decoder->packets, &strand->unit))
+	decoder->refusal = refusal_for(&trace->unit);
+	if (!decoder->refusal && !opencsd_packets_open(&decoder->packets, &trace->unit))
 		decoder->refusal = "OpenCSD refuses the unit's registers";
-	strand->peek_timestamp = peek_timestamp;
-	strand->decoder = decoder;
+	trace->peek_timestamp = peek_timestamp;
+	trace->decoder = decoder;
 	return decoder;
 }
 
 static void close_decoder(void *self)
 {
-	struct decoder *decoder = self;
+	struct etmv4_decoder *decoder = self;
 
-	decoder->strand->peek_timestamp = NULL;
+	decoder->trace->peek_timestamp = NULL;
 	opencsd_packets_close(&decoder->packets);
 	path_free(&decoder->follower.path);
 	VEC_FREE(&decoder->pending.queue);
 	free(decoder);
 }
 
-static void break_off(struct decoder *decoder, uint64_t position, enum gap_reason reason,
+static void break_off(struct etmv4_decoder *decoder, uint64_t position, enum gap_reason reason,
 		      const char *detail)
 {
 	if (!decoder->informed)
@@ -81,7 +81,7 @@ static void break_off(struct decoder *decoder, uint64_t position, enum gap_reaso
 	decoder->partial.kind = PACKET_IGNORE;
 }
 
-static void pass_on(struct decoder *decoder, const struct packet *packet)
+static void pass_on(struct etmv4_decoder *decoder, const struct packet *packet)
 {
 	const char *problem = pending_take(&decoder->pending, packet);
 
@@ -106,7 +106,7 @@ static bool steers(enum packet_kind kind)
 }
 
 /* True if the packet is used up as a part of the exception or Q before it. */
-static bool continues_partial(struct decoder *decoder, const struct packet *packet)
+static bool continues_partial(struct etmv4_decoder *decoder, const struct packet *packet)
 {
 	bool address_unknown = packet->kind == PACKET_IGNORE && decoder->packets.framing.ete;
 	struct packet whole;
@@ -130,20 +130,20 @@ static bool continues_partial(struct decoder *decoder, const struct packet *pack
 	return whole.has_address;
 }
 
-static void take_uninformed(struct decoder *decoder, const struct packet *packet)
+static void take_uninformed(struct etmv4_decoder *decoder, const struct packet *packet)
 {
 	if (packet->kind == PACKET_TRACE_INFO) {
 		decoder->informed = true;
 		decoder->follower.lost = false;
-		decoder->pending.unseen = min_u64(packet->value, decoder->strand->unit.idr8);
+		decoder->pending.unseen = min_u64(packet->value, decoder->trace->unit.idr8);
 	} else if (packet->kind == PACKET_SYNC) {
-		strand_end_gap(decoder->strand, packet->position);
-	} else if (steers(packet->kind) && !decoder->strand->open_gap) {
-		strand_gap(decoder->strand, packet->position, GAP_NO_SYNC, NULL, NULL);
+		trace_stream_end_gap(decoder->trace, packet->position);
+	} else if (steers(packet->kind) && !decoder->trace->open_gap) {
+		trace_stream_gap(decoder->trace, packet->position, GAP_NO_SYNC, NULL, NULL);
 	}
 }
 
-static void take(struct decoder *decoder, const struct packet *packet)
+static void take(struct etmv4_decoder *decoder, const struct packet *packet)
 {
 	enum packet_kind kind = packet->kind;
 
@@ -167,7 +167,7 @@ static void take(struct decoder *decoder, const struct packet *packet)
 	}
 }
 
-static void finish(struct decoder *decoder, uint64_t position)
+static void finish(struct etmv4_decoder *decoder, uint64_t position)
 {
 	if (decoder->partial.kind != PACKET_IGNORE)
 		break_off(decoder, position, GAP_TRUNCATED, "a chunk ends inside a packet");
@@ -179,15 +179,15 @@ static void finish(struct decoder *decoder, uint64_t position)
 
 static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t position, bool last)
 {
-	struct decoder *decoder = self;
+	struct etmv4_decoder *decoder = self;
 	size_t done = 0;
 
 	if (decoder->refusal)
-		return strand_refuse(decoder->strand, position, size, decoder->refusal);
+		return trace_stream_refuse(decoder->trace, position, size, decoder->refusal);
 	decoder->peeked = false;
 	decoder->at = bytes;
 	decoder->end = bytes + size;
-	while (done < lookahead_usable(decoder->strand, size, last)) {
+	while (done < lookahead_usable(decoder->trace, size, last)) {
 		struct packet packet;
 		size_t used = opencsd_packets_next(&decoder->packets, bytes + done, size - done,
 						   last, &packet);

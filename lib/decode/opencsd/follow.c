@@ -53,11 +53,11 @@ void follower_break(struct follower *follower, uint64_t position, enum gap_reaso
 
 static enum isa isa_at(const struct follower *follower, uint64_t address)
 {
-	const struct strand *strand = follower->path.strand;
+	const struct trace_stream *trace = follower->path.trace;
 
-	if (strand->context.aarch64)
+	if (trace->context.aarch64)
 		return ISA_A64;
-	return address & 1 || strand->unit.profile == 'M' ? ISA_T32 : ISA_A32;
+	return address & 1 || trace->unit.profile == 'M' ? ISA_T32 : ISA_A32;
 }
 
 static uint64_t aligned(const struct follower *follower, uint64_t address)
@@ -101,7 +101,7 @@ static void run(struct follower *follower, const struct opencsd_block *block, bo
 {
 	struct path *path = &follower->path;
 
-	if (taken && block->links && path->strand->unit.configr & CONFIG_RETURN_STACK)
+	if (taken && block->links && path->trace->unit.configr & TRCCONFIGR_RS)
 		follower->link = (path->address + block->size) | (path->isa == ISA_T32);
 	follower->derived = true;
 	if (!path_run(path, block, taken))
@@ -121,7 +121,7 @@ static void take_atom(struct follower *follower, bool taken)
 static void take_context(struct follower *follower, const struct packet_context *from)
 {
 	struct path *path = &follower->path;
-	struct context context = path->strand->context;
+	struct context context = path->trace->context;
 
 	context.level = from->level;
 	context.aarch64 = from->aarch64;
@@ -129,11 +129,11 @@ static void take_context(struct follower *follower, const struct packet_context 
 	context.context_id = from->has_context_id ? from->context_id : context.context_id;
 	context.vmid = from->has_vmid ? from->vmid : context.vmid;
 	if (path->target_due &&
-	    strand_thread_of(path->strand, &context) != path->strand->context.tid) {
+	    trace_stream_thread_of(path->trace, &context) != path->trace->context.tid) {
 		path_lose(path);
 		push_link(follower);
 	}
-	if (strand_set_context(path->strand, path->position, &context))
+	if (trace_stream_set_context(path->trace, path->position, &context))
 		follower->derived = false;
 	follower->has_context = true;
 	if (context.aarch64 != (path->isa == ISA_A64)) {
@@ -155,7 +155,7 @@ static void take_address(struct follower *follower, uint64_t address)
 	element.target.known = true;
 	element.target.place = path_place(path);
 	element.target.isa = path->isa;
-	strand_emit(path->strand, &element);
+	trace_stream_emit(path->trace, &element);
 }
 
 static void take_exception(struct follower *follower, const struct packet *packet)
@@ -175,7 +175,7 @@ static void take_exception(struct follower *follower, const struct packet *packe
 	else if (has_position(follower) && aim.value != follower->path.address &&
 		 approach(follower, aim, &block))
 		run(follower, &block, false);
-	strand_emit(follower->path.strand, &element);
+	trace_stream_emit(follower->path.trace, &element);
 	if (packet->has_address)
 		go(follower, packet->address);
 	follower->derived = false;
@@ -189,7 +189,7 @@ static void take_source(struct follower *follower, uint64_t address)
 	if (!has_position(follower) || !approach(follower, aim, &block)) {
 		/* The way here is lost, but this branch is a new start. */
 		if (!follower->has_context ||
-		    !strand_region(follower->path.strand, aim.value)->code.bytes)
+		    !trace_stream_region(follower->path.trace, aim.value)->code.bytes)
 			return;
 		go(follower, address);
 		if (!approach(follower, aim, &block))
@@ -232,7 +232,7 @@ static void take_trace_info(struct follower *follower)
 }
 
 /* What is told of a packet besides its effect on the flow. */
-static void emit_aside(struct strand *strand, const struct packet *packet)
+static void emit_aside(struct trace_stream *trace, const struct packet *packet)
 {
 	struct element element = {.position = packet->position};
 
@@ -261,7 +261,7 @@ static void emit_aside(struct strand *strand, const struct packet *packet)
 	default:
 		return;
 	}
-	strand_emit(strand, &element);
+	trace_stream_emit(trace, &element);
 }
 
 void follower_take(struct follower *follower, const struct packet *packet)
@@ -284,9 +284,9 @@ void follower_take(struct follower *follower, const struct packet *packet)
 	else if (kind == PACKET_TRACE_INFO)
 		take_trace_info(follower);
 	else if (kind == PACKET_TIMESTAMP)
-		strand_timestamp(follower->path.strand, packet->position, packet->value);
+		trace_stream_timestamp(follower->path.trace, packet->position, packet->value);
 	else if (kind == PACKET_TRACE_ON || kind == PACKET_DISCARD ||
 		 kind == PACKET_TRANSACTION_FAIL)
 		follower_stop(follower, packet->position);
-	emit_aside(follower->path.strand, packet);
+	emit_aside(follower->path.trace, packet);
 }

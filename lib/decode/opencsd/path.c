@@ -2,9 +2,9 @@
 
 enum { WALK_LIMIT = 1 << 18 }; /* instructions for one element */
 
-struct path path_new(struct strand *strand)
+struct path path_new(struct trace_stream *trace)
 {
-	return (struct path){.strand = strand, .walker = opencsd_walker_new(&strand->unit)};
+	return (struct path){.trace = trace, .walker = opencsd_walker_new(&trace->unit)};
 }
 
 void path_free(struct path *path)
@@ -14,7 +14,7 @@ void path_free(struct path *path)
 
 struct place path_place(const struct path *path)
 {
-	return region_place(strand_region(path->strand, path->address), path->address);
+	return region_place(trace_stream_region(path->trace, path->address), path->address);
 }
 
 static void report_target(struct path *path)
@@ -32,7 +32,7 @@ static void report_target(struct path *path)
 		element.target.isa = path->isa;
 	}
 	path->target_due = false;
-	strand_emit(path->strand, &element);
+	trace_stream_emit(path->trace, &element);
 }
 
 void path_go(struct path *path, uint64_t address, enum isa isa)
@@ -55,7 +55,7 @@ void path_fail(struct path *path, enum gap_reason reason, const char *detail)
 	struct place place = known ? path_place(path) : (struct place){0};
 
 	path_lose(path);
-	strand_gap(path->strand, path->position, reason, known ? &place : NULL, detail);
+	trace_stream_gap(path->trace, path->position, reason, known ? &place : NULL, detail);
 }
 
 static void run(struct path *path, const struct opencsd_block *block, enum range_ending ending)
@@ -73,8 +73,8 @@ static void run(struct path *path, const struct opencsd_block *block, enum range
 	path->branch = block->branch;
 	path->target_due = ending == ENDS_TAKEN;
 	path->address += block->size;
-	path->strand->ledger->newer_branches |= block->newer;
-	strand_emit(path->strand, &element);
+	path->trace->stats->newer_branches |= block->newer;
+	trace_stream_emit(path->trace, &element);
 }
 
 bool path_run(struct path *path, const struct opencsd_block *block, bool taken)
@@ -109,7 +109,7 @@ static enum verdict cut(const struct code *code, uint64_t address, enum isa isa,
 static enum verdict judge(struct path *path, struct aim aim, uint64_t address, uint64_t walked,
 			  struct opencsd_block *block)
 {
-	const struct code *code = &strand_region(path->strand, address)->code;
+	const struct code *code = &trace_stream_region(path->trace, address)->code;
 	uint64_t distance = aim.value - address, wanted = aim.value - walked;
 
 	if (!code->bytes)
@@ -147,8 +147,9 @@ static enum verdict scout(struct path *path, struct aim aim, struct opencsd_bloc
 		address += block->size;
 	}
 	/* A dump may stop anywhere, but real code does not run off the end of its map. */
-	if (verdict == UNREADABLE && *passed && !strand_region(path->strand, address - 1)->dump &&
-	    strand_region(path->strand, address)->reason == GAP_UNMAPPED)
+	if (verdict == UNREADABLE && *passed &&
+	    !trace_stream_region(path->trace, address - 1)->dump &&
+	    trace_stream_region(path->trace, address)->reason == GAP_UNMAPPED)
 		return STRAYS;
 	return verdict == PASSES ? STRAYS : verdict;
 }
@@ -172,12 +173,12 @@ bool path_approach(struct path *path, struct aim aim, struct opencsd_block *last
 	while (passed--) {
 		struct opencsd_block block;
 
-		opencsd_walk(path->walker, &strand_region(path->strand, path->address)->code,
+		opencsd_walk(path->walker, &trace_stream_region(path->trace, path->address)->code,
 			     path->address, path->isa, &block);
 		path_run(path, &block, false);
 	}
 	if (verdict == UNREADABLE) {
-		strand_gap_no_code(path->strand, path->position, path->address);
+		trace_stream_gap_no_code(path->trace, path->position, path->address);
 		path->known = false;
 	}
 	return verdict == ARRIVES;

@@ -1,4 +1,4 @@
-/* Where a strand's code has got to, and the elements that take it further. */
+/* Where a trace stream's code has got to, and the elements that take it further. */
 #ifndef DECODE_OPENCSD_PATH_H
 #define DECODE_OPENCSD_PATH_H
 
@@ -6,7 +6,7 @@
 #include "decode/trace_stream.h"
 
 struct path {
-	struct strand *strand;
+	struct trace_stream *trace;
 	struct opencsd_walker *walker;
 	uint64_t position; /* of the packet being followed */
 
@@ -19,7 +19,7 @@ struct path {
 	enum branch_kind branch;
 };
 
-struct path path_new(struct strand *strand);
+struct path path_new(struct trace_stream *trace);
 void path_free(struct path *path);
 
 struct place path_place(const struct path *path);

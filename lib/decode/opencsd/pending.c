@@ -7,7 +7,7 @@ enum { QUEUE_LIMIT = 4096, IDR0_TRANSACTION_START_IS_NO_ELEMENT = 1 << 30 };
 /* Whether the architecture calls it a P0 element. */
 static bool needs_commit(const struct pending *pending, enum packet_kind kind)
 {
-	const struct unit *unit = &pending->follower->path.strand->unit;
+	const struct unit *unit = &pending->follower->path.trace->unit;
 
 	if (kind == PACKET_TRANSACTION_START)
 		return !(unit->idr0 & IDR0_TRANSACTION_START_IS_NO_ELEMENT);
@@ -86,7 +86,7 @@ static void hold(struct pending *pending, const struct packet *packet)
 	VEC_PUSH(&pending->queue, *packet);
 	pending->elements += needs_commit(pending, packet->kind);
 	commit(pending,
-	       pending->elements + pending->unseen > pending->follower->path.strand->unit.idr8);
+	       pending->elements + pending->unseen > pending->follower->path.trace->unit.idr8);
 }
 
 static void hold_atoms(struct pending *pending, const struct packet *packet)
@@ -102,7 +102,7 @@ static void hold_atoms(struct pending *pending, const struct packet *packet)
 const char *pending_take(struct pending *pending, const struct packet *packet)
 {
 	enum packet_kind kind = packet->kind;
-	bool speculates = pending->follower->path.strand->unit.idr8;
+	bool speculates = pending->follower->path.trace->unit.idr8;
 	uint64_t commits = speculates ? packet->commit : 0;
 
 	if (kind == PACKET_DISCARD)

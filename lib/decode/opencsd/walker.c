@@ -48,12 +48,12 @@ void opencsd_walker_free(struct opencsd_walker *walker)
 	free(walker);
 }
 
-static uint32_t read_code(const void *self, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
+static uint32_t read_code(const void *self, ocsd_vaddr_t address, ocsd_mem_space_acc_t maps,
 			  uint32_t wanted, uint8_t *out)
 {
 	const struct cached_block *code = ((const struct opencsd_walker *)self)->readable;
 
-	(void)space;
+	(void)maps;
 	if (!code || address - code->address >= code->room)
 		return 0;
 	uint64_t left = code->room - (address - code->address);

@@ -4,12 +4,12 @@
 #include "decode/replay/file_walk.h"
 #include "record/atoms.h"
 
-struct entry {
+struct list_entry {
 	struct entry_key {
 		struct image *image;
 		uint64_t vaddr;
 		uint32_t thumb, length;
-		uint8_t atoms[LISTER_ENTRY_LIMIT / 8];
+		uint8_t atoms[BRANCH_LIST_ENTRY_LIMIT / 8];
 	} key;
 	uint64_t count;
 };
@@ -24,7 +24,7 @@ struct fragment {
 	uint64_t offset, size, insns;
 };
 
-struct lister {
+struct branch_list_sink {
 	struct writer *out;
 	struct opencsd_walker *walker;
 	struct table entries;
@@ -33,71 +33,71 @@ struct lister {
 	uint64_t unlisted;
 };
 
-struct listing {
-	struct lister *lister;
+struct open_entry {
+	struct branch_list_sink *list;
 	int32_t tid;
 	struct entry_key entry;
-	struct waymark next; /* where a replay of the entry would go on */
+	struct file_location next; /* where a replay of the entry would go on */
 };
 
-struct lister *lister_new(struct writer *out)
+struct branch_list_sink *branch_list_sink_new(struct writer *out)
 {
-	struct lister lister = {.out = out,
-				.walker = route_walker_new(),
-				.entries = TABLE_OF(struct entry),
-				.fragments = TABLE_OF(struct fragment)};
+	struct branch_list_sink list = {.out = out,
+					.walker = file_walker_new(),
+					.entries = TABLE_OF(struct list_entry),
+					.fragments = TABLE_OF(struct fragment)};
 
-	return must_memdup(&lister, sizeof lister);
+	return must_memdup(&list, sizeof list);
 }
 
-void lister_free(struct lister *lister)
+void branch_list_sink_free(struct branch_list_sink *list)
 {
-	opencsd_walker_free(lister->walker);
-	table_free(&lister->entries);
-	table_free(&lister->fragments);
-	free(lister);
+	opencsd_walker_free(list->walker);
+	table_free(&list->entries);
+	table_free(&list->fragments);
+	free(list);
 }
 
-static void write_entries(struct lister *lister)
+static void write_entries(struct branch_list_sink *list)
 {
-	TABLE_EACH (const struct entry, entry, &lister->entries) {
+	TABLE_EACH (const struct list_entry, entry, &list->entries) {
 		const struct image_name *name = image_name(entry->key.image);
-		char atoms[LISTER_ENTRY_LIMIT + 1] = "";
+		char atoms[BRANCH_LIST_ENTRY_LIMIT + 1] = "";
 
 		for (uint32_t i = 0; i < entry->key.length; i++)
 			atoms[i] = entry->key.atoms[i / 8] >> i % 8 & 1 ? 'E' : 'N';
-		atoms_write(lister->out, &(struct atoms_record){
-						 .path = name->path,
-						 .build_id = name->build_id,
-						 .kind = image_kind_name(name->kind),
-						 .vaddr = entry->key.vaddr,
-						 .thumb = entry->key.thumb,
-						 .atoms = atoms,
-						 .count = entry->count,
-					 });
+		atoms_write(list->out, &(struct atoms_record){
+					       .path = name->path,
+					       .build_id = name->build_id,
+					       .kind = image_kind_name(name->kind),
+					       .vaddr = entry->key.vaddr,
+					       .thumb = entry->key.thumb,
+					       .atoms = atoms,
+					       .count = entry->count,
+				       });
 	}
-	table_free(&lister->entries);
+	table_free(&list->entries);
 }
 
-static void end_entry(struct listing *listing)
+static void end_entry(struct open_entry *listing)
 {
-	struct lister *lister = listing->lister;
+	struct branch_list_sink *list = listing->list;
 
 	if (!listing->entry.length)
 		return;
-	((struct entry *)table_add(&lister->entries, &listing->entry, NULL))->count++;
+	((struct list_entry *)table_add(&list->entries, &listing->entry, NULL))->count++;
 	listing->entry = (struct entry_key){0};
-	if (lister->entries.count == LISTER_TABLE_LIMIT)
-		write_entries(lister);
+	if (list->entries.count == BRANCH_LIST_TABLE_LIMIT)
+		write_entries(list);
 }
 
-static void add_atom(struct listing *listing, struct waymark at, const struct opencsd_block *block,
-		     bool taken)
+static void add_atom(struct open_entry *listing, struct file_location at,
+		     const struct opencsd_block *block, bool taken)
 {
 	struct entry_key *entry = &listing->entry;
 
 	if (at.image != listing->next.image || at.vaddr != listing->next.vaddr ||
-	    at.isa != listing->next.isa || entry->length == LISTER_ENTRY_LIMIT)
+	    at.isa != listing->next.isa || entry->length == BRANCH_LIST_ENTRY_LIMIT)
 		end_entry(listing);
 	if (!entry->length)
 		*entry = (struct entry_key){at.image, at.vaddr, .thumb = at.isa == ISA_T32};
@@ -105,79 +105,78 @@ static void add_atom(struct listing *listing, struct waymark at, const struct op
 	entry->length++;
 	listing->next = at;
 	/* simpleperf loses its way after an ISB. */
-	if (!route_pass(&listing->next, block, taken) || !block->is_branch)
+	if (!file_walk_pass(&listing->next, block, taken) || !block->is_branch)
 		end_entry(listing);
 }
 
-static void drop_fragments(struct lister *lister)
+static void drop_fragments(struct branch_list_sink *list)
 {
-	table_free(&lister->fragments);
-	lister->waiting = 0;
+	table_free(&list->fragments);
+	list->waiting = 0;
 }
 
 /* A fragment counts as unlisted for as long as it waits. */
-static void keep_fragment(struct lister *lister, const struct fragment *fragment)
+static void keep_fragment(struct branch_list_sink *list, const struct fragment *fragment)
 {
 	struct fragment *kept;
 
-	if (lister->fragments.count == LISTER_TABLE_LIMIT)
-		drop_fragments(lister);
-	kept = table_add(&lister->fragments, &fragment->key, NULL);
-	lister->waiting += !kept->image;
+	if (list->fragments.count == BRANCH_LIST_TABLE_LIMIT)
+		drop_fragments(list);
+	kept = table_add(&list->fragments, &fragment->key, NULL);
+	list->waiting += !kept->image;
 	*kept = *fragment;
 }
 
 /* The range, with whatever led into it. */
-static struct fragment whole_range(const struct listing *listing, const struct element *element)
+static struct fragment whole_range(const struct open_entry *listing, const struct element *element)
 {
 	const struct place *first = &element->range.first;
-	struct lister *lister = listing->lister;
+	struct branch_list_sink *list = listing->list;
 	struct fragment whole = {{first->addr, listing->tid},
 				 first->image,
 				 first->offset,
 				 element->range.size,
 				 element->range.insns};
-	struct fragment *before =
-		lister->waiting ? table_find(&lister->fragments, &whole.key) : NULL;
+	struct fragment *before = list->waiting ? table_find(&list->fragments, &whole.key) : NULL;
 
 	whole.key.resume += whole.size;
-	lister->unlisted += whole.insns;
+	list->unlisted += whole.insns;
 	if (before && before->image == whole.image &&
 	    before->offset + before->size == whole.offset) {
 		whole.offset = before->offset;
 		whole.size += before->size;
 		whole.insns += before->insns;
 		before->image = NULL;
-		lister->waiting--;
+		list->waiting--;
 	}
 	return whole;
 }
 
-static void take_range(struct listing *listing, const struct element *element)
+static void take_range(struct open_entry *listing, const struct element *element)
 {
-	struct lister *lister = listing->lister;
+	struct branch_list_sink *list = listing->list;
 	struct fragment whole = whole_range(listing, element);
-	struct waymark at = {whole.image, 0, element->range.isa};
+	struct file_location at = {whole.image, 0, element->range.isa};
 	enum range_ending ending = element->range.ending;
 	struct opencsd_block block;
 	uint64_t offset;
 
 	if (image_name(whole.image)->kind == IMAGE_MEMORY ||
 	    !image_vaddr(whole.image, whole.offset, &at.vaddr) ||
-	    !route_block(lister->walker, &at, &block, &offset))
+	    !file_walk_block(list->walker, &at, &block, &offset))
 		return;
 	if (ending == ENDS_CUT || (ending == ENDS_WAYPOINT && whole.size < block.size)) {
-		keep_fragment(lister, &whole);
+		keep_fragment(list, &whole);
 	} else if (block.has_atom && whole.size == block.size &&
 		   (ending != ENDS_NOT_TAKEN || block.conditional)) {
 		add_atom(listing, at, &block, ending != ENDS_NOT_TAKEN);
-		lister->unlisted -= whole.insns;
+		list->unlisted -= whole.insns;
 	}
 }
 
 static void take_element(void *self, const struct element *element)
 {
-	struct listing *listing = self;
+	struct open_entry *listing = self;
 
 	if (element->kind == ELEMENT_RANGE)
 		take_range(listing, element);
@@ -187,7 +186,7 @@ static void take_element(void *self, const struct element *element)
 
 static void *open_listing(void *self, const struct unit *unit, const struct chunk *chunk)
 {
-	struct listing listing = {.lister = self, .tid = chunk->tid};
+	struct open_entry listing = {.list = self, .tid = chunk->tid};
 
 	(void)unit;
 	return must_memdup(&listing, sizeof listing);
@@ -199,13 +198,13 @@ static void close_listing(void *self)
 	free(self);
 }
 
-struct sink lister_sink(struct lister *lister)
+struct sink branch_list_sink(struct branch_list_sink *list)
 {
-	return (struct sink){lister, open_listing, take_element, close_listing, NULL};
+	return (struct sink){list, open_listing, take_element, close_listing, NULL};
 }
 
-uint64_t lister_finish(struct lister *lister)
+uint64_t branch_list_sink_finish(struct branch_list_sink *list)
 {
-	write_entries(lister);
-	return lister->unlisted;
+	write_entries(list);
+	return list->unlisted;
 }

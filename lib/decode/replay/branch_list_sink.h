@@ -7,18 +7,18 @@
 #include "record/writer.h"
 
 enum {
-	LISTER_ENTRY_LIMIT = 256,     /* atoms, so that long loops give entries that repeat */
-	LISTER_TABLE_LIMIT = 1 << 18, /* distinct entries held before they are written out */
+	BRANCH_LIST_ENTRY_LIMIT = 256,	   /* atoms, so that long loops give entries that repeat */
+	BRANCH_LIST_TABLE_LIMIT = 1 << 18, /* distinct entries held before they are written out */
 };
 
-struct lister;
+struct branch_list_sink;
 
-struct lister *lister_new(struct writer *out);
-void lister_free(struct lister *lister);
+struct branch_list_sink *branch_list_sink_new(struct writer *out);
+void branch_list_sink_free(struct branch_list_sink *list);
 
-struct sink lister_sink(struct lister *lister);
+struct sink branch_list_sink(struct branch_list_sink *list);
 
 /* Writes what is still held. Returns how many instructions no entry could describe. */
-uint64_t lister_finish(struct lister *lister);
+uint64_t branch_list_sink_finish(struct branch_list_sink *list);
 
 #endif

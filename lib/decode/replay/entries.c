@@ -4,13 +4,13 @@
 #include "decode/replay/file_walk.h"
 #include "record/atoms.h"
 
-struct run {
+struct entry_replay {
 	struct replay *replay;
-	struct waymark at;
+	struct file_location at;
 	uint64_t count;
 };
 
-static bool give_up(const struct run *run, enum gap_reason reason, const char *detail)
+static bool give_up(const struct entry_replay *run, enum gap_reason reason, const char *detail)
 {
 	struct gap gap = {.reason = reason,
 			  .count = run->count,
@@ -18,12 +18,12 @@ static bool give_up(const struct run *run, enum gap_reason reason, const char *d
 			  .addr = run->at.vaddr,
 			  .detail = detail};
 
-	ledger_add(run->replay->ledger, &gap, run->at.image);
+	statistics_add_gap(run->replay->stats, &gap, run->at.image);
 	return false;
 }
 
-static void count_block(const struct run *run, const struct opencsd_block *block, uint64_t offset,
-			bool taken)
+static void count_block(const struct entry_replay *run, const struct opencsd_block *block,
+			uint64_t offset, bool taken)
 {
 	struct replay *replay = run->replay;
 	struct image *image = run->at.image;
@@ -35,24 +35,24 @@ static void count_block(const struct run *run, const struct opencsd_block *block
 		run->count,
 		0};
 
-	counts_add(&replay->census->ranges, &range);
-	replay->ledger->instructions = add_saturating(
-		replay->ledger->instructions, multiply_saturating(block->insns, run->count));
+	counts_add(&replay->counters->ranges, &range);
+	replay->stats->instructions = add_saturating(replay->stats->instructions,
+						     multiply_saturating(block->insns, run->count));
 	if (!block->is_branch || !taken)
 		return;
 	if (!block->indirect && image_offset(image, block->target, &branch.key.other))
 		branch.key.to_image = image;
-	counts_add(&replay->census->branches, &branch);
+	counts_add(&replay->counters->branches, &branch);
 }
 
 /* False if the rest of the entry cannot be followed. `atoms` begins with the one to take. */
-static bool take_atom(struct run *run, const char *atoms)
+static bool take_atom(struct entry_replay *run, const char *atoms)
 {
 	bool taken = *atoms == 'E';
 	struct opencsd_block block;
 	uint64_t offset;
 
-	if (!route_block(run->replay->walker, &run->at, &block, &offset))
+	if (!file_walk_block(run->replay->walker, &run->at, &block, &offset))
 		return give_up(run, GAP_UNMAPPED, "an entry of a branch list leaves its binary");
 	if (!block.has_atom)
 		return give_up(run, GAP_MISMATCH, "a branch is listed where the code has none");
@@ -63,12 +63,12 @@ static bool take_atom(struct run *run, const char *atoms)
 	if (atoms[1] && taken && block.indirect)
 		return give_up(run, GAP_NO_ADDRESS,
 			       "an entry of a branch list goes on past an indirect branch");
-	route_pass(&run->at, &block, taken);
+	file_walk_pass(&run->at, &block, taken);
 	return true;
 }
 
 /* simpleperf takes the kernel's map to begin with its .text. */
-static bool find_start(const struct atoms_record *entry, struct waymark *start)
+static bool find_start(const struct atoms_record *entry, struct file_location *start)
 {
 	uint64_t text;
 	uint64_t offset;
@@ -84,7 +84,7 @@ static bool find_start(const struct atoms_record *entry, struct waymark *start)
 int replay_atoms(struct replay *replay, const struct record *record, struct error *error)
 {
 	struct atoms_record entry;
-	struct run run;
+	struct entry_replay run;
 
 	if (atoms_read(record, &entry, error))
 		return -1;
@@ -92,11 +92,11 @@ int replay_atoms(struct replay *replay, const struct record *record, struct erro
 
 	if (!entry.count || !*entry.atoms)
 		return 0;
-	run = (struct run){
+	run = (struct entry_replay){
 		replay, {.image = images_intern(replay->images, &name), entry.vaddr}, entry.count};
 	if (!find_start(&entry, &run.at))
 		replay_miss(replay, run.at.image, entry.vaddr, entry.count);
-	else if (!route_isa(run.at.image, entry.thumb, &run.at.isa))
+	else if (!file_walk_isa(run.at.image, entry.thumb, &run.at.isa))
 		give_up(&run, GAP_UNSUPPORTED, "a branch list for a binary that is not for Arm");
 	else
 		for (const char *atoms = entry.atoms; *atoms && take_atom(&run, atoms);)

@@ -2,7 +2,7 @@
 
 #include "image/binary.h"
 
-struct opencsd_walker *route_walker_new(void)
+struct opencsd_walker *file_walker_new(void)
 {
 	struct unit unit = unit_default(0, PROTOCOL_ETMV4);
 
@@ -10,7 +10,7 @@ struct opencsd_walker *route_walker_new(void)
 	return opencsd_walker_new(&unit);
 }
 
-bool route_isa(struct image *image, bool thumb, enum isa *isa)
+bool file_walk_isa(struct image *image, bool thumb, enum isa *isa)
 {
 	uint16_t machine = image_elf(image) ? image_binary(image)->machine : EM_NONE;
 
@@ -20,8 +20,8 @@ bool route_isa(struct image *image, bool thumb, enum isa *isa)
 	return machine == EM_AARCH64 || machine == EM_ARM;
 }
 
-bool route_block(struct opencsd_walker *walker, const struct waymark *at,
-		 struct opencsd_block *block, uint64_t *offset)
+bool file_walk_block(struct opencsd_walker *walker, const struct file_location *at,
+		     struct opencsd_block *block, uint64_t *offset)
 {
 	struct code code;
 
@@ -32,7 +32,7 @@ bool route_block(struct opencsd_walker *walker, const struct waymark *at,
 	return true;
 }
 
-bool route_pass(struct waymark *at, const struct opencsd_block *block, bool taken)
+bool file_walk_pass(struct file_location *at, const struct opencsd_block *block, bool taken)
 {
 	if (!taken || !block->is_branch) {
 		at->vaddr += block->size;

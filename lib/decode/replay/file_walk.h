@@ -5,23 +5,23 @@
 
 #include "decode/opencsd/walker.h"
 
-struct waymark {
+struct file_location {
 	struct image *image;
 	uint64_t vaddr;
 	enum isa isa;
 };
 
 /* A branch list has no atoms for WFI and its kin, whatever the unit was. */
-struct opencsd_walker *route_walker_new(void);
+struct opencsd_walker *file_walker_new(void);
 
 /* False unless the image is an Arm ELF file. */
-bool route_isa(struct image *image, bool thumb, enum isa *isa);
+bool file_walk_isa(struct image *image, bool thumb, enum isa *isa);
 
-/* The block at a waymark, and its file offset. False if the file has nothing there. */
-bool route_block(struct opencsd_walker *walker, const struct waymark *at,
-		 struct opencsd_block *block, uint64_t *offset);
+/* The block at a location, and its file offset. False if the file has nothing there. */
+bool file_walk_block(struct opencsd_walker *walker, const struct file_location *at,
+		     struct opencsd_block *block, uint64_t *offset);
 
 /* Moves past a block. False after a taken indirect branch, which ends the way. */
-bool route_pass(struct waymark *at, const struct opencsd_block *block, bool taken);
+bool file_walk_pass(struct file_location *at, const struct opencsd_block *block, bool taken);
 
 #endif

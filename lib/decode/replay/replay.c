@@ -5,14 +5,14 @@
 
 #include <inttypes.h>
 
-struct replay replay_new(struct images *images, struct space *space, struct ledger *ledger,
-			 struct census *census)
+struct replay replay_new(struct images *images, struct maps *maps, struct statistics *stats,
+			 struct counters *counters)
 {
 	return (struct replay){.images = images,
-			       .space = space,
-			       .ledger = ledger,
-			       .walker = route_walker_new(),
-			       .census = census};
+			       .maps = maps,
+			       .stats = stats,
+			       .walker = file_walker_new(),
+			       .counters = counters};
 }
 
 void replay_free(struct replay *replay)
@@ -28,7 +28,7 @@ void replay_miss(struct replay *replay, struct image *image, uint64_t vaddr, uin
 		gap.reason = GAP_WRONG_BUILD_ID;
 	else if (image_open(image) == IMAGE_FOUND)
 		gap.detail = "the file that was found has no code at this address";
-	ledger_add(replay->ledger, &gap, image);
+	statistics_add_gap(replay->stats, &gap, image);
 }
 
 bool replay_wants(const struct record *record)

@@ -10,15 +10,15 @@
 
 struct replay {
 	struct images *images;
-	struct space *space;
-	struct ledger *ledger;
+	struct maps *maps;
+	struct statistics *stats;
 	struct opencsd_walker *walker;
-	struct census *census;
+	struct counters *counters;
 	uint64_t broken_ranges; /* between sampled branches that cannot be neighbours */
 };
 
-struct replay replay_new(struct images *images, struct space *space, struct ledger *ledger,
-			 struct census *census);
+struct replay replay_new(struct images *images, struct maps *maps, struct statistics *stats,
+			 struct counters *counters);
 void replay_free(struct replay *replay);
 
 bool replay_wants(const struct record *record);

@@ -43,18 +43,18 @@ static struct place linked_place(const struct sample *sample, const struct recor
 static struct place place_of(const struct sample *sample, const struct record *branch,
 			     const struct end *end)
 {
-	struct space *space = sample->replay->space;
+	struct maps *maps = sample->replay->maps;
 	uint64_t address = field_address(branch, end->address);
 	struct gap gap = {GAP_UNMAPPED, sample->count, .has_addr = true, .addr = address};
-	struct whereabouts where;
+	struct map_location where;
 
 	if (field_flag(branch, "linked"))
 		return linked_place(sample, branch, end);
-	if (space_locate(space, sample->pid, sample->time, address, &where) ||
-	    space_locate(space, NO_TASK, sample->time, address, &where))
+	if (maps_locate(maps, sample->pid, sample->time, address, &where) ||
+	    maps_locate(maps, NO_TASK, sample->time, address, &where))
 		return (struct place){address, where.image, where.offset};
 	if (address)
-		ledger_add(sample->replay->ledger, &gap, NULL);
+		statistics_add_gap(sample->replay->stats, &gap, NULL);
 	return (struct place){.addr = address};
 }
 
@@ -62,17 +62,17 @@ static bool is_a64(struct image *image)
 {
 	enum isa isa;
 
-	return route_isa(image, false, &isa) && isa == ISA_A64;
+	return file_walk_isa(image, false, &isa) && isa == ISA_A64;
 }
 
 static enum branch_kind kind_at(const struct sample *sample, struct place from)
 {
-	struct waymark at = {from.image, 0, ISA_A64};
+	struct file_location at = {from.image, 0, ISA_A64};
 	struct opencsd_block block;
 	uint64_t offset;
 
 	if (!is_a64(from.image) || !image_vaddr(from.image, from.offset, &at.vaddr) ||
-	    !route_block(sample->replay->walker, &at, &block, &offset))
+	    !file_walk_block(sample->replay->walker, &at, &block, &offset))
 		return BRANCH_UNKNOWN;
 	return block.is_branch && !block.last ? block.branch : BRANCH_UNKNOWN;
 }
@@ -88,7 +88,7 @@ static void count_branch(const struct sample *sample, struct place from, struct 
 	branch.key.to_image = to.image;
 	branch.key.other = to.offset;
 	branch.key.detail = kind_at(sample, from);
-	counts_add(&sample->replay->census->branches, &branch);
+	counts_add(&sample->replay->counters->branches, &branch);
 }
 
 static void count_range(const struct sample *sample, struct place first, struct place last)
@@ -107,7 +107,7 @@ static void count_range(const struct sample *sample, struct place first, struct 
 	range.key.offset = first.offset;
 	range.key.other = distance;
 	range.key.detail = is_a64(first.image) ? distance / 4 + 1 : 0;
-	counts_add(&sample->replay->census->ranges, &range);
+	counts_add(&sample->replay->counters->ranges, &range);
 }
 
 int replay_sample(struct replay *replay, const struct record *record, struct error *error)
@@ -119,12 +119,12 @@ int replay_sample(struct replay *replay, const struct record *record, struct err
 		.time = field_time_or(record, "time", 0),
 		.count = field_number_or(record, "count", 1),
 	};
-	bool per_thread = replay->census->options.per_thread;
+	bool per_thread = replay->counters->options.per_thread;
 	struct place next_branch = {0};
 
 	if (sample.pid == NO_TASK && sample.tid != NO_TASK)
-		sample.pid = space_pid(replay->space, sample.tid,
-				       (struct interval){sample.time, sample.time});
+		sample.pid = maps_pid(replay->maps, sample.tid,
+				      (struct interval){sample.time, sample.time});
 	sample.blank.key.pid = per_thread ? sample.pid : NO_TASK;
 	sample.blank.key.tid = per_thread ? sample.tid : NO_TASK;
 	sample.blank.count = sample.count;

@@ -5,7 +5,7 @@
 
 #include <dwarf.h>
 
-struct known_path {
+struct source_path {
 	struct file_number {
 		Dwarf_CU *unit;
 		uint64_t number;
@@ -15,7 +15,7 @@ struct known_path {
 
 struct paths paths_of_unit(Dwarf_Die *unit, Dwarf_Die *full_unit, struct names *names)
 {
-	return (struct paths){names, *unit, full_unit->cu, TABLE_OF(struct known_path)};
+	return (struct paths){names, *unit, full_unit->cu, TABLE_OF(struct source_path)};
 }
 
 void paths_free(struct paths *paths)
@@ -68,7 +68,7 @@ static const char *full_path(Dwarf_Die *unit, const char *name, struct names *na
 static const char *look_up(struct paths *paths, Dwarf_Die *unit, uint64_t number)
 {
 	bool added;
-	struct known_path *known =
+	struct source_path *known =
 		table_add(&paths->known, &(struct file_number){unit->cu, number}, &added);
 	Dwarf_Files *files;
 

@@ -13,7 +13,7 @@ enum {
 	CALL_DISCRIMINATOR = 0x2136, /* DW_AT_GNU_discriminator, which dwarf.h lacks */
 };
 
-struct walk {
+struct die_walk {
 	struct scopes *scopes;
 	const struct sections *sections;
 	const struct symbol_table *symbols;
@@ -43,7 +43,7 @@ static const char *linkage_name(Dwarf_Die *die)
 }
 
 /* Returns whether there were any. */
-static bool add_spans(struct walk *walk, Dwarf_Die *die)
+static bool add_spans(struct die_walk *walk, Dwarf_Die *die)
 {
 	struct scopes *scopes = walk->scopes;
 	size_t before = scopes->spans.count;
@@ -51,7 +51,8 @@ static bool add_spans(struct walk *walk, Dwarf_Die *die)
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		if (sections_to_offsets(walk->sections, &start, &end))
-			VEC_PUSH(&scopes->spans, (struct span){start, end, scopes->all.count});
+			VEC_PUSH(&scopes->spans,
+				 (struct scope_span){start, end, scopes->all.count});
 	return scopes->spans.count > before;
 }
 
@@ -63,9 +64,9 @@ static bool names_part(const char *symbol)
 
 /* DWARF does not say which span a split function begins with: GCC lists the cold part last, and
  * clang may list it first. GCC also leaves out the NOPs of a patchable entry, as in Linux. */
-static uint64_t find_entry(const struct walk *walk, size_t first_span)
+static uint64_t find_entry(const struct die_walk *walk, size_t first_span)
 {
-	const struct span *spans = walk->scopes->spans.items;
+	const struct scope_span *spans = walk->scopes->spans.items;
 
 	for (size_t i = first_span; i < walk->scopes->spans.count; i++) {
 		const struct symbol *symbol = symbol_table_find(walk->symbols, spans[i].start);
@@ -79,7 +80,8 @@ static uint64_t find_entry(const struct walk *walk, size_t first_span)
 	return spans[first_span].start;
 }
 
-static void describe_call(struct walk *walk, Dwarf_Die *die, uint32_t parent, struct scope *scope)
+static void describe_call(struct die_walk *walk, Dwarf_Die *die, uint32_t parent,
+			  struct scope *scope)
 {
 	const struct scope *caller = &walk->scopes->all.items[parent];
 
@@ -92,7 +94,7 @@ static void describe_call(struct walk *walk, Dwarf_Die *die, uint32_t parent, st
 	scope->source.call_discriminator = die_number(die, CALL_DISCRIMINATOR);
 }
 
-static void note_undeclared(struct walk *walk, Dwarf_Die *die, const struct scope *scope)
+static void note_undeclared(struct die_walk *walk, Dwarf_Die *die, const struct scope *scope)
 {
 	struct undeclared undeclared = {scope->entry, die_number(die, DW_AT_GNU_entry_view),
 					walk->scopes->all.count};
@@ -112,7 +114,7 @@ static void note_undeclared(struct walk *walk, Dwarf_Die *die, const struct scop
 }
 
 /* `parent` is NO_SCOPE for a real function. */
-static uint32_t add_scope(struct walk *walk, Dwarf_Die *die, uint32_t parent)
+static uint32_t add_scope(struct die_walk *walk, Dwarf_Die *die, uint32_t parent)
 {
 	struct scopes *scopes = walk->scopes;
 	struct scope scope = {.function = scopes->all.count};
@@ -135,7 +137,8 @@ static uint32_t add_scope(struct walk *walk, Dwarf_Die *die, uint32_t parent)
 	return scopes->all.count - 1;
 }
 
-static void walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t scope, unsigned nesting)
+static void walk_children(struct die_walk *walk, Dwarf_Die *parent, uint32_t scope,
+			  unsigned nesting)
 {
 	Dwarf_Die die;
 
@@ -163,7 +166,7 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t scope, 
 
 static int compare_spans(const void *a, const void *b)
 {
-	const struct span *one = a, *other = b;
+	const struct scope_span *one = a, *other = b;
 
 	if (one->start != other->start)
 		return COMPARE(one->start, other->start);
@@ -174,7 +177,7 @@ static int compare_spans(const void *a, const void *b)
 void scopes_read(struct scopes *scopes, Dwarf_Die *unit, const struct sections *sections,
 		 const struct symbol_table *symbols, struct paths *paths)
 {
-	struct walk walk = {scopes, sections, symbols, paths, unit->addr};
+	struct die_walk walk = {scopes, sections, symbols, paths, unit->addr};
 
 	walk_children(&walk, unit, NO_SCOPE, 0);
 	VEC_SORT(&scopes->spans, compare_spans);
@@ -205,7 +208,7 @@ uint32_t scopes_seek(struct scopes *scopes, uint64_t offset, uint64_t *end)
 			scopes->open.items[kept++] = *span;
 	scopes->open.count = kept;
 	for (; scopes->next < scopes->spans.count; scopes->next++) {
-		const struct span *span = &scopes->spans.items[scopes->next];
+		const struct scope_span *span = &scopes->spans.items[scopes->next];
 
 		if (span->start > offset) {
 			*end = min_u64(*end, span->start);
@@ -247,8 +250,8 @@ uint32_t scopes_of_statement(const struct scopes *scopes, uint32_t innermost, ui
 	struct candidate best = {.scope = NO_SCOPE};
 
 	for (size_t i = 0; i < nearby + scopes->open.count; i++) {
-		const struct span *span = i < nearby ? &scopes->spans.items[first + i]
-						     : &scopes->open.items[i - nearby];
+		const struct scope_span *span = i < nearby ? &scopes->spans.items[first + i]
+							   : &scopes->open.items[i - nearby];
 		const struct scope *scope = &scopes->all.items[span->scope];
 		struct candidate next = {span->scope, scope->source.line, 0};
 

@@ -18,7 +18,7 @@ struct scope {
 };
 
 /* An empty span shows where a scope has a statement but no code. */
-struct span {
+struct scope_span {
 	uint64_t start, end;
 	uint32_t scope;
 };
@@ -31,11 +31,11 @@ struct undeclared {
 };
 
 struct scopes {
-	VEC(struct scope) all;	/* parents first */
-	VEC(struct span) spans; /* by start */
+	VEC(struct scope) all;	      /* parents first */
+	VEC(struct scope_span) spans; /* by start */
 	VEC(struct undeclared) undeclared;
 	/* Where the last call of scopes_seek() left off. */
-	VEC(struct span) open;
+	VEC(struct scope_span) open;
 	size_t next;
 };
 

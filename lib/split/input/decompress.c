@@ -163,7 +163,7 @@ bool decompress_recognise(const struct input *input, bool (*test)(const uint8_t 
 }
 
 /* Writes out all that the input fed so far holds. */
-static int drain(struct decompressor *decompressor, struct extent *copy, uint64_t limit,
+static int drain(struct decompressor *decompressor, struct file_extent *copy, uint64_t limit,
 		 struct buffer *plain, struct error *error)
 {
 	while (has_work(decompressor)) {
@@ -179,7 +179,7 @@ static int drain(struct decompressor *decompressor, struct extent *copy, uint64_
 	return 0;
 }
 
-static int copy_plain(const struct input *input, struct extent *copy, struct error *error)
+static int copy_plain(const struct input *input, struct file_extent *copy, struct error *error)
 {
 	uint64_t limit = DECOMPRESSED_FILE_LIMIT + input->size * DECOMPRESSED_RATIO_LIMIT;
 	struct decompressor decompressor;
@@ -202,7 +202,7 @@ static int copy_plain(const struct input *input, struct extent *copy, struct err
 
 int decompress_input(struct input *input, struct error *error)
 {
-	struct extent copy = {0};
+	struct file_extent copy = {0};
 
 	if (!is_compressed_file(input))
 		return 0;

@@ -65,7 +65,7 @@ struct mapping {
 
 void input_mmap(struct input *input, const struct mapping *mapping);
 
-struct extent {
+struct file_extent {
 	int fd;
 	const char *name; /* for messages */
 	uint64_t offset, size;
@@ -73,7 +73,7 @@ struct extent {
 
 /* Writes the extents, joined, as one chunk of aux records; nothing if they are empty.
  * `piece` gives the format, the unit or sink, and all of the chunk but its number. */
-int input_chunk(struct input *input, const struct piece *piece, const struct extent *extents,
+int input_chunk(struct input *input, const struct piece *piece, const struct file_extent *extents,
 		size_t count, struct error *error);
 
 #endif

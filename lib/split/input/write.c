@@ -87,7 +87,7 @@ static void write_piece(struct input *input, struct piece *piece, uint64_t total
 	bytes->size = 0;
 }
 
-int input_chunk(struct input *input, const struct piece *piece, const struct extent *extents,
+int input_chunk(struct input *input, const struct piece *piece, const struct file_extent *extents,
 		size_t count, struct error *error)
 {
 	struct buffer *bytes = &input->piece;
@@ -101,7 +101,7 @@ int input_chunk(struct input *input, const struct piece *piece, const struct ext
 	input->chunks += total > 0;
 	input->trace_bytes += total;
 	for (size_t i = 0; i < count && !input->info; i++) {
-		for (struct extent rest = extents[i]; rest.size;) {
+		for (struct file_extent rest = extents[i]; rest.size;) {
 			size_t size = min_u64(rest.size, PIECE_SIZE - bytes->size);
 
 			if (file_read_at(rest.fd, rest.name, rest.offset,

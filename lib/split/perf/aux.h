@@ -7,7 +7,7 @@
 struct perf_hw_id {
 	uint64_t word;
 	int32_t cpu;
-	struct extent place;
+	struct file_extent place;
 };
 
 struct perf_aux {
@@ -16,7 +16,7 @@ struct perf_aux {
 	bool described; /* there was an AUXTRACE_INFO record */
 	uint32_t type;
 	struct buffer info; /* the words of that record */
-	struct extent info_place;
+	struct file_extent info_place;
 	VEC(struct perf_hw_id) hw_ids;
 	struct unit_clock clock;
 

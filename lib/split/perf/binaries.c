@@ -169,7 +169,7 @@ int perf_binaries_read_features(struct perf_binaries *binaries,
 		struct cursor section = perf_feature(features, lists[i].feature);
 
 		for (size_t size = section.left; section.left;) {
-			struct extent place = features->sections[lists[i].feature].place;
+			struct file_extent place = features->sections[lists[i].feature].place;
 
 			place.offset += size - section.left;
 			if (lists[i].read_entry(binaries, &section))

@@ -10,7 +10,7 @@ enum { FRAME_SIZE = 16, PADDING_MAX = 7 };
 struct chunker {
 	struct perf_aux *aux;
 	struct input *input;
-	VEC(struct extent) extents;
+	VEC(struct file_extent) extents;
 	struct gap missing, truncated, orphaned;
 	uint64_t overwritten;
 };
@@ -32,7 +32,7 @@ static uint64_t gather(struct chunker *chunker, const struct perf_ring *ring, ui
 	for (size_t i = perf_ring_find(ring, at); i < ring->buffers.count && at < until; i++) {
 		const struct perf_buffer *buffer = &ring->buffers.items[i];
 		uint64_t end = min_u64(until, buffer->offset + buffer->bytes.size);
-		struct extent extent = buffer->bytes;
+		struct file_extent extent = buffer->bytes;
 
 		if (buffer->offset >= until || (buffer->offset > at && chunker->extents.count))
 			break;

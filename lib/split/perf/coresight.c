@@ -108,7 +108,7 @@ static void guess_sinks(struct perf_aux *aux)
 		unit->sink = uses[unit->trace_id]++;
 }
 
-struct source {
+struct coresight_source {
 	struct {
 		int32_t cpu, trace_id;
 		uint64_t sink;
@@ -119,8 +119,8 @@ static int apply_hw_id(struct perf_aux *aux, const struct perf_hw_id *hw_id, str
 		       struct error *error)
 {
 	bool has_sink = hw_id->word >> 56 & 0xf;
-	struct source source = {{hw_id->cpu, (int32_t)(hw_id->word % TRACE_IDS),
-				 has_sink ? (uint32_t)(hw_id->word >> 8) : 0}};
+	struct coresight_source source = {{hw_id->cpu, (int32_t)(hw_id->word % TRACE_IDS),
+					   has_sink ? (uint32_t)(hw_id->word >> 8) : 0}};
 	struct unit *unit;
 	bool added;
 
@@ -157,7 +157,7 @@ static int apply_hw_id(struct perf_aux *aux, const struct perf_hw_id *hw_id, str
 /* A kernel that announces ids makes the ones in the metadata guesses. */
 static int apply_hw_ids(struct perf_aux *aux, struct error *error)
 {
-	struct table sources = TABLE_OF(struct source);
+	struct table sources = TABLE_OF(struct coresight_source);
 	int result = 0;
 
 	VEC_EACH (unit, &aux->units)

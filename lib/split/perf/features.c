@@ -16,8 +16,8 @@ static const bool read_whole[PERF_FEATURES] = {
 	[PERF_FEATURE_FILE2] = true,	   [PERF_FEATURE_BRANCH_LIST] = true,
 };
 
-int perf_features_load(struct perf_features *features, unsigned feature, const struct extent *place,
-		       struct error *error)
+int perf_features_load(struct perf_features *features, unsigned feature,
+		       const struct file_extent *place, struct error *error)
 {
 	struct perf_section *section = &features->sections[feature];
 

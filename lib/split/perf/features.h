@@ -7,7 +7,7 @@
 
 struct perf_section {
 	bool present;
-	struct extent place;
+	struct file_extent place;
 	struct buffer bytes; /* empty for a feature that is not read whole */
 };
 
@@ -17,8 +17,8 @@ struct perf_features {
 };
 
 /* Takes a section from its place in a file. */
-int perf_features_load(struct perf_features *features, unsigned feature, const struct extent *place,
-		       struct error *error);
+int perf_features_load(struct perf_features *features, unsigned feature,
+		       const struct file_extent *place, struct error *error);
 /* Takes one from a FEATURE record. */
 void perf_features_read_record(struct perf_features *features, struct perf_record *record);
 void perf_features_free(struct perf_features *features);

@@ -24,18 +24,19 @@ struct stored {
 	uint8_t features[PERF_FEATURES / 8];
 };
 
-static int read_at(const struct extent *file, uint64_t offset, void *bytes, size_t size,
+static int read_at(const struct file_extent *file, uint64_t offset, void *bytes, size_t size,
 		   struct error *error)
 {
 	return file_read_at(file->fd, file->name, offset, bytes, size, error);
 }
 
-static int damaged(const struct extent *file, uint64_t at, const char *what, struct error *error)
+static int damaged(const struct file_extent *file, uint64_t at, const char *what,
+		   struct error *error)
 {
 	return error_set(error, "%s: byte %" PRIu64 ": damaged: %s", file->name, at, what);
 }
 
-static int check_section(const struct extent *file, struct section section, const char *what,
+static int check_section(const struct file_extent *file, struct section section, const char *what,
 			 struct error *error)
 {
 	if (section.offset <= file->size && section.size <= file->size - section.offset)
@@ -81,7 +82,7 @@ static bool rebuild_from(const uint8_t *bytes, size_t size, struct stored *store
 	return stored->attrs.size && ids == stored->attrs.offset;
 }
 
-static bool rebuild(const struct extent *file, struct stored *stored)
+static bool rebuild(const struct file_extent *file, struct stored *stored)
 {
 	size_t size = min_u64(file->size, SEARCH_LIMIT);
 	uint8_t *bytes = must_malloc(size + 1);
@@ -97,7 +98,7 @@ bool perf_header_has_magic(const uint8_t *head, size_t size)
 	return size >= strlen(MAGIC) && memcmp(head, MAGIC, strlen(MAGIC)) == 0;
 }
 
-bool perf_header_recognise(const struct extent *file)
+bool perf_header_recognise(const struct file_extent *file)
 {
 	uint8_t head[sizeof MAGIC - 1];
 	struct stored stored;
@@ -108,7 +109,7 @@ bool perf_header_recognise(const struct extent *file)
 	return perf_header_has_magic(head, sizeof head) || rebuild(file, &stored);
 }
 
-static int read_ids(const struct extent *file, struct section ids, struct perf_events *events,
+static int read_ids(const struct file_extent *file, struct section ids, struct perf_events *events,
 		    struct error *error)
 {
 	uint8_t *bytes = must_malloc(ids.size + 1);
@@ -120,7 +121,7 @@ static int read_ids(const struct extent *file, struct section ids, struct perf_e
 	return result;
 }
 
-static int read_events(const struct extent *file, const struct stored *stored,
+static int read_events(const struct file_extent *file, const struct stored *stored,
 		       struct perf_events *events, struct error *error)
 {
 	uint64_t size = stored->entry_size;
@@ -155,7 +156,7 @@ static int read_events(const struct extent *file, const struct stored *stored,
 	return 0;
 }
 
-static int read_features(const struct extent *file, const struct stored *stored,
+static int read_features(const struct file_extent *file, const struct stored *stored,
 			 struct perf_features *features, struct error *error)
 {
 	struct section entry = {stored->records.offset + stored->records.size, SECTION_SIZE};
@@ -168,10 +169,10 @@ static int read_features(const struct extent *file, const struct stored *stored,
 		if (check_section(file, entry, "table of features", error) ||
 		    read_at(file, entry.offset, &section, sizeof section, error) ||
 		    check_section(file, section, "features", error) ||
-		    perf_features_load(
-			    features, feature,
-			    &(struct extent){file->fd, file->name, section.offset, section.size},
-			    error))
+		    perf_features_load(features, feature,
+				       &(struct file_extent){file->fd, file->name, section.offset,
+							     section.size},
+				       error))
 			return -1;
 		entry.offset += SECTION_SIZE;
 	}
@@ -179,7 +180,7 @@ static int read_features(const struct extent *file, const struct stored *stored,
 }
 
 /* With no records, the table of features follows at once, and points just past itself. */
-static bool is_finished(const struct extent *file, const struct stored *stored)
+static bool is_finished(const struct file_extent *file, const struct stored *stored)
 {
 	uint64_t table_end = stored->records.offset;
 	struct error ignored;
@@ -193,7 +194,7 @@ static bool is_finished(const struct extent *file, const struct stored *stored)
 	       first == table_end;
 }
 
-static int read_stored(const struct extent *file, struct stored *stored, struct error *error)
+static int read_stored(const struct file_extent *file, struct stored *stored, struct error *error)
 {
 	*stored = (struct stored){0};
 	if (check_section(file, (struct section){0, PIPE_HEADER_SIZE}, "header", error) ||
@@ -208,7 +209,7 @@ static int read_stored(const struct extent *file, struct stored *stored, struct 
 	return read_at(file, 0, stored, min_u64(stored->size, sizeof *stored), error);
 }
 
-int perf_header_read(struct perf_header *header, const struct extent *file,
+int perf_header_read(struct perf_header *header, const struct file_extent *file,
 		     struct perf_events *events, struct perf_features *features,
 		     struct error *error)
 {
@@ -227,8 +228,8 @@ int perf_header_read(struct perf_header *header, const struct extent *file,
 		header->layout =
 			is_finished(file, &stored) ? PERF_LAYOUT_FILE : PERF_LAYOUT_UNFINISHED;
 	}
-	header->records =
-		(struct extent){file->fd, file->name, stored.records.offset, stored.records.size};
+	header->records = (struct file_extent){file->fd, file->name, stored.records.offset,
+					       stored.records.size};
 	if (header->layout == PERF_LAYOUT_FILE)
 		return read_features(file, &stored, features, error);
 	header->records.size = file->size - stored.records.offset;

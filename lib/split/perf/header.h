@@ -7,14 +7,14 @@
 struct perf_header {
 	enum perf_layout layout;
 	bool rebuilt; /* there was none, which only simpleperf leaves */
-	struct extent records;
+	struct file_extent records;
 };
 
 bool perf_header_has_magic(const uint8_t *head, size_t size);
 /* Also true of a file that simpleperf left without a header. */
-bool perf_header_recognise(const struct extent *file);
+bool perf_header_recognise(const struct file_extent *file);
 
-int perf_header_read(struct perf_header *header, const struct extent *file,
+int perf_header_read(struct perf_header *header, const struct file_extent *file,
 		     struct perf_events *events, struct perf_features *features,
 		     struct error *error);
 

@@ -110,7 +110,7 @@ static int visit(void *context, struct perf_record *record, struct error *error)
 	return 0;
 }
 
-static int read_run(struct perf_index *index, struct extent bytes, enum perf_layout layout,
+static int read_run(struct perf_index *index, struct file_extent bytes, enum perf_layout layout,
 		    struct error *error)
 {
 	VEC_PUSH(&index->runs,
@@ -119,11 +119,11 @@ static int read_run(struct perf_index *index, struct extent bytes, enum perf_lay
 }
 
 /* Takes the path. */
-static int open_member(struct perf_index *index, char *path, struct extent *file,
+static int open_member(struct perf_index *index, char *path, struct file_extent *file,
 		       struct error *error)
 {
 	VEC_PUSH(&index->member_paths, path);
-	*file = (struct extent){.name = path};
+	*file = (struct file_extent){.name = path};
 	file->fd = file_open(path, &file->size, error);
 	if (file->fd < 0)
 		return -1;
@@ -146,7 +146,7 @@ static int read_thread_files(struct perf_index *index, const struct input *input
 				 "%s: only part of a recording: name the directory that holds it",
 				 input->name);
 	for (unsigned number = 0;; number++) {
-		struct extent file;
+		struct file_extent file;
 		char name[32];
 		char *path;
 
@@ -175,7 +175,7 @@ static int read_records(struct perf_index *index, const struct input *input, str
 
 int perf_index_read(struct perf_index *index, struct input *input, struct error *error)
 {
-	struct extent file = {input->fd, input->name, 0, input->size};
+	struct file_extent file = {input->fd, input->name, 0, input->size};
 	char *member = input_member(input, "data");
 
 	*index = (struct perf_index){.binaries = perf_binaries_new(),

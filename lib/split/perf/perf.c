@@ -20,7 +20,7 @@ static bool recognise(const struct input *input)
 	if (input->directory)
 		return found;
 	return decompress_recognise(input, perf_header_has_magic) ||
-	       perf_header_recognise(&(struct extent){input->fd, input->name, 0, input->size});
+	       perf_header_recognise(&(struct file_extent){input->fd, input->name, 0, input->size});
 }
 
 static int32_t recorder_pid(const struct perf_index *index)

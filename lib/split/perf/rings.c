@@ -82,7 +82,7 @@ static int spool_step(struct perf_rings *rings, struct cursor in, struct buffer 
 
 /* simpleperf -z makes each buffer a zstd frame. Chunks are read in another order than they are
  * stored, so the bytes go to a file. A damaged frame costs only its buffer. */
-static int decompress(struct perf_rings *rings, struct extent *bytes, struct error *error)
+static int decompress(struct perf_rings *rings, struct file_extent *bytes, struct error *error)
 {
 	struct buffer in = {0}, out = {0};
 	uint64_t start = rings->spool_size;
@@ -100,8 +100,8 @@ static int decompress(struct perf_rings *rings, struct extent *bytes, struct err
 			result = spool_step(rings, (struct cursor){.at = in.bytes, .left = size},
 					    &out, error);
 	}
-	*bytes =
-		(struct extent){rings->spool, "a temporary file", start, rings->spool_size - start};
+	*bytes = (struct file_extent){rings->spool, "a temporary file", start,
+				      rings->spool_size - start};
 	if (result > 0 || rings->inflater.in_frame) {
 		rings->undecompressed++;
 		bytes->size = 0;

@@ -9,7 +9,7 @@
 /* A stretch of a ring that the recorder copied out. */
 struct perf_buffer {
 	uint64_t offset; /* in all the bytes that ever went through the ring */
-	struct extent bytes;
+	struct file_extent bytes;
 };
 
 struct perf_ring {

@@ -56,7 +56,7 @@ static void separate_buffers(struct perf_ring *ring)
 }
 
 /* Without an AUX record to say so, raw trace shows by the A-sync that opens it. */
-static int guess_flags(const struct extent *bytes, uint64_t *flags, struct error *error)
+static int guess_flags(const struct file_extent *bytes, uint64_t *flags, struct error *error)
 {
 	static const uint8_t sync[12] = {[11] = 0x80};
 	uint8_t head[sizeof sync] = {0};
@@ -108,7 +108,7 @@ static int compare_places(const void *left, const void *right)
 
 /* Drops the padding at the front: the recorder's zeros, and the Ignore packets with which the TRBE
  * driver aligns each start. */
-static int skip_padding(struct extent *bytes, struct error *error)
+static int skip_padding(struct file_extent *bytes, struct error *error)
 {
 	uint8_t block[4096];
 
@@ -136,7 +136,7 @@ static int count_unannounced(struct perf_rings *rings, const struct perf_ring *r
 		const struct perf_buffer *buffer = &ring->buffers.items[i];
 		uint64_t start = max_u64(from, buffer->offset);
 		uint64_t end = min_u64(until, buffer->offset + buffer->bytes.size);
-		struct extent bytes = buffer->bytes;
+		struct file_extent bytes = buffer->bytes;
 
 		if (buffer->offset >= until)
 			break;

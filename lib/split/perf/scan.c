@@ -22,12 +22,12 @@ struct scan {
 	struct buffer inflated, pieces;
 };
 
-int perf_fail_at(const struct extent *place, struct error *error)
+int perf_fail_at(const struct file_extent *place, struct error *error)
 {
 	return error_prefix(error, "%s: byte %" PRIu64, place->name, place->offset);
 }
 
-static uint64_t end_of(const struct extent *extent)
+static uint64_t end_of(const struct file_extent *extent)
 {
 	return extent->offset + extent->size;
 }
@@ -35,7 +35,7 @@ static uint64_t end_of(const struct extent *extent)
 /* Reads little after a jump over trace, and more and more while records are adjacent. */
 static const uint8_t *fetch(struct scan *scan, uint64_t at, size_t size, struct error *error)
 {
-	const struct extent *bytes = &scan->run->bytes;
+	const struct file_extent *bytes = &scan->run->bytes;
 	struct buffer *window = &scan->window;
 	uint64_t window_end = scan->window_at + window->size;
 
@@ -121,7 +121,7 @@ static int deliver(struct scan *scan, const struct perf_record *record, struct e
 }
 
 /* Keeps a last, partial record for the next payload to complete. */
-static int deliver_inflated(struct scan *scan, const struct extent *place, struct error *error)
+static int deliver_inflated(struct scan *scan, const struct file_extent *place, struct error *error)
 {
 	struct buffer *bytes = &scan->inflated;
 	size_t at = 0;
@@ -243,7 +243,7 @@ static bool only_text_is_left(struct scan *scan)
 static int finish(struct scan *scan, int result, struct error *error)
 {
 	struct perf_run *run = scan->run;
-	struct extent place = {.name = run->bytes.name, .offset = run->end};
+	struct file_extent place = {.name = run->bytes.name, .offset = run->end};
 	bool incomplete = scan->inflated.size || scan->pieces.size;
 
 	if (result == WHOLE && incomplete)

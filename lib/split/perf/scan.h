@@ -9,10 +9,10 @@
 struct perf_record {
 	uint32_t type;
 	uint16_t misc;
-	bool joined;	       /* from SPLIT records, which were visited too */
-	struct cursor body;    /* after the header; valid during the visit */
-	struct extent place;   /* in the file; of the outer record, if it was inside one */
-	struct extent payload; /* the bytes that follow an AUXTRACE record */
+	bool joined;		    /* from SPLIT records, which were visited too */
+	struct cursor body;	    /* after the header; valid during the visit */
+	struct file_extent place;   /* in the file; of the outer record, if it was inside one */
+	struct file_extent payload; /* the bytes that follow an AUXTRACE record */
 };
 
 /* Only a finished file says where its records end. */
@@ -23,7 +23,7 @@ enum perf_layout {
 };
 
 struct perf_run {
-	struct extent bytes;
+	struct file_extent bytes;
 	struct progress *progress;
 	enum perf_layout layout;
 
@@ -39,6 +39,6 @@ typedef int perf_visit(void *context, struct perf_record *record, struct error *
 int perf_scan(struct perf_run *run, perf_visit *visit, void *context, struct error *error);
 
 /* Puts a place before the error's message. Returns -1. */
-int perf_fail_at(const struct extent *place, struct error *error);
+int perf_fail_at(const struct file_extent *place, struct error *error);
 
 #endif

@@ -15,7 +15,7 @@ struct task_name {
 	const char *name;
 };
 
-struct symbol {
+struct perfetto_symbol {
 	struct symbol_key {
 		const char *path, *build_id;
 		uint64_t rel_pc;
@@ -23,47 +23,48 @@ struct symbol {
 	struct source_lines lines;
 };
 
-void survey_init(struct survey *survey)
+void first_pass_init(struct first_pass *first_pass)
 {
-	*survey = (struct survey){.tasks = TABLE_OF(struct task_name),
-				  .symbols = TABLE_OF(struct symbol)};
+	*first_pass = (struct first_pass){.tasks = TABLE_OF(struct task_name),
+					  .symbols = TABLE_OF(struct perfetto_symbol)};
 }
 
-void survey_free(struct survey *survey)
+void first_pass_free(struct first_pass *first_pass)
 {
-	names_free(&survey->names);
-	table_free(&survey->tasks);
-	table_free(&survey->symbols);
-	arena_free(&survey->lines);
+	names_free(&first_pass->names);
+	table_free(&first_pass->tasks);
+	table_free(&first_pass->symbols);
+	arena_free(&first_pass->lines);
 }
 
-const char *survey_share(struct survey *survey, const char *text)
+const char *first_pass_share(struct first_pass *first_pass, const char *text)
 {
-	return text && *text ? names_share(&survey->names, text) : NULL;
+	return text && *text ? names_share(&first_pass->names, text) : NULL;
 }
 
-const char *survey_build_id(struct survey *survey, const uint8_t *bytes, size_t size)
+const char *first_pass_build_id(struct first_pass *first_pass, const uint8_t *bytes, size_t size)
 {
 	char hex[2 * BUILD_ID_SIZE_LIMIT + 1];
 
 	if (size > BUILD_ID_SIZE_LIMIT || size == BREAKPAD_ID_SIZE)
 		return NULL;
 	text_from_bytes(hex, bytes, size);
-	return build_id_length(hex) ? survey_share(survey, hex) : NULL;
+	return build_id_length(hex) ? first_pass_share(first_pass, hex) : NULL;
 }
 
-static void name_task(struct survey *survey, struct task_key key, const char *name, bool replace)
+static void name_task(struct first_pass *first_pass, struct task_key key, const char *name,
+		      bool replace)
 {
 	struct task_name *task;
 
 	if (!name || !*name)
 		return;
-	task = table_add(&survey->tasks, &key, NULL);
+	task = table_add(&first_pass->tasks, &key, NULL);
 	if (replace || !task->name)
-		task->name = survey_share(survey, name);
+		task->name = first_pass_share(first_pass, name);
 }
 
-static void note_names(struct survey *survey, const Perfetto__Packet *packet, bool replace)
+static void note_names(struct first_pass *first_pass, const Perfetto__Packet *packet, bool replace)
 {
 	const Perfetto__ProcessTree *tree = packet->process_tree;
 	const Perfetto__Track *track = packet->track;
@@ -71,19 +72,19 @@ static void note_names(struct survey *survey, const Perfetto__Packet *packet, bo
 
 	for (size_t i = 0; tree && i < tree->n_processes; i++)
 		if (tree->processes[i]->n_arguments)
-			name_task(survey, (struct task_key){tree->processes[i]->pid, true},
+			name_task(first_pass, (struct task_key){tree->processes[i]->pid, true},
 				  tree->processes[i]->arguments[0], replace);
 	for (size_t i = 0; tree && i < tree->n_threads; i++)
-		name_task(survey, (struct task_key){tree->threads[i]->tid, false},
+		name_task(first_pass, (struct task_key){tree->threads[i]->tid, false},
 			  tree->threads[i]->name, replace);
 	if (track && track->process)
-		name_task(survey, (struct task_key){track->process->pid, true},
+		name_task(first_pass, (struct task_key){track->process->pid, true},
 			  track->process->name, replace);
 	if (thread)
-		name_task(survey, (struct task_key){thread->tid, false}, thread->name, replace);
+		name_task(first_pass, (struct task_key){thread->tid, false}, thread->name, replace);
 }
 
-static void note_clocks(struct survey *survey, const Perfetto__Clocks *clocks, bool replace)
+static void note_clocks(struct first_pass *first_pass, const Perfetto__Clocks *clocks, bool replace)
 {
 	const Perfetto__Clocks__Reading *boot = NULL;
 
@@ -93,18 +94,18 @@ static void note_clocks(struct survey *survey, const Perfetto__Clocks *clocks, b
 	for (size_t i = 0; boot && i < clocks->n_readings; i++) {
 		uint32_t clock = clocks->readings[i]->clock;
 
-		if (clock < CLOCK_IDS && (replace || !survey->clock_known[clock])) {
-			survey->to_boot[clock] = boot->time - clocks->readings[i]->time;
-			survey->clock_known[clock] = true;
+		if (clock < CLOCK_IDS && (replace || !first_pass->clock_known[clock])) {
+			first_pass->to_boot[clock] = boot->time - clocks->readings[i]->time;
+			first_pass->clock_known[clock] = true;
 		}
 	}
 }
 
-static void note_symbols(struct survey *survey, const Perfetto__Module *module)
+static void note_symbols(struct first_pass *first_pass, const Perfetto__Module *module)
 {
-	struct symbol_key key = {
-		.path = survey_share(survey, module->path),
-		.build_id = survey_build_id(survey, module->build_id.data, module->build_id.len)};
+	struct symbol_key key = {.path = first_pass_share(first_pass, module->path),
+				 .build_id = first_pass_build_id(first_pass, module->build_id.data,
+								 module->build_id.len)};
 
 	for (size_t i = 0; i < module->n_addresses; i++) {
 		const Perfetto__Module__Address *address = module->addresses[i];
@@ -112,55 +113,56 @@ static void note_symbols(struct survey *survey, const Perfetto__Module *module)
 
 		if (!address->n_lines)
 			continue;
-		lines = arena_alloc(&survey->lines, address->n_lines * sizeof *lines);
+		lines = arena_alloc(&first_pass->lines, address->n_lines * sizeof *lines);
 		for (size_t j = 0; j < address->n_lines; j++)
 			lines[j] = (struct source_line){
-				survey_share(survey, address->lines[j]->function),
-				survey_share(survey, address->lines[j]->file),
+				first_pass_share(first_pass, address->lines[j]->function),
+				first_pass_share(first_pass, address->lines[j]->file),
 				address->lines[j]->line};
 		key.rel_pc = address->rel_pc;
-		((struct symbol *)table_add(&survey->symbols, &key, NULL))->lines =
+		((struct perfetto_symbol *)table_add(&first_pass->symbols, &key, NULL))->lines =
 			(struct source_lines){lines, address->n_lines};
 	}
 }
 
-void survey_first_pass(struct survey *survey, const Perfetto__Packet *packet)
+void first_pass_note(struct first_pass *first_pass, const Perfetto__Packet *packet)
 {
-	note_names(survey, packet, false);
-	note_clocks(survey, packet->clocks, false);
+	note_names(first_pass, packet, false);
+	note_clocks(first_pass, packet->clocks, false);
 	if (packet->module)
-		note_symbols(survey, packet->module);
+		note_symbols(first_pass, packet->module);
 }
 
-void survey_second_pass(struct survey *survey, const Perfetto__Packet *packet)
+void first_pass_update(struct first_pass *first_pass, const Perfetto__Packet *packet)
 {
-	note_names(survey, packet, true);
-	note_clocks(survey, packet->clocks, true);
+	note_names(first_pass, packet, true);
+	note_clocks(first_pass, packet->clocks, true);
 }
 
-const char *survey_comm(const struct survey *survey, int32_t pid, int32_t tid)
+const char *first_pass_comm(const struct first_pass *first_pass, int32_t pid, int32_t tid)
 {
-	const struct task_name *task = table_find(&survey->tasks, &(struct task_key){tid, false});
+	const struct task_name *task =
+		table_find(&first_pass->tasks, &(struct task_key){tid, false});
 
 	if (!task)
-		task = table_find(&survey->tasks, &(struct task_key){pid, true});
+		task = table_find(&first_pass->tasks, &(struct task_key){pid, true});
 	return task ? task->name : NULL;
 }
 
-uint64_t survey_time(const struct survey *survey, uint32_t clock, uint64_t time)
+uint64_t first_pass_time(const struct first_pass *first_pass, uint32_t clock, uint64_t time)
 {
 	/* A sequence's own clock may count from the packet before, and in any unit. */
 	if (time == UNKNOWN_TIME || clock >= CLOCK_IDS)
 		return UNKNOWN_TIME;
-	time += survey->to_boot[clock];
+	time += first_pass->to_boot[clock];
 	return time > INT64_MAX ? UNKNOWN_TIME : time;
 }
 
-struct source_lines survey_lines(const struct survey *survey, const char *path,
-				 const char *build_id, uint64_t rel_pc)
+struct source_lines first_pass_lines(const struct first_pass *first_pass, const char *path,
+				     const char *build_id, uint64_t rel_pc)
 {
-	const struct symbol *symbol =
-		table_find(&survey->symbols, &(struct symbol_key){path, build_id, rel_pc});
+	const struct perfetto_symbol *symbol =
+		table_find(&first_pass->symbols, &(struct symbol_key){path, build_id, rel_pc});
 
 	return symbol ? symbol->lines : (struct source_lines){0};
 }

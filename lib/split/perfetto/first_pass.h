@@ -24,7 +24,7 @@ struct source_lines {
 	size_t count;
 };
 
-struct survey {
+struct first_pass {
 	struct names names;
 	struct table tasks, symbols;
 	struct arena lines;
@@ -32,28 +32,28 @@ struct survey {
 	bool clock_known[CLOCK_IDS];
 };
 
-void survey_init(struct survey *survey);
-void survey_free(struct survey *survey);
+void first_pass_init(struct first_pass *first_pass);
+void first_pass_free(struct first_pass *first_pass);
 
 /* The first pass keeps the first of each name and clock, for the samples that precede it; the
  * second replaces them as it goes. */
-void survey_first_pass(struct survey *survey, const Perfetto__Packet *packet);
-void survey_second_pass(struct survey *survey, const Perfetto__Packet *packet);
+void first_pass_note(struct first_pass *first_pass, const Perfetto__Packet *packet);
+void first_pass_update(struct first_pass *first_pass, const Perfetto__Packet *packet);
 
 /* The thread's name, else its process's, else NULL. */
-const char *survey_comm(const struct survey *survey, int32_t pid, int32_t tid);
+const char *first_pass_comm(const struct first_pass *first_pass, int32_t pid, int32_t tid);
 
 /* On the boot clock if a snapshot tells how, else as it is. UNKNOWN_TIME if before boot, or on a
  * clock that is not shared. */
-uint64_t survey_time(const struct survey *survey, uint32_t clock, uint64_t time);
+uint64_t first_pass_time(const struct first_pass *first_pass, uint32_t clock, uint64_t time);
 
 /* These two return a shared text, or NULL for an empty one. A build id becomes hex, and is left out
  * if it is all zeros or no ELF file's. */
-const char *survey_share(struct survey *survey, const char *text);
-const char *survey_build_id(struct survey *survey, const uint8_t *bytes, size_t size);
+const char *first_pass_share(struct first_pass *first_pass, const char *text);
+const char *first_pass_build_id(struct first_pass *first_pass, const uint8_t *bytes, size_t size);
 
 /* The path and the build id are shared texts. */
-struct source_lines survey_lines(const struct survey *survey, const char *path,
-				 const char *build_id, uint64_t rel_pc);
+struct source_lines first_pass_lines(const struct first_pass *first_pass, const char *path,
+				     const char *build_id, uint64_t rel_pc);
 
 #endif

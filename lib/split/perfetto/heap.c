@@ -18,13 +18,13 @@ struct heap_reading {
 };
 
 /* The last reading of one call stack. */
-struct site {
+struct allocation_site {
 	struct site_key key;
 	struct heap_reading last;
 	sampled_stack stack;
 };
 
-static int write_amount(const struct site *site, const char *event, struct amount amount,
+static int write_amount(const struct allocation_site *site, const char *event, struct amount amount,
 			struct samples *samples, struct error *error)
 {
 	struct sample_facts facts = {.time = site->last.time,
@@ -54,15 +54,15 @@ static struct amount subtract(struct amount left, struct amount right)
 			       left.bytes - min_u64(left.bytes, right.bytes)};
 }
 
-static struct site *site_of(struct heap_profile *heap, struct site_key key,
-			    const sampled_stack *stack)
+static struct allocation_site *site_of(struct heap_profile *heap, struct site_key key,
+				       const sampled_stack *stack)
 {
 	size_t size = stack->count * sizeof *stack->items;
-	struct site *site;
+	struct allocation_site *site;
 	bool added;
 
 	if (!heap->sites.count)
-		heap->sites = TABLE_OF(struct site);
+		heap->sites = TABLE_OF(struct allocation_site);
 	key.stack_hash = hash_bytes(stack->items, size);
 	site = table_add(&heap->sites, &key, &added);
 	if (added)
@@ -79,7 +79,7 @@ static int apply(struct heap_profile *heap, const struct heap_reading *reading,
 	if (!interned_resolve(tables, reading->key.callstack, samples))
 		return 0;
 
-	struct site *site = site_of(heap, reading->key, &samples->stack);
+	struct allocation_site *site = site_of(heap, reading->key, &samples->stack);
 	struct heap_reading before = site->last;
 
 	if (is_below(reading->allocated, before.allocated) ||
@@ -111,9 +111,9 @@ static void add_dump(struct heap_profile *heap, const Perfetto__HeapPacket__Dump
 {
 	struct heap_reading reading = {
 		.key = {.pid = dump->has_pid ? dump->pid : -1,
-			.heap = survey_share(&samples->survey, dump->heap)},
-		.time = dump->has_time ? survey_time(&samples->survey, CLOCK_ID_MONOTONIC_COARSE,
-						     dump->time)
+			.heap = first_pass_share(&samples->first_pass, dump->heap)},
+		.time = dump->has_time ? first_pass_time(&samples->first_pass,
+							 CLOCK_ID_MONOTONIC_COARSE, dump->time)
 				       : time};
 	/* ART reports no frees; what its dumps show for them is an artefact of reused addresses. */
 	bool has_frees = !dump->heap || strcmp(dump->heap, "com.android.art") != 0;
@@ -151,7 +151,7 @@ int heap_add(struct heap_profile *heap, const Perfetto__HeapPacket *packet, uint
 int heap_finish(const struct heap_profile *heap, struct samples *samples, struct error *error)
 {
 	samples->totals[TOTAL_INCOMPLETE_HEAP_DUMPS] += heap->continued;
-	TABLE_EACH (const struct site, site, &heap->sites)
+	TABLE_EACH (const struct allocation_site, site, &heap->sites)
 		if (write_amount(site, "heap-live",
 				 subtract(site->last.allocated, site->last.freed), samples,
 				 error) ||
@@ -162,7 +162,7 @@ int heap_finish(const struct heap_profile *heap, struct samples *samples, struct
 
 void heap_free(struct heap_profile *heap)
 {
-	TABLE_EACH (struct site, site, &heap->sites)
+	TABLE_EACH (struct allocation_site, site, &heap->sites)
 		VEC_FREE(&site->stack);
 	table_free(&heap->sites);
 	VEC_FREE(&heap->waiting);

@@ -18,8 +18,8 @@ enum {
 	MAPPING_PATH_LIMIT = 65536, /* bytes, after which a Perfetto path takes no more parts */
 };
 
-struct entry {
-	struct entry_key {
+struct interned_entry {
+	struct interned_key {
 		uint64_t kind, id;
 	} key;
 	void *value;
@@ -64,18 +64,19 @@ static struct id_list copy_ids(struct interned *tables, const uint64_t *ids, siz
 
 static void put(struct interned *tables, uint64_t kind, uint64_t id, const void *value, size_t size)
 {
-	struct entry *entry;
+	struct interned_entry *entry;
 
 	if (!tables->entries.count)
-		tables->entries = TABLE_OF(struct entry);
-	entry = table_add(&tables->entries, &(struct entry_key){kind, id}, NULL);
+		tables->entries = TABLE_OF(struct interned_entry);
+	entry = table_add(&tables->entries, &(struct interned_key){kind, id}, NULL);
 	tables->redefinitions += entry->value != NULL;
 	entry->value = copy(tables, value, size);
 }
 
 static void *find(const struct interned *tables, uint64_t kind, uint64_t id)
 {
-	const struct entry *entry = table_find(&tables->entries, &(struct entry_key){kind, id});
+	const struct interned_entry *entry =
+		table_find(&tables->entries, &(struct interned_key){kind, id});
 
 	return entry ? entry->value : NULL;
 }
@@ -148,7 +149,8 @@ struct sample_context context_of_execution(const Perfetto__Execution *execution)
 	return (struct sample_context){.cpu = execution->has_cpu ? execution->cpu : -1};
 }
 
-struct sample_context context_of_counter(struct survey *survey, const Perfetto__Counter *counter)
+struct sample_context context_of_counter(struct first_pass *first_pass,
+					 const Perfetto__Counter *counter)
 {
 	static const char *const units[] = {
 		NULL,	       "nanoseconds",  "cycles",	   "instructions",  "bytes",
@@ -156,8 +158,8 @@ struct sample_context context_of_counter(struct survey *survey, const Perfetto__
 	const char *unit = counter->unit < COUNT_OF(units) ? units[counter->unit] : NULL;
 
 	return (struct sample_context){
-		.event = survey_share(survey, counter->name),
-		.unit = survey_share(survey, unit ? unit : counter->unit_name),
+		.event = first_pass_share(first_pass, counter->name),
+		.unit = first_pass_share(first_pass, unit ? unit : counter->unit_name),
 		.multiplier = counter->multiplier ? counter->multiplier : 1};
 }
 
@@ -167,7 +169,7 @@ static void put_context(struct interned *tables, enum context_kind kind, uint64_
 	put(tables, KIND_CONTEXT + kind, id, &context, sizeof context);
 }
 
-static void put_contexts(struct interned *tables, struct survey *survey,
+static void put_contexts(struct interned *tables, struct first_pass *first_pass,
 			 const Perfetto__Interned *data)
 {
 	for (size_t i = 0; i < data->n_tasks; i++)
@@ -178,10 +180,11 @@ static void put_contexts(struct interned *tables, struct survey *survey,
 			    context_of_execution(data->executions[i]));
 	for (size_t i = 0; i < data->n_counters; i++)
 		put_context(tables, CONTEXT_COUNTER, data->counters[i]->id,
-			    context_of_counter(survey, data->counters[i]));
+			    context_of_counter(first_pass, data->counters[i]));
 }
 
-void interned_add(struct interned *tables, struct survey *survey, const Perfetto__Interned *data)
+void interned_add(struct interned *tables, struct first_pass *first_pass,
+		  const Perfetto__Interned *data)
 {
 	put_texts(tables, KIND_FUNCTION_NAME, data->function_names, data->n_function_names);
 	put_texts(tables, KIND_BUILD_ID, data->build_ids, data->n_build_ids);
@@ -190,8 +193,8 @@ void interned_add(struct interned *tables, struct survey *survey, const Perfetto
 	put_mappings(tables, data->mappings, data->n_mappings);
 	put_frames(tables, data->frames, data->n_frames);
 	put_callstacks(tables, data->callstacks, data->n_callstacks);
-	put_contexts(tables, survey, data);
-	put_contexts(tables, survey,
+	put_contexts(tables, first_pass, data);
+	put_contexts(tables, first_pass,
 		     &(Perfetto__Interned){.tasks = data->extended_tasks,
 					   .n_tasks = data->n_extended_tasks,
 					   .executions = data->extended_executions,
@@ -260,7 +263,7 @@ static const char *join_path(const struct interned *tables, struct id_list parts
 	}
 	/* Some producers give the whole path as one part. */
 	text = buffer_text(&path);
-	text = survey_share(&samples->survey, text + text_starts_with(text, "//"));
+	text = first_pass_share(&samples->first_pass, text + text_starts_with(text, "//"));
 	buffer_free(&path);
 	return text;
 }
@@ -275,8 +278,8 @@ static bool resolve_mapping(const struct interned *tables, struct mapping_entry 
 	build_id = find_text(tables, KIND_BUILD_ID, mapping->build_id_id);
 	if (!build_id)
 		return fail(samples, TOTAL_INVALID_BUILD_IDS);
-	mapping->build_id =
-		survey_build_id(&samples->survey, (const uint8_t *)build_id->bytes, build_id->size);
+	mapping->build_id = first_pass_build_id(&samples->first_pass,
+						(const uint8_t *)build_id->bytes, build_id->size);
 	mapping->path = join_path(tables, mapping->path_parts, samples);
 	mapping->resolved = tables->redefinitions + 1;
 	return true;
@@ -342,8 +345,8 @@ static bool resolve_frame(const struct interned *tables, struct frame_entry *fra
 					 *file->bytes ? file->bytes : NULL, frame->line};
 	if (mapping) {
 		place_frame(&facts, mapping, frame);
-		facts.symbolised =
-			survey_lines(&samples->survey, facts.path, facts.build_id, frame->rel_pc);
+		facts.symbolised = first_pass_lines(&samples->first_pass, facts.path,
+						    facts.build_id, frame->rel_pc);
 	}
 	frame->frame = samples_frame(samples, &facts);
 	frame->resolved = tables->redefinitions + 1;

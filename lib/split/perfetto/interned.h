@@ -20,7 +20,8 @@ struct sample_context {
 
 enum context_kind { CONTEXT_TASK, CONTEXT_EXECUTION, CONTEXT_COUNTER };
 
-void interned_add(struct interned *tables, struct survey *survey, const Perfetto__Interned *data);
+void interned_add(struct interned *tables, struct first_pass *first_pass,
+		  const Perfetto__Interned *data);
 void interned_add_heap(struct interned *tables, const Perfetto__HeapPacket *packet);
 void interned_clear(struct interned *tables); /* and frees them */
 
@@ -35,6 +36,7 @@ const struct sample_context *interned_context(const struct interned *tables, enu
 
 struct sample_context context_of_task(const Perfetto__Task *task);
 struct sample_context context_of_execution(const Perfetto__Execution *execution);
-struct sample_context context_of_counter(struct survey *survey, const Perfetto__Counter *counter);
+struct sample_context context_of_counter(struct first_pass *first_pass,
+					 const Perfetto__Counter *counter);
 
 #endif

@@ -17,7 +17,7 @@ enum {
 	WINDOW_SIZE = 256 << 10,
 };
 
-struct walk {
+struct packet_walk {
 	struct input *input;
 	const struct packet_visitor *visitor;
 	uint64_t offset; /* of the packet in the file */
@@ -82,7 +82,8 @@ bool packets_recognise(const uint8_t *head, size_t size)
 }
 
 /* Turns the message in `error` into a loss. */
-static int lose(struct walk *walk, enum gap_reason reason, uint64_t bytes, struct error *error)
+static int lose(struct packet_walk *walk, enum gap_reason reason, uint64_t bytes,
+		struct error *error)
 {
 	error_prefix(error, "%s: byte %" PRIu64, walk->input->name, walk->offset);
 	if (walk->visitor->loss)
@@ -106,7 +107,8 @@ static const ProtobufCBinaryData *compressed_part(const Perfetto__Packet *packet
 	return packet->has_zstd_packets ? &packet->zstd_packets : NULL;
 }
 
-static int visit_inner(struct walk *walk, const uint8_t *bytes, size_t size, struct error *error)
+static int visit_inner(struct packet_walk *walk, const uint8_t *bytes, size_t size,
+		       struct error *error)
 {
 	const Perfetto__Packet *packet = unpack(bytes, size, &walk->inner, error);
 
@@ -117,7 +119,7 @@ static int visit_inner(struct walk *walk, const uint8_t *bytes, size_t size, str
 	return walk->visitor->packet(walk->visitor->context, packet, error);
 }
 
-static int visit_compressed(struct walk *walk, const ProtobufCBinaryData *packed,
+static int visit_compressed(struct packet_walk *walk, const ProtobufCBinaryData *packed,
 			    struct error *error)
 {
 	struct buffer *plain = &walk->plain;
@@ -142,7 +144,8 @@ static int visit_compressed(struct walk *walk, const ProtobufCBinaryData *packed
 	return 0;
 }
 
-static int visit_outer(struct walk *walk, const uint8_t *bytes, size_t size, struct error *error)
+static int visit_outer(struct packet_walk *walk, const uint8_t *bytes, size_t size,
+		       struct error *error)
 {
 	const Perfetto__Packet *packet = unpack(bytes, size, &walk->outer, error);
 
@@ -154,7 +157,7 @@ static int visit_outer(struct walk *walk, const uint8_t *bytes, size_t size, str
 }
 
 /* The `size` bytes at the packet's start, which the file has; NULL on failure. */
-static const uint8_t *fetch(struct walk *walk, size_t size, struct error *error)
+static const uint8_t *fetch(struct packet_walk *walk, size_t size, struct error *error)
 {
 	struct buffer *window = &walk->window;
 
@@ -170,7 +173,7 @@ static const uint8_t *fetch(struct walk *walk, size_t size, struct error *error)
 	return window->bytes + (walk->offset - walk->window_offset);
 }
 
-static int visit_next(struct walk *walk, struct error *error)
+static int visit_next(struct packet_walk *walk, struct error *error)
 {
 	uint64_t left = walk->input->size - walk->offset;
 	size_t peeked = min_u64(left, HEADER_SIZE_MAX);
@@ -205,7 +208,7 @@ static int visit_next(struct walk *walk, struct error *error)
 
 int packets_visit(struct input *input, const struct packet_visitor *visitor, struct error *error)
 {
-	struct walk walk = {.input = input, .visitor = visitor};
+	struct packet_walk walk = {.input = input, .visitor = visitor};
 	int result = 0;
 
 	while (!result && walk.offset < input->size)

@@ -16,10 +16,10 @@ struct trace {
 	uint64_t losses;
 };
 
-static int survey_packet(void *context, const Perfetto__Packet *packet, struct error *error)
+static int first_pass_packet(void *context, const Perfetto__Packet *packet, struct error *error)
 {
 	(void)error;
-	survey_first_pass(context, packet);
+	first_pass_note(context, packet);
 	return 0;
 }
 
@@ -36,7 +36,7 @@ static int read_packet(void *context, const Perfetto__Packet *packet, struct err
 	    sequence_interrupt(&found->sequence, &trace->samples, error))
 		return -1;
 	found->losses = trace->losses;
-	survey_second_pass(&trace->samples.survey, packet);
+	first_pass_update(&trace->samples.first_pass, packet);
 	return sequence_add(&found->sequence, packet, &trace->samples, error);
 }
 
@@ -51,7 +51,7 @@ static void note_loss(void *context, const struct gap *gap)
 
 static int read_trace(struct trace *trace, struct input *input, struct error *error)
 {
-	const struct packet_visitor first = {survey_packet, NULL, &trace->samples.survey};
+	const struct packet_visitor first = {first_pass_packet, NULL, &trace->samples.first_pass};
 	const struct packet_visitor second = {read_packet, note_loss, trace};
 	bool has_samples = false;
 

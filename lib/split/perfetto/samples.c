@@ -43,12 +43,12 @@ static const struct {
 void samples_init(struct samples *samples, struct input *input)
 {
 	*samples = (struct samples){.input = input, .scratch = writer_new(-1)};
-	survey_init(&samples->survey);
+	first_pass_init(&samples->first_pass);
 }
 
 void samples_free(struct samples *samples)
 {
-	survey_free(&samples->survey);
+	first_pass_free(&samples->first_pass);
 	VEC_FREE(&samples->stack);
 	names_free(&samples->frames);
 	writer_free(samples->scratch);
@@ -183,7 +183,7 @@ int samples_write(struct samples *samples, const struct sample_facts *facts,
 	write_id(out, "pid", facts->pid);
 	write_id(out, "tid", facts->tid);
 	write_id(out, "cpu", facts->cpu);
-	write_text(out, "comm", survey_comm(&samples->survey, facts->pid, facts->tid));
+	write_text(out, "comm", first_pass_comm(&samples->first_pass, facts->pid, facts->tid));
 	write_addresses(out, stack);
 	write_number(out, "count", facts->count);
 	write_text(out, "event", facts->event);

@@ -59,7 +59,7 @@ struct sample_facts {
 
 struct samples {
 	struct input *input;
-	struct survey survey;
+	struct first_pass first_pass;
 	uint64_t totals[SAMPLE_TOTALS];
 	sampled_stack stack; /* the one being built */
 	struct names frames;

@@ -30,15 +30,15 @@ int sequence_interrupt(struct sequence *sequence, struct samples *samples, struc
 }
 
 static void set_defaults(struct sequence *sequence, const Perfetto__Defaults *given,
-			 struct survey *survey)
+			 struct first_pass *first_pass)
 {
 	struct sequence_defaults *defaults = &sequence->defaults;
 
 	*defaults = (struct sequence_defaults){.clock = given->clock};
 	if (given->perf && given->perf->timebase)
-		defaults->perf_event = survey_share(survey, given->perf->timebase->name);
+		defaults->perf_event = first_pass_share(first_pass, given->perf->timebase->name);
 	if (given->stack && given->stack->counter)
-		defaults->counter = context_of_counter(survey, given->stack->counter);
+		defaults->counter = context_of_counter(first_pass, given->stack->counter);
 }
 
 static void set_thread(struct sequence *sequence, const Perfetto__Thread *thread)
@@ -95,8 +95,8 @@ static int add_streamed(struct sequence *sequence, const Perfetto__Streamed *str
 
 		sequence->microseconds += step;
 		if (sequence->has_microseconds)
-			facts.time = survey_time(&samples->survey, CLOCK_ID_MONOTONIC,
-						 sequence->microseconds * 1000);
+			facts.time = first_pass_time(&samples->first_pass, CLOCK_ID_MONOTONIC,
+						     sequence->microseconds * 1000);
 		else if (facts.time != UNKNOWN_TIME)
 			facts.time += step * 1000;
 		if (write_callstack(sequence, streamed->callstacks[i], &facts, samples, error))
@@ -117,7 +117,7 @@ static bool look_up(const struct sequence *sequence, enum context_kind kind, uin
 }
 
 static bool read_contexts(const struct sequence *sequence, const Perfetto__StackSample *sample,
-			  struct sample_facts *facts, struct survey *survey)
+			  struct sample_facts *facts, struct first_pass *first_pass)
 {
 	struct sample_context task = {.pid = -1, .tid = -1};
 	struct sample_context execution = {.cpu = -1};
@@ -128,7 +128,7 @@ static bool read_contexts(const struct sequence *sequence, const Perfetto__Stack
 	if (sample->execution)
 		execution = context_of_execution(sample->execution);
 	if (sample->counter)
-		counter = context_of_counter(survey, sample->counter);
+		counter = context_of_counter(first_pass, sample->counter);
 	if (!look_up(sequence, CONTEXT_TASK, sample->task_id, &task) ||
 	    !look_up(sequence, CONTEXT_EXECUTION, sample->execution_id, &execution) ||
 	    !look_up(sequence, CONTEXT_COUNTER, sample->counter_id, &counter))
@@ -146,9 +146,9 @@ static bool read_contexts(const struct sequence *sequence, const Perfetto__Stack
 static int add_stack_sample(struct sequence *sequence, const Perfetto__StackSample *sample,
 			    struct sample_facts facts, struct samples *samples, struct error *error)
 {
-	struct survey *survey = &samples->survey;
+	struct first_pass *first_pass = &samples->first_pass;
 
-	if (!read_contexts(sequence, sample, &facts, survey)) {
+	if (!read_contexts(sequence, sample, &facts, first_pass)) {
 		samples->totals[TOTAL_INVALID_CONTEXT_IDS]++;
 		return 0;
 	}
@@ -161,8 +161,9 @@ static int add_stack_sample(struct sequence *sequence, const Perfetto__StackSamp
 	samples->stack.count = 0;
 	for (size_t i = 0; i < sample->stack->n_frames; i++) {
 		const Perfetto__Line *line = sample->stack->frames[i];
-		struct frame_facts frame = {.own = {survey_share(survey, line->function),
-						    survey_share(survey, line->file), line->line}};
+		struct frame_facts frame = {.own = {first_pass_share(first_pass, line->function),
+						    first_pass_share(first_pass, line->file),
+						    line->line}};
 
 		VEC_PUSH(&samples->stack, samples_frame(samples, &frame));
 	}
@@ -175,8 +176,8 @@ static int add_samples(struct sequence *sequence, const Perfetto__Packet *packet
 	struct sample_facts facts = no_facts;
 
 	if (packet->has_time)
-		facts.time = survey_time(
-			&samples->survey,
+		facts.time = first_pass_time(
+			&samples->first_pass,
 			packet->has_clock ? packet->clock : sequence->defaults.clock, packet->time);
 	if (packet->perf_sample)
 		return add_perf_sample(sequence, packet->perf_sample, facts, samples, error);
@@ -199,9 +200,9 @@ int sequence_add(struct sequence *sequence, const Perfetto__Packet *packet, stru
 	if ((cleared || packet->dropped) && reset(sequence, !cleared, samples, error))
 		return -1;
 	if (packet->interned && !sequence->is_void)
-		interned_add(&sequence->tables, &samples->survey, packet->interned);
+		interned_add(&sequence->tables, &samples->first_pass, packet->interned);
 	if (packet->defaults)
-		set_defaults(sequence, packet->defaults, &samples->survey);
+		set_defaults(sequence, packet->defaults, &samples->first_pass);
 	if (thread)
 		set_thread(sequence, thread);
 	if (!packet->perf_sample && !packet->streamed && !packet->stack_sample && !packet->heap)

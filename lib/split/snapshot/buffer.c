@@ -73,7 +73,7 @@ static bool looks_raw(const struct trace_buffer *buffer, const uint8_t *bytes, s
 
 int trace_buffer_detect(struct trace_buffer *buffer, struct error *error)
 {
-	const struct extent *first = buffer->extents.items;
+	const struct file_extent *first = buffer->extents.items;
 	size_t size = min_u64(first->size, SAMPLE_SIZE);
 	bool from_probe = buffer->format == BUFFER_DSTREAM;
 	uint8_t bytes[SAMPLE_SIZE];
@@ -92,8 +92,8 @@ int trace_buffer_detect(struct trace_buffer *buffer, struct error *error)
 	return 0;
 }
 
-static int copy_without_trailers(struct extent from, struct extent *to, struct buffer *scratch,
-				 struct error *error)
+static int copy_without_trailers(struct file_extent from, struct file_extent *to,
+				 struct buffer *scratch, struct error *error)
 {
 	uint8_t *bytes = buffer_reserve(scratch, DSTREAM_STEP);
 
@@ -120,7 +120,7 @@ static int copy_without_trailers(struct extent from, struct extent *to, struct b
 static int write_dstream(const struct trace_buffer *buffer, const struct piece *piece,
 			 struct input *input, struct error *error)
 {
-	struct extent copy = {.fd = file_temporary(error), .name = "a temporary file"};
+	struct file_extent copy = {.fd = file_temporary(error), .name = "a temporary file"};
 	struct buffer scratch = {0};
 	int result = 0;
 

@@ -17,7 +17,7 @@ enum buffer_format {
 struct trace_buffer {
 	uint64_t sink;
 	enum buffer_format format;
-	VEC(struct extent) extents; /* joined in order */
+	VEC(struct file_extent) extents; /* joined in order */
 	VEC(struct unit) units;
 };
 

@@ -9,7 +9,7 @@
 /* inih would end a key at the colon in "TRCIDR0(id:0x78)=1", so it is shown this instead. */
 enum { HIDDEN_COLON = '\x01' };
 
-struct parser {
+struct ini_parser {
 	struct ini_file *file;
 	const char *rest;
 	unsigned line, section_line;
@@ -26,7 +26,7 @@ static void replace_before_equals(char *text, char from, char to)
 /* Drops indentation, which to inih would continue the line before. */
 static char *next_line(char *line, int room, void *context)
 {
-	struct parser *parser = context;
+	struct ini_parser *parser = context;
 	const char *start = parser->rest + strspn(parser->rest, " \t");
 	size_t length = strcspn(start, "\r\n");
 
@@ -63,7 +63,7 @@ static char *trimmed(struct arena *texts, const char *text, size_t length)
 
 static int add_entry(void *context, const char *section, const char *key, const char *value)
 {
-	struct parser *parser = context;
+	struct ini_parser *parser = context;
 	struct arena *texts = &parser->file->texts;
 	char *own_key = trimmed(texts, key, strlen(key));
 
@@ -78,7 +78,7 @@ static int add_entry(void *context, const char *section, const char *key, const 
 static int parse(struct ini_file *file, struct buffer *text, struct error *error)
 {
 	static char comment_starts[] = ";#";
-	struct parser parser = {.file = file, .rest = buffer_text(text)};
+	struct ini_parser parser = {.file = file, .rest = buffer_text(text)};
 	int bad_line;
 
 	if (strlen(parser.rest) != text->size)

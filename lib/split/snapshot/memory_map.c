@@ -24,7 +24,7 @@ int memory_map_add(struct memory_map *map, int32_t core, struct dump dump, struc
 	/* One name for a file, so that snapshots which share it share their counts. */
 	char *real_path = realpath(dump.path, NULL);
 	const char *path = real_path ? real_path : dump.path;
-	bool first_mention = !names_find(&map->paths, path);
+	bool first_dso = !names_find(&map->paths, path);
 	struct stat status;
 	struct placed_dump placed = {
 		.key = {dump.addr, dump.size, dump.offset, names_intern(&map->paths, path)},
@@ -36,9 +36,9 @@ int memory_map_add(struct memory_map *map, int32_t core, struct dump dump, struc
 		uint64_t rest = max_u64((uint64_t)status.st_size, dump.offset) - dump.offset;
 
 		placed.key.size = dump.size ? min_u64(dump.size, rest) : rest;
-		if (placed.key.size < dump.size && first_mention)
+		if (placed.key.size < dump.size && first_dso)
 			remark("%s: the dump is shorter than its stated length", dump.path);
-	} else if (first_mention) {
+	} else if (first_dso) {
 		remark("%s: the dump is missing, so the code at 0x%" PRIx64 " is unknown",
 		       dump.path, dump.addr);
 	}

@@ -180,7 +180,7 @@ static int open_files(struct snapshot *snapshot, const char *list, struct trace_
 	const char *name;
 
 	while ((name = ini_next_item(&list, &snapshot->devices.texts))) {
-		struct extent extent = {.name = devices_path(&snapshot->devices, name)};
+		struct file_extent extent = {.name = devices_path(&snapshot->devices, name)};
 
 		if (buffer->extents.count == BUFFER_FILE_LIMIT)
 			return error_set(error, "more than the limit of %d", BUFFER_FILE_LIMIT);

@@ -1,6 +1,6 @@
 /* Address spaces against a model that keeps every page of every process at every time. */
-#include "base/file.h"
 #include "maps/maps.h"
+#include "base/file.h"
 #include "maps/timeline.h"
 #include "record/reader.h"
 #include "support/random.h"
@@ -134,7 +134,7 @@ static void make_history(struct history *history, uint64_t seed)
 }
 
 /* In order of time for even seeds, and in any order for odd ones. */
-static void apply_history(struct history *history, struct space *space)
+static void apply_history(struct history *history, struct maps *maps)
 {
 	const int fd = memfd_create("records", 0);
 	struct reader *reader;
@@ -153,11 +153,11 @@ static void apply_history(struct history *history, struct space *space)
 	lseek(fd, 0, SEEK_SET);
 	reader = reader_new(fd, "history", true);
 	while ((status = reader_next(reader, &record, &error)) > 0) {
-		struct whereabouts ignored;
+		struct map_location ignored;
 
-		assert_int_equal(space_apply(space, &record, &error), 0);
+		assert_int_equal(maps_apply(maps, &record, &error), 0);
 		/* What this makes the space remember must give way to records that come late. */
-		space_locate(space, 1 + pick(history, TASKS), TIMES, 0, &ignored);
+		maps_locate(maps, 1 + pick(history, TASKS), TIMES, 0, &ignored);
 	}
 	assert_int_equal(status, 0);
 	reader_free(reader);
@@ -175,14 +175,14 @@ static int file_of(const struct image *image)
 }
 
 struct expected {
-	enum space_answer answer;
+	enum maps_answer answer;
 	struct page page;
 };
 
 static struct expected model_code(const struct history *history, int tid, struct interval when,
 				  int page)
 {
-	struct expected expected = {SPACE_UNMAPPED, {0}};
+	struct expected expected = {MAPS_UNMAPPED, {0}};
 
 	for (uint64_t time = when.from; time <= when.until; time++) {
 		const struct instant *now = &history->at[time];
@@ -190,17 +190,17 @@ static struct expected model_code(const struct history *history, int tid, struct
 
 		if (!seen.file || seen.data)
 			continue;
-		if (expected.answer == SPACE_UNMAPPED)
-			expected = (struct expected){SPACE_FOUND, seen};
+		if (expected.answer == MAPS_UNMAPPED)
+			expected = (struct expected){MAPS_FOUND, seen};
 		else if (seen.file != expected.page.file || seen.offset != expected.page.offset)
-			expected.answer = SPACE_AMBIGUOUS;
+			expected.answer = MAPS_AMBIGUOUS;
 	}
 	return expected;
 }
 
 /* The answer must hold for every page of the stretch. */
 static void check_stretch(const struct history *history, int tid, struct interval when,
-			  enum space_answer answer, const struct code *code)
+			  enum maps_answer answer, const struct code *code)
 {
 	for (int page = 0; page < PAGES; page++) {
 		const uint64_t into = address_of(page) - code->start;
@@ -210,26 +210,26 @@ static void check_stretch(const struct history *history, int tid, struct interva
 			continue;
 		expected = model_code(history, tid, when, page);
 		if (answer != expected.answer ||
-		    (answer == SPACE_FOUND && (file_of(code->image) != expected.page.file ||
-					       code->offset + into != expected.page.offset)))
+		    (answer == MAPS_FOUND && (file_of(code->image) != expected.page.file ||
+					      code->offset + into != expected.page.offset)))
 			fail_msg("seed %d: thread %d, times %d to %d, page %d: answer %d, not %d",
 				 (int)history->seed, tid, (int)when.from, (int)when.until, page,
 				 answer, expected.answer);
 	}
 }
 
-static enum space_answer check_code(struct history *history, struct space *space, int tid,
-				    uint64_t from)
+static enum maps_answer check_code(struct history *history, struct maps *maps, int tid,
+				   uint64_t from)
 {
 	const uint64_t address = address_of(pick(history, PAGES)) + (uint64_t)pick(history, PAGE);
 	struct interval when = {from, from}, lasts;
-	enum space_answer answer;
+	enum maps_answer answer;
 	struct code code;
 
 	for (int more = pick(history, 3) * pick(history, 15);
 	     more && when.until + 1 < TIMES && history->at[when.until + 1].pid_of[tid]; more--)
 		when.until++;
-	answer = space_code(space, tid, when, address, &code, &lasts);
+	answer = maps_code(maps, tid, when, address, &code, &lasts);
 	assert_true(address - code.start < code.size);
 	assert_true(lasts.from <= when.from && when.until <= lasts.until);
 	check_stretch(history, tid, when, answer, &code);
@@ -241,15 +241,14 @@ static enum space_answer check_code(struct history *history, struct space *space
 	return answer;
 }
 
-static void check_sample(struct history *history, struct space *space, int tid, uint64_t time)
+static void check_sample(struct history *history, struct maps *maps, int tid, uint64_t time)
 {
 	const int pid = history->at[time].pid_of[tid], page = pick(history, PAGES);
 	const struct page *expected = &history->at[time].pages[pid][page];
-	struct whereabouts where;
+	struct map_location where;
 
-	assert_int_equal(space_pid(space, tid, (struct interval){time, time}), pid);
-	assert_int_equal(space_locate(space, pid, time, address_of(page), &where),
-			 !!expected->file);
+	assert_int_equal(maps_pid(maps, tid, (struct interval){time, time}), pid);
+	assert_int_equal(maps_locate(maps, pid, time, address_of(page), &where), !!expected->file);
 	if (!expected->file)
 		return;
 	assert_int_equal(file_of(where.image), expected->file);
@@ -260,24 +259,24 @@ static void random_histories(void **state)
 {
 	static const struct image_options options;
 	struct history *history = must_malloc(sizeof *history);
-	int answers[SPACE_AMBIGUOUS + 1] = {0};
+	int answers[MAPS_AMBIGUOUS + 1] = {0};
 
 	(void)state;
 	for (uint64_t seed = 0; seed < SEEDS; seed++) {
 		struct images *images = images_new(&options);
-		struct space *space = space_new(images);
+		struct maps *maps = maps_new(images);
 
 		make_history(history, seed);
-		apply_history(history, space);
+		apply_history(history, maps);
 		for (int i = 0; i < QUERIES; i++) {
 			const int tid = 1 + pick(history, TASKS), time = pick(history, TIMES);
 
 			if (history->at[time].pid_of[tid] == DEAD)
 				continue;
-			check_sample(history, space, tid, (uint64_t)time);
-			answers[check_code(history, space, tid, (uint64_t)time)]++;
+			check_sample(history, maps, tid, (uint64_t)time);
+			answers[check_code(history, maps, tid, (uint64_t)time)]++;
 		}
-		space_free(space);
+		maps_free(maps);
 		images_free(images);
 	}
 	free(history);
@@ -285,12 +284,13 @@ static void random_histories(void **state)
 		assert_true(answers[i] > SEEDS);
 }
 
-static const struct entry *model_extreme(const struct entry *entries, size_t count, uint64_t line,
-					 uint64_t address, struct interval when, bool latest)
+static const struct timeline_entry *model_extreme(const struct timeline_entry *entries,
+						  size_t count, uint64_t line, uint64_t address,
+						  struct interval when, bool latest)
 {
-	const struct entry *best = NULL;
+	const struct timeline_entry *best = NULL;
 
-	for (const struct entry *entry = entries; entry < entries + count; entry++)
+	for (const struct timeline_entry *entry = entries; entry < entries + count; entry++)
 		if (entry->value % 2 == line && entry->span.first <= address &&
 		    address <= entry->span.last && when.from <= entry->time &&
 		    entry->time <= when.until && (latest || !best))
@@ -302,7 +302,7 @@ static const struct entry *model_extreme(const struct entry *entries, size_t cou
 static void crowded_timelines(void **state)
 {
 	enum { ENTRIES = 8000, SEARCHES = 1000 };
-	struct entry *entries = must_calloc(ENTRIES, sizeof *entries);
+	struct timeline_entry *entries = must_calloc(ENTRIES, sizeof *entries);
 	struct timelines all = {0};
 	struct timeline lines[2] = {0};
 	uint64_t random = 1;
@@ -313,16 +313,16 @@ static void crowded_timelines(void **state)
 		const uint64_t first = random_below(&random, 1000);
 		const uint64_t size = i / (ENTRIES / 4) == 2 ? 0 : random_below(&random, 2000);
 
-		entries[i] = (struct entry){{first, first + size}, i / 3, NULL, i};
+		entries[i] = (struct timeline_entry){{first, first + size}, i / 3, NULL, i};
 		timeline_add(&all, &lines[i % 2], entries[i]);
 	}
 	for (uint64_t i = 0; i < SEARCHES; i++) {
 		const uint64_t address = random_below(&random, 2000), line = i / 2 % 2;
 		const uint64_t from = random_below(&random, ENTRIES / 3);
 		const struct interval when = {from, from + random_below(&random, 1000)};
-		const struct entry *expected =
+		const struct timeline_entry *expected =
 			model_extreme(entries, ENTRIES, line, address, when, i % 2);
-		const struct entry *found = (i % 2 ? timeline_latest : timeline_earliest)(
+		const struct timeline_entry *found = (i % 2 ? timeline_latest : timeline_earliest)(
 			&all, lines[line], (struct span){address, address},
 			(struct window){START_OF(when.from), END_OF(when.until)});
 
