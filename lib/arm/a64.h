@@ -1,4 +1,4 @@
-/* The A64 instructions that have an atom. */
+/* Classifies A64 instructions: the branches, and the others that have an atom in the trace. */
 #ifndef ARM_A64_H
 #define ARM_A64_H
 
@@ -13,12 +13,21 @@ enum a64_class {
 
 struct a64_instruction {
 	enum a64_class class;
-	enum branch_kind branch;
-	int32_t displacement; /* bytes from a direct branch to its target */
+	enum branch_kind branch; /* BRANCH_UNKNOWN if it is none */
+	int32_t displacement;	 /* bytes from a direct branch to its target */
+	bool newer;		 /* a branch that OpenCSD 1.3.3 does not know, and walks through */
 };
 
-/* `waits_have_atoms`: the trace unit gives WFI, WFE, WFIT and WFET one. */
-struct a64_instruction a64_classify(uint32_t opcode, bool waits_have_atoms);
+/* `wfx_is_p0`: the trace unit gives WFI, WFE, WFIT and WFET an atom. */
+struct a64_instruction a64_classify(uint32_t opcode, bool wfx_is_p0);
+
+static inline bool a64_is_call(uint32_t opcode)
+{
+	return branch_links(a64_classify(opcode, false).branch);
+}
+
+/* Not B.AL or B.NV, which are conditional only in their encoding. */
+bool a64_is_conditional_branch(uint32_t opcode);
 
 /* A quick test that passes all but plain instructions, and few of those. */
 static inline bool a64_may_end_block(uint32_t opcode)

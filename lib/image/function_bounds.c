@@ -1,5 +1,6 @@
 #include "image/function_bounds.h"
 
+#include "arm/a64.h"
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "base/table.h"
@@ -83,10 +84,7 @@ static bool follows_call(void *self, struct image *image, uint64_t offset)
 	if (!image_vaddr(image, offset - 4, &vaddr) || !image_code_at_vaddr(image, vaddr, &code) ||
 	    !code.bytes || code.size - (vaddr - code.start) < 4)
 		return false;
-	uint32_t opcode = load_u32(code.bytes + (vaddr - code.start));
-
-	return (opcode & 0xfc000000) == 0x94000000 || /* BL */
-	       (opcode & 0xfefff000) == 0xd63f0000;   /* BLR, authenticated or not */
+	return a64_is_call(load_u32(code.bytes + (vaddr - code.start)));
 }
 
 static bool is_entry_point(void *self, struct image *image, uint64_t offset)

@@ -1,5 +1,6 @@
 #include "resolve/chains.h"
 
+#include "arm/a64.h"
 #include "base/bytes.h"
 #include "image/binary.h"
 
@@ -34,12 +35,6 @@ void chains_finish(struct chains *chains)
 		stream_total(chains->stream, "nameless_frames", chains->nameless);
 }
 
-/* BL, or BLR with or without pointer authentication. */
-static bool is_a64_call(uint32_t opcode)
-{
-	return (opcode & 0xfc000000) == 0x94000000 || (opcode & 0xfefff000) == 0xd63f0000;
-}
-
 /* A return address may be on the next line, or past the end of a function that never returns, so
  * the call before it is looked up. Some unwinders have stepped back already. */
 static bool follows_call(const struct binary *binary, const struct symbol_table *symbols,
@@ -51,7 +46,7 @@ static bool follows_call(const struct binary *binary, const struct symbol_table 
 		return false;
 	if (binary->machine == EM_AARCH64)
 		return offset % sizeof(uint32_t) == 0 &&
-		       is_a64_call(load_u32(binary->bytes + offset - sizeof(uint32_t)));
+		       a64_is_call(load_u32(binary->bytes + offset - sizeof(uint32_t)));
 	symbol = symbol_table_find(symbols, offset);
 	return !symbol || symbol->start != offset;
 }

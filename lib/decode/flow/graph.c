@@ -2,7 +2,6 @@
 
 #include "base/bytes.h"
 #include "base/number.h"
-#include "decode/opencsd/opcode.h"
 
 enum { FIRST_LINK_BITS = 10, FIRST_START_SLOTS = 1 << 12 };
 
@@ -82,7 +81,7 @@ static struct block scan(const struct code_view *view, uint32_t offset)
 					      .displacement = found.displacement,
 					      .ending = (uint8_t)found.class,
 					      .branch = (uint8_t)found.branch,
-					      .newer = opcode_is_newer_a64_branch(opcode)};
+					      .newer = found.newer};
 	}
 	return (struct block){.insns = most, .ending = A64_PLAIN};
 }

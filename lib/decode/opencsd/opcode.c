@@ -25,33 +25,18 @@ static bool end_in_conditional(struct opencsd_block *block, uint64_t target, enu
 	return true;
 }
 
-static bool end_in_indirect(struct opencsd_block *block, enum branch_kind kind)
-{
-	block->has_atom = block->is_branch = block->indirect = true;
-	block->branch = kind;
-	return true;
-}
-
 static bool newer_a64_branch(uint32_t opcode, uint64_t address, struct opencsd_block *block)
 {
-	if ((opcode & 0x7e000000) == 0x74000000) { /* CB<cc> */
-		int64_t words = (int64_t)((opcode >> 5 & 0x1ff) ^ 0x100) - 0x100;
+	struct a64_instruction found = a64_classify(opcode, false);
 
-		return end_in_conditional(block, address + (uint64_t)(words * 4), ISA_A64);
-	}
-	if ((opcode & 0xffc0001f) == 0x5500001f ||
-	    ((opcode & 0xfffffbe0) == 0xd65f0be0 && (opcode & 0x1f) != 0x1f)) /* RETAxSPPC[R] */
-		return end_in_indirect(block, BRANCH_RETURN);
-	if ((opcode & 0xfffffbff) == 0xd6ff03e0) /* TEXIT */
-		return end_in_indirect(block, BRANCH_EXCEPTION_RETURN);
-	return false;
-}
-
-bool opcode_is_newer_a64_branch(uint32_t opcode)
-{
-	struct opencsd_block ignored;
-
-	return newer_a64_branch(opcode, 0, &ignored);
+	if (!found.newer)
+		return false;
+	if (found.branch == BRANCH_CONDITIONAL)
+		return end_in_conditional(block, address + (uint64_t)(int64_t)found.displacement,
+					  ISA_A64);
+	block->has_atom = block->is_branch = block->indirect = true;
+	block->branch = found.branch;
+	return true;
 }
 
 /* The low-overhead loops of Armv8.1-M. */

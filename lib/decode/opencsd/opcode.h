@@ -3,6 +3,7 @@
 #ifndef DECODE_OPENCSD_OPCODE_H
 #define DECODE_OPENCSD_OPCODE_H
 
+#include "arm/a64.h"
 #include "decode/opencsd/walker.h"
 
 uint32_t opcode_load(const uint8_t *bytes, enum isa isa);
@@ -10,11 +11,8 @@ uint32_t opcode_load(const uint8_t *bytes, enum isa isa);
 /* A64's UDF, which is what zeros in a dump look like. */
 static inline bool opcode_is_undefined(uint32_t opcode, enum isa isa)
 {
-	return isa == ISA_A64 && opcode <= UINT16_MAX;
+	return isa == ISA_A64 && a64_classify(opcode, false).class == A64_UNDEFINED;
 }
-
-/* Whether the library would walk through this A64 branch. */
-bool opcode_is_newer_a64_branch(uint32_t opcode);
 
 /* If it is a branch that is newer than the library, describes it as the end of `block`. */
 bool opcode_newer_branch(uint32_t opcode, uint64_t address, enum isa isa, bool m_profile,

@@ -1,5 +1,6 @@
 #include "resolve/dwarf/piece.h"
 
+#include "arm/a64.h"
 #include "base/bytes.h"
 #include "base/number.h"
 
@@ -10,20 +11,6 @@ enum { PIECE_ROW_LIMIT = 4096, PIECE_TEXT_LIMIT = 1 << 18 };
 struct used_scope {
 	uint32_t key;
 };
-
-static bool is_conditional_branch(uint32_t word)
-{
-	if (word >> 24 == 0x54) /* B.cond, unless the condition is "always" */
-		return (word & 0xe) != 0xe;
-	return (word & 0x7c000000) == 0x34000000 || /* CBZ, CBNZ, TBZ, TBNZ */
-	       (word & 0x7e000000) == 0x74000000;   /* CB<cc> */
-}
-
-/* RET, RETAA or RETAB. */
-static bool is_return(uint32_t word)
-{
-	return (word & 0xfffff000) == 0xd65f0000;
-}
 
 /* Finds the conditional branches, and whether the last instruction is a return. */
 static void read_code(struct lines_function *function, struct image *image)
@@ -39,10 +26,10 @@ static void read_code(struct lines_function *function, struct image *image)
 
 	for (uint32_t at = 0; at + 4 <= min_u64(function->size, code.size - skip); at += 4) {
 		word = load_u32(code.bytes + skip + at);
-		if (is_conditional_branch(word))
+		if (a64_is_conditional_branch(word))
 			VEC_PUSH(&function->conditionals, at);
 	}
-	function->returns &= is_return(word);
+	function->returns &= a64_classify(word, false).branch == BRANCH_RETURN;
 }
 
 static int compare_used(const void *a, const void *b)
