@@ -38,7 +38,8 @@ def execute(args, command, pid, stem):
     plugin = build_plugin()
     settings = dict(self=plugin, root=args.root, log=stem, first_pid=pid, pid=pid, limit=args.limit,
                     slice=args.slice, interrupt_period=args.interrupt_period,
-                    return_stack=int(args.return_stack), stacks=int(args.stacks))
+                    return_stack=int(args.return_stack), stacks=int(args.stacks),
+                    dense_timestamps=int(args.dense_timestamps))
     option = ",".join([str(plugin), *(f"{name}={value}" for name, value in settings.items())])
     status = subprocess.call(["qemu-aarch64", "-L", args.root, "-plugin", option, "-E", "LC_ALL=C",
                               f"{args.root}{program}", *arguments],

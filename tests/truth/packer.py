@@ -8,6 +8,8 @@ import perfdata
 from execution import EXEC, EXIT, FORK, MAP, SLICE, inside
 
 TIMESTAMP_OFFSET = 31  # of the payload that the plugin leaves blank in each slice
+HIGH_TICKS_MARKER = bytes.fromhex("8f8f8f8f8f7f")  # the same for the top of a dense timestamp
+SLICE_TICKS = 1 << 21  # that the dense timestamps of a slice may span
 SLICE_NANOSECONDS = 10**5
 TICK_NANOSECONDS, TIME_SHIFT, TIME_ZERO = 40, 10, 10**8  # a 25 MHz counter
 
@@ -121,10 +123,13 @@ class Packer:
         elif entry.kind == EXIT:
             recording.exit(self.pids[tid], tid=tid, cpu=cpu)
 
-    def timestamp_payload(self):
+    def timestamp_payload(self, span=1):
+        """Time moves on to a multiple of `span` ticks, which is returned, and then to its end."""
+        zero, tick = (TIME_ZERO, TICK_NANOSECONDS) if self.args.perf_time else (0, 1)
         self.recording.time += SLICE_NANOSECONDS
-        time = self.recording.time
-        ticks = (time - TIME_ZERO) // TICK_NANOSECONDS if self.args.perf_time else time
+        now = (self.recording.time - zero) // tick
+        ticks = now + -now % span
+        self.recording.time += (ticks + span - 1 - now) * tick
         return bytes(0x80 | ticks >> 7 * i & 0x7f for i in range(8)) + b"\0"
 
     def run_turn(self, turn, cpu, opens_session_on):
@@ -133,8 +138,10 @@ class Packer:
             self.announce(entry, cpu)
         if opens_session_on is not None:
             self.recording.itrace_start(self.pids[turn.tid], tid=turn.tid, cpu=opens_session_on)
-        stamp = self.timestamp_payload()
+        stamp = self.timestamp_payload(SLICE_TICKS if self.args.dense_timestamps else 1)
         data = turn.data[:TIMESTAMP_OFFSET] + stamp + turn.data[TIMESTAMP_OFFSET + len(stamp):]
+        if self.args.dense_timestamps:
+            data = data.replace(HIGH_TICKS_MARKER, stamp[-len(HIGH_TICKS_MARKER):])
         return data + b"\2" + self.timestamp_payload() if self.args.perf_time else data
 
     def add_chunk(self, turns, cpus):

@@ -94,6 +94,15 @@ exact_stacks() {
 	exact --perf-time --slices-per-aux 100 '/bin/tasks fork /bin/tasks exec /bin/calls tail'
 }
 
+@test "a timestamp for every two branches" {
+	exact --dense-timestamps --return-stack --shared-sink --slice 9000 /bin/demo '/bin/calls plt'
+}
+
+@test "dense timestamps tell an exec and a replaced library apart inside a chunk" {
+	exact --dense-timestamps --perf-time --ete --slices-per-aux 100 \
+		'/bin/tasks exec /bin/calls tail' '/bin/tasks reload /bin/one.so /bin/two.so'
+}
+
 @test "a reused pid" {
 	exact --reuse-pid --sessions /bin/tasks '/bin/calls tail' '/bin/tasks threads'
 }

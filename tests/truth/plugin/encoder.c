@@ -6,6 +6,11 @@
 
 enum { SYNC_PERIOD = 4096, MAX_ATOMS = 24 };
 
+/* A slice's own timestamps give the low 21 bits of the time, in steps of 256 as on hardware. A
+ * whole one ends in this marker, which packer.py replaces with the rest. */
+enum { SLICE_TICKS = 1 << 21, TICK_STEP = 256 };
+#define HIGH_TICKS_MARKER 0x7f8f8f8f8f8fu
+
 static void put(struct encoder *encoder, uint64_t little_endian, int size)
 {
 	for (; size--; little_endian >>= 8)
@@ -108,6 +113,7 @@ static void put_sync(struct encoder *encoder)
 	put(encoder, 0x80, 1);
 	put(encoder, 0x000101, 3);
 	memset(encoder->history, 0, sizeof encoder->history);
+	encoder->last_stamp = UINT64_MAX;
 	encoder->return_count = 0;
 }
 
@@ -130,6 +136,7 @@ void encoder_trace_on(struct encoder *encoder, uint64_t address)
 	if (opens_slice) { /* a timestamp, for packer.py to fill in */
 		put(encoder, 0x02, 1);
 		put(encoder, 0x8080808080808080u, 9);
+		encoder->ticks = encoder->last_stamp = 0;
 	}
 	encoder->return_count = 0;
 }
@@ -140,6 +147,23 @@ void encoder_exception(struct encoder *encoder, unsigned type, uint64_t resume)
 	put(encoder, 0x06, 1);
 	put(encoder, type << 1 | 1, 1);
 	encoder_address(encoder, resume);
+}
+
+void encoder_timestamp(struct encoder *encoder)
+{
+	uint64_t now =
+		(encoder->ticks < SLICE_TICKS ? encoder->ticks : SLICE_TICKS - 1) & -TICK_STEP;
+	uint64_t changed = now ^ encoder->last_stamp;
+	bool whole = encoder->last_stamp == UINT64_MAX;
+	int size = changed >> 14 ? 3 : changed >> 7 ? 2 : 1;
+
+	flush_atoms(encoder);
+	put(encoder, 0x02, 1);
+	for (int i = 0; i < size; i++)
+		put(encoder, (now >> 7 * i & 0x7f) | (i + 1 < size || whole) << 7, 1);
+	if (whole)
+		put(encoder, HIGH_TICKS_MARKER, 6);
+	encoder->last_stamp = now;
 }
 
 void encoder_push_return(struct encoder *encoder, uint64_t address)

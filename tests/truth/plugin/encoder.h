@@ -15,12 +15,15 @@ struct encoder {
 	uint64_t history[3], returns[RETURN_STACK_DEPTH];
 	unsigned return_top, return_count, atom_count;
 	uint32_t atoms;
+	uint64_t ticks;	     /* since the slice began */
+	uint64_t last_stamp; /* UINT64_MAX if the next timestamp must be whole */
 };
 
 void encoder_trace_on(struct encoder *encoder, uint64_t address);
 void encoder_atom(struct encoder *encoder, bool taken);
 void encoder_address(struct encoder *encoder, uint64_t address);
 void encoder_exception(struct encoder *encoder, unsigned type, uint64_t resume);
+void encoder_timestamp(struct encoder *encoder);
 void encoder_push_return(struct encoder *encoder, uint64_t address);
 
 /* Pops the return stack if it predicts this target, which then needs no address packet. */

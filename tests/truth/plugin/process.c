@@ -194,6 +194,7 @@ static void read_arguments(int argc, char **argv)
 		sscanf(argv[i], "interrupt_period=%" SCNu64, &settings.interrupt_period);
 		sscanf(argv[i], "return_stack=%" SCNu64, &settings.return_stack);
 		sscanf(argv[i], "stacks=%" SCNu64, &settings.stacks);
+		sscanf(argv[i], "dense_timestamps=%" SCNu64, &settings.dense_timestamps);
 		sscanf(argv[i], "root=%4095[^\n]", root);
 		sscanf(argv[i], "self=%4095[^\n]", plugin_path);
 		sscanf(argv[i], "log=%4095[^\n]", stem);

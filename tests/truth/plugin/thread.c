@@ -5,7 +5,7 @@
 #include "log.h"
 #include "maps.h"
 
-enum { SLICE_OVERRUN = 1 << 20 };
+enum { SLICE_OVERRUN = 1 << 20, TICKS_PER_INSTRUCTION = 8 };
 
 struct thread *thread_new(const struct settings *settings, uint32_t tid, enum shadow_root root)
 {
@@ -28,10 +28,12 @@ static uint64_t draw(struct thread *thread, uint64_t below)
 
 static void count_range(struct thread *thread, uint64_t last_place)
 {
+	uint64_t instructions = (last_place - thread->range_place) / 4 + 1;
+
 	++*tally_counter(&thread->ranges, thread->range_place, last_place);
+	thread->encoder.ticks += TICKS_PER_INSTRUCTION * instructions;
 	if (thread->shadow)
-		shadow_count(thread->shadow, thread->range_place,
-			     (last_place - thread->range_place) / 4 + 1);
+		shadow_count(thread->shadow, thread->range_place, instructions);
 }
 
 static void resume_at(struct thread *thread, const struct block *block, uint64_t address)
@@ -62,6 +64,8 @@ static void encode_branch(struct thread *thread, const struct block *from, uint6
 		encoder_address(encoder, next);
 	if (from->links && thread->settings->return_stack)
 		encoder_push_return(encoder, from->last + 4);
+	if (thread->settings->dense_timestamps && draw(thread, 2))
+		encoder_timestamp(encoder);
 	encoder_sync_if_due(encoder, next);
 }
 

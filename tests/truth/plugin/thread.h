@@ -7,7 +7,7 @@
 #include "shadow.h"
 
 struct settings {
-	uint64_t limit, slice, interrupt_period, return_stack, stacks;
+	uint64_t limit, slice, interrupt_period, return_stack, stacks, dense_timestamps;
 };
 
 /* X0 to X30 and SP, at the start of a block. */
