@@ -45,6 +45,8 @@ int range_read(const struct record *record, struct range *range, struct error *e
 	range->insns = field_number_or(record, "insns", 0);
 	range->count = field_number(record, "count");
 	range->not_taken = field_number_or(record, "not_taken", 0);
+	range->cycles = field_number_or(record, "cycles", 0);
+	range->nanoseconds = field_number_or(record, "nanoseconds", 0);
 	range->owner = read_owner(record);
 	if (range->last < range->start)
 		record_reject(record, "last", "an offset that is not below \"start\"");
@@ -87,6 +89,10 @@ void range_begin(struct writer *writer, const struct range *range)
 	if (range->not_taken)
 		write_number(writer, "not_taken", range->not_taken);
 	write_owner(writer, &range->owner);
+	if (range->cycles)
+		write_number(writer, "cycles", range->cycles);
+	if (range->nanoseconds)
+		write_number(writer, "nanoseconds", range->nanoseconds);
 }
 
 void branch_begin(struct writer *writer, const struct branch *branch)

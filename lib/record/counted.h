@@ -44,6 +44,7 @@ struct range {
 	uint64_t start, last;
 	uint64_t insns; /* 0 if absent */
 	uint64_t count, not_taken;
+	uint64_t cycles, nanoseconds; /* 0 if absent */
 };
 
 struct branch {

@@ -80,7 +80,7 @@ HOT const char *range_scan(const char *text, struct range *range)
 {
 	const char *at = text;
 
-	range->insns = range->not_taken = 0;
+	range->insns = range->not_taken = range->cycles = range->nanoseconds = 0;
 	if (take(&at, "{\"type\":\"range\",\"image\":") && take_id(&at, &range->image) &&
 	    take(&at, ",\"start\":\"0x") && take_hex(&at, &range->start) &&
 	    take(&at, ",\"last\":\"0x") && take_hex(&at, &range->last) &&
