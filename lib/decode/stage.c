@@ -60,6 +60,14 @@ static void take_ordered(void *self, const struct piece *piece, const uint8_t *b
 	unit_queues_advance(&stage->queues, piece);
 }
 
+static void take_ordered_gap(void *self, enum gap_reason reason)
+{
+	struct decode_stage *stage = self;
+
+	if (stage->mode->gap)
+		stage->mode->gap(stage->sink.self, reason);
+}
+
 static void refuse_protocol(struct decode_stage *stage, const struct trace_source *source)
 {
 	char detail[UNIT_NAME_SIZE + 40];
@@ -135,7 +143,8 @@ static int take_trace(struct decode_stage *stage, const struct record *record, s
 	if (!readable && !piece.more)
 		refuse_protocol(stage, source);
 	else if (readable && stage->order)
-		order_add(stage->order, &source->unit, &piece, bytes->bytes, bytes->size);
+		return order_add(stage->order, &source->unit, stage->sources.count == 1, &piece,
+				 bytes->bytes, bytes->size, error);
 	else if (readable)
 		unit_queues_advance(&stage->queues, &piece);
 	return 0;
@@ -147,8 +156,9 @@ static int note_unit(struct decode_stage *stage, const struct record *record, st
 
 	if (unit_read(record, &unit, error))
 		return -1;
-	if (stage->order && table_find(&stage->sources, &unit.id))
-		order_flush(stage->order);
+	if (stage->order && table_find(&stage->sources, &unit.id) &&
+	    order_flush(stage->order, error))
+		return -1;
 	((struct trace_source *)table_add(&stage->sources, &unit.id, NULL))->unit = unit;
 	return 0;
 }
@@ -200,9 +210,7 @@ static void take_gap(void *state, const struct gap *gap)
 	struct decode_stage *stage = state;
 
 	if (stage->order)
-		order_flush(stage->order);
-	if (stage->mode && stage->mode->gap)
-		stage->mode->gap(stage->sink.self, gap->reason);
+		order_add_gap(stage->order, gap->reason);
 }
 
 static void open_mode_context(struct mode_context *shared, const struct record *begin)
@@ -239,7 +247,8 @@ static void *open_stage(const void *given, struct stream *stream, const struct r
 	if (mode)
 		stage->sink = mode->open(&stage->shared);
 	if (mode && mode->merges_units)
-		stage->order = order_new(take_ordered, stage);
+		stage->order =
+			order_new((struct order_listener){stage, take_ordered, take_ordered_gap});
 	stage->queues.eager = stage->order;
 	stage->queues.pool = thread_pool_new(mode ? 1 : options->threads, &stage->shared.decode,
 					     counting, mode ? &stage->sink : NULL);
@@ -260,9 +269,8 @@ static int finish_stage(void *state, struct error *error)
 {
 	struct decode_stage *stage = state;
 
-	(void)error;
-	if (stage->order)
-		order_flush(stage->order);
+	if (stage->order && order_flush(stage->order, error))
+		return -1;
 	unit_queues_finish(&stage->queues);
 	replay_finish(&stage->replay, stage->stream);
 	write_counts(stage);

@@ -40,8 +40,9 @@ struct frames_stage {
 };
 
 static const char *const consumed_fields[] = {
-	"type",	      "chunk", "format",   "unit", "sink",    "cpu",  "tid", "session",
-	"start_time", "time",  "position", "more", "barrier", "data", NULL,
+	"type",	   "chunk",   "format",		 "unit", "sink",     "cpu",
+	"tid",	   "session", "start_time",	 "time", "position", "more",
+	"barrier", "data",    "next_start_time", NULL,
 };
 
 static int32_t cpu_of(const struct frames_stage *stage, uint32_t unit, int32_t otherwise)

@@ -18,7 +18,8 @@ int piece_read(const struct record *record, struct piece *piece, struct error *e
 			  .tid = field_int_or(record, "tid", -1),
 			  .session = field_int_or(record, "session", -1),
 			  .start_time = field_time_or(record, "start_time", 0),
-			  .time = field_time_or(record, "time", UINT64_MAX)},
+			  .time = field_time_or(record, "time", UINT64_MAX),
+			  .next_start_time = field_time_or(record, "next_start_time", 0)},
 		.format = AUX_RAW,
 		.sink = field_number_or(record, "sink", 0),
 		.position = field_number_or(record, "position", 0),
@@ -48,6 +49,8 @@ static void write_shared(struct writer *writer, const struct piece *piece)
 		write_time(writer, "start_time", piece->chunk.start_time);
 	if (piece->chunk.time != UINT64_MAX)
 		write_time(writer, "time", piece->chunk.time);
+	if (piece->chunk.next_start_time)
+		write_time(writer, "next_start_time", piece->chunk.next_start_time);
 	write_number(writer, "position", piece->position);
 	write_flag(writer, "more", piece->more);
 }

@@ -9,6 +9,7 @@ struct chunk {
 	int32_t cpu, tid, session; /* -1 if absent */
 	uint64_t start_time;	   /* 0 if absent */
 	uint64_t time;		   /* UINT64_MAX if absent */
+	uint64_t next_start_time;  /* no later chunk starts before it; 0 if absent */
 };
 
 enum aux_format { AUX_FRAMED, AUX_PORT, AUX_RAW };

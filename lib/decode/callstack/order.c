@@ -1,55 +1,63 @@
 #include "decode/callstack/order.h"
 
-#include "arm/packet.h"
 #include "arm/registers.h"
-#include "base/bytes.h"
 #include "base/number.h"
 #include "base/table.h"
+#include "decode/callstack/spool.h"
+#include "decode/callstack/turns.h"
 
+enum {
+	/* Always held, since the times of chunks are only the recorder's. */
+	ORDER_SLACK = 8 << 20,
+	/* A turn with no timestamp in this many bytes takes the date of the one before. */
+	UNDATED_LIMIT = 256 << 10,
+};
+
+/* In a queue, each is followed by its bytes. */
 struct slice {
-	struct slice *next;
 	struct piece piece;
 	uint64_t ticks;
 	uint64_t stream_number; /* counts trace streams as they begin, and breaks ties */
 	size_t size;
-	uint8_t bytes[];
+	bool dated;    /* by a timestamp of its own turn */
+	bool can_wait; /* its unit has timestamps, and is not the only one */
+	bool is_gap;
+	enum gap_reason reason;
 };
 
-/* One unit's slices. A turn is what lies between two places where the thread may change. */
 struct unit_slices {
 	uint32_t key;
-	struct slice *first, *last;
-	struct slice *undated; /* the first of those that wait for their turn's timestamp */
-	bool in_trace_stream, turn_is_dated;
-	uint64_t chunk, stream_number, ticks;
-	uint32_t context_id, vmid;
-	struct parser parser;
-	struct buffer unparsed;
+	struct spool_queue spooled; /* all but the header of the first */
+	struct slice first;
+	size_t count;
+
+	bool in_trace_stream;
+	struct slice next; /* what `uncut` will become */
+	struct buffer uncut;
+	size_t scanned;
+	struct turn_scanner scanner;
 };
 
 struct order {
-	order_listener *listener;
-	void *self;
+	struct order_listener listener;
+	struct spool spool;
 	struct table queues;
-	VEC(uint32_t) busy; /* the indices of the queues that hold slices */
-	size_t held;
-	uint64_t trace_streams, latest;
+	VEC(uint32_t) heap; /* the indices of the queues that hold slices, the earliest first */
+	struct buffer bytes;
+	uint64_t held, trace_streams;
+	uint64_t latest_held, latest_released, late_bytes;
+
+	struct piece arriving;	   /* the last that was added */
+	uint64_t settled_until;	   /* no trace that is still to come is from before this time */
+	VEC(enum gap_reason) gaps; /* that came after `arriving` */
 };
 
-/* What is left of one record's bytes. */
-struct remainder {
-	struct piece piece;
-	const uint8_t *bytes;
-	size_t size;
-};
-
-struct order *order_new(order_listener *listener, void *self)
+struct order *order_new(struct order_listener listener)
 {
-	struct order *order = must_malloc(sizeof *order);
+	struct order order = {
+		.listener = listener, .spool = spool_new(), .queues = TABLE_OF(struct unit_slices)};
 
-	*order = (struct order){
-		.listener = listener, .self = self, .queues = TABLE_OF(struct unit_slices)};
-	return order;
+	return must_memdup(&order, sizeof order);
 }
 
 void order_free(struct order *order)
@@ -57,156 +65,139 @@ void order_free(struct order *order)
 	if (!order)
 		return;
 	TABLE_EACH (struct unit_slices, queue, &order->queues) {
-		for (struct slice *slice = queue->first, *next; slice; slice = next) {
-			next = slice->next;
-			free(slice);
-		}
-		buffer_free(&queue->unparsed);
+		spool_clear(&order->spool, &queue->spooled);
+		buffer_free(&queue->uncut);
 	}
+	spool_free(&order->spool);
 	table_free(&order->queues);
-	VEC_FREE(&order->busy);
+	VEC_FREE(&order->heap);
+	VEC_FREE(&order->gaps);
+	buffer_free(&order->bytes);
 	free(order);
 }
 
-static void hold(struct order *order, struct unit_slices *queue, struct remainder *rest,
-		 size_t size)
+static struct unit_slices *heap_queue(const struct order *order, size_t index)
 {
-	struct slice *slice = must_malloc(sizeof *slice + size);
-
-	*slice = (struct slice){NULL, rest->piece, queue->ticks, queue->stream_number, size};
-	slice->piece.more |= size < rest->size;
-	if (size) {
-		memcpy(slice->bytes, rest->bytes, size);
-		rest->bytes += size;
-	}
-	rest->size -= size;
-	rest->piece.position += size;
-	rest->piece.barrier = false;
-
-	if (!queue->first)
-		VEC_PUSH(&order->busy, (uint32_t)table_index(&order->queues, queue));
-	*(queue->first ? &queue->last->next : &queue->first) = slice;
-	queue->last = slice;
-	if (!queue->turn_is_dated && !queue->undated)
-		queue->undated = slice;
-	order->held += sizeof *slice + size;
+	return table_at(&order->queues, order->heap.items[index]);
 }
 
-static void date_turn(struct order *order, struct unit_slices *queue, uint64_t ticks)
+static bool comes_before(const struct order *order, size_t left, size_t right)
 {
-	for (struct slice *slice = queue->undated; slice; slice = slice->next)
-		slice->ticks = ticks;
-	queue->undated = NULL;
-	queue->turn_is_dated = true;
-	queue->ticks = ticks;
-	order->latest = max_u64(order->latest, ticks);
-}
+	const struct slice *a = &heap_queue(order, left)->first;
+	const struct slice *b = &heap_queue(order, right)->first;
 
-static bool may_change_thread(struct unit_slices *queue, const struct packet *packet)
-{
-	const struct packet_context *context = &packet->context;
-	uint32_t context_id = context->has_context_id ? context->context_id : queue->context_id;
-	uint32_t vmid = context->has_vmid ? context->vmid : queue->vmid;
-	bool changes = context_id != queue->context_id || vmid != queue->vmid;
-
-	queue->context_id = context_id;
-	queue->vmid = vmid;
-	return changes || packet->kind == PACKET_TRACE_ON || packet->kind == PACKET_OVERFLOW;
-}
-
-/* Steps over atoms and the commonest addresses, which are most of a trace. Leaves a byte. */
-static size_t skip_flow(const struct buffer *unparsed, size_t at)
-{
-	enum { MATCH = 0x90, SHORT = 0x95, LONG = 0x9a, LONG_SIZE = 5 };
-	const uint8_t *bytes = unparsed->bytes;
-
-	while (unparsed->size - at > sizeof(uint64_t) + LONG_SIZE) {
-		uint64_t word = load_u64(bytes + at);
-		uint64_t others = ~(word & word << 1) & 0x8080808080808080U; /* bytes under 0xc0 */
-
-		if (!others) {
-			at += sizeof word;
-			continue;
-		}
-		at += (size_t)__builtin_ctzll(others) / 8;
-		if (bytes[at] == SHORT)
-			at += 2 + (bytes[at + 1] >> 7);
-		else if (bytes[at] == LONG)
-			at += LONG_SIZE;
-		else if (bytes[at] >= MATCH && bytes[at] < MATCH + ADDRESS_HISTORY)
-			at++;
-		else
-			break;
-	}
-	return at;
-}
-
-static void cut_into_turns(struct order *order, struct unit_slices *queue, struct remainder *rest)
-{
-	struct buffer *unparsed = &queue->unparsed;
-	size_t held = unparsed->size, at = 0;
-
-	buffer_append(unparsed, rest->bytes, rest->size);
-	while (at < unparsed->size) {
-		struct packet packet;
-
-		if (queue->parser.synced)
-			at = skip_flow(unparsed, at);
-		size_t size = parser_next(&queue->parser, unparsed->bytes + at, unparsed->size - at,
-					  false, &packet);
-
-		if (!size)
-			break;
-		if (packet.kind == PACKET_BAD)
-			queue->parser.synced = false;
-		if (packet.kind == PACKET_TIMESTAMP && packet.value && !queue->turn_is_dated)
-			date_turn(order, queue, packet.value);
-		if (may_change_thread(queue, &packet) && queue->turn_is_dated) {
-			if (at > held)
-				hold(order, queue, rest, at - held);
-			held = max_u64(held, at);
-			queue->turn_is_dated = false;
-		}
-		at += size;
-	}
-	buffer_drop_front(unparsed, at);
-}
-
-static bool comes_before(const struct slice *a, const struct slice *b)
-{
 	return a->ticks != b->ticks ? a->ticks < b->ticks : a->stream_number < b->stream_number;
 }
 
-static struct unit_slices *busy_queue(const struct order *order, size_t index)
+/* Swaps a place in the heap with its parent, if it comes before that. */
+static bool rises(struct order *order, size_t index)
 {
-	return table_at(&order->queues, order->busy.items[index]);
+	size_t parent = (index - 1) / 2;
+	uint32_t queue = order->heap.items[index];
+
+	if (!comes_before(order, index, parent))
+		return false;
+	order->heap.items[index] = order->heap.items[parent];
+	order->heap.items[parent] = queue;
+	return true;
 }
 
-static void release_earliest(struct order *order)
+static void sink_earliest(struct order *order)
 {
-	size_t earliest = 0;
-
-	for (size_t i = 1; i < order->busy.count; i++)
-		if (comes_before(busy_queue(order, i)->first, busy_queue(order, earliest)->first))
-			earliest = i;
-	struct unit_slices *queue = busy_queue(order, earliest);
-	struct slice *slice = queue->first;
-
-	queue->first = slice->next;
-	if (queue->undated == slice)
-		queue->undated = slice->next;
-	if (!queue->first)
-		order->busy.items[earliest] = order->busy.items[--order->busy.count];
-	order->held -= sizeof *slice + slice->size;
-	order->listener(order->self, &slice->piece, slice->bytes, slice->size);
-	free(slice);
+	for (size_t child = 1; child < order->heap.count; child = 2 * child + 1) {
+		child += child + 1 < order->heap.count && comes_before(order, child + 1, child);
+		if (!rises(order, child))
+			break;
+	}
 }
 
-static void start_parsing(struct unit_slices *queue, const struct unit *unit)
+static int hold(struct order *order, struct unit_slices *queue, const struct slice *slice,
+		const uint8_t *bytes, struct error *error)
 {
-	queue->parser = parser_for(unit);
-	queue->unparsed.size = 0;
-	queue->turn_is_dated = false;
+	order->held += sizeof *slice + slice->size;
+	order->latest_held = max_u64(order->latest_held, slice->ticks);
+	if (!queue->count++) {
+		queue->first = *slice;
+		VEC_PUSH(&order->heap, (uint32_t)table_index(&order->queues, queue));
+		for (size_t i = order->heap.count - 1; i && rises(order, i);)
+			i = (i - 1) / 2;
+	} else if (spool_write(&order->spool, &queue->spooled, slice, sizeof *slice, error)) {
+		return -1;
+	}
+	return spool_write(&order->spool, &queue->spooled, bytes, slice->size, error);
+}
+
+static int release_earliest(struct order *order, struct error *error)
+{
+	struct unit_slices *queue = heap_queue(order, 0);
+	struct slice slice = queue->first;
+	uint8_t *bytes = buffer_reserve(&order->bytes, slice.size);
+
+	if (spool_read(&order->spool, &queue->spooled, bytes, slice.size, error) ||
+	    (--queue->count &&
+	     spool_read(&order->spool, &queue->spooled, &queue->first, sizeof slice, error)))
+		return -1;
+	if (!queue->count)
+		order->heap.items[0] = order->heap.items[--order->heap.count];
+	sink_earliest(order);
+	order->held -= sizeof slice + slice.size;
+	if (slice.dated)
+		order->latest_released = max_u64(order->latest_released, slice.ticks);
+	if (slice.is_gap)
+		order->listener.gap(order->listener.self, slice.reason);
+	else
+		order->listener.piece(order->listener.self, &slice.piece, bytes, slice.size);
+	return 0;
+}
+
+/* Makes a slice of the bytes of `uncut` from `*from` to `until`. */
+static int cut(struct order *order, struct unit_slices *queue, size_t *from, size_t until,
+	       bool dated, struct error *error)
+{
+	struct slice slice = queue->next;
+	const uint8_t *bytes = until ? queue->uncut.bytes + *from : NULL;
+
+	slice.ticks = queue->scanner.ticks;
+	slice.size = until - *from;
+	slice.dated = dated;
+	slice.piece.more |= until < queue->uncut.size;
+	if (dated && slice.can_wait && slice.ticks < order->latest_released)
+		order->late_bytes += slice.size;
+	queue->next.piece.position += slice.size;
+	queue->next.piece.barrier = false;
+	*from = until;
+	return hold(order, queue, &slice, bytes, error);
+}
+
+static int cut_rest(struct order *order, struct unit_slices *queue, size_t from,
+		    struct error *error)
+{
+	int result = cut(order, queue, &from, queue->uncut.size, queue->scanner.dated, error);
+
+	buffer_free(&queue->uncut);
+	queue->scanned = 0;
+	return result;
+}
+
+/* Leaves in `uncut` a part of a packet, or a turn that waits for its date. */
+static int cut_turns(struct order *order, struct unit_slices *queue, struct error *error)
+{
+	struct turn_scanner *scanner = &queue->scanner;
+	struct buffer *uncut = &queue->uncut;
+	size_t from = 0;
+	size_t opening;
+
+	while (turn_scanner_next(scanner, uncut->bytes, uncut->size, &queue->scanned, &opening))
+		if (cut(order, queue, &from, queue->scanned - opening, true, error))
+			return -1;
+	if (!queue->next.piece.more)
+		return cut_rest(order, queue, from, error);
+	if ((scanner->dated || queue->scanned - from > UNDATED_LIMIT) &&
+	    cut(order, queue, &from, queue->scanned, scanner->dated, error))
+		return -1;
+	buffer_drop_front(uncut, from);
+	queue->scanned -= from;
+	return 0;
 }
 
 static bool has_timestamps(const struct unit *unit)
@@ -214,33 +205,109 @@ static bool has_timestamps(const struct unit *unit)
 	return unit_is_etmv4_or_ete(unit) && unit->configr & TRCCONFIGR_TS;
 }
 
-void order_add(struct order *order, const struct unit *unit, const struct piece *piece,
-	       const uint8_t *bytes, size_t size)
+/* For the first piece of a trace stream, or the first after a barrier. */
+static int start_scanning(struct order *order, struct unit_slices *queue, const struct unit *unit,
+			  const struct piece *piece, struct error *error)
 {
-	struct unit_slices *queue = table_add(&order->queues, &unit->id, NULL);
-	struct remainder rest = {*piece, bytes, size};
-	bool begins = !queue->in_trace_stream || queue->chunk != piece->chunk.number;
-
-	if (begins) {
-		queue->chunk = piece->chunk.number;
-		queue->stream_number = order->trace_streams++;
-		queue->ticks = order->latest;
-		queue->undated = NULL;
+	if (queue->uncut.size && cut_rest(order, queue, 0, error))
+		return -1;
+	if (!queue->in_trace_stream || queue->next.piece.chunk.number != piece->chunk.number) {
+		queue->next.stream_number = order->trace_streams++;
+		queue->scanner.ticks = order->latest_held;
 	}
-	if (begins || piece->barrier)
-		start_parsing(queue, unit);
-	queue->in_trace_stream = piece->more;
-	if (has_timestamps(unit))
-		cut_into_turns(order, queue, &rest);
-	hold(order, queue, &rest, rest.size);
-	if (!piece->more)
-		buffer_free(&queue->unparsed);
-	while (order->held > ORDER_WINDOW_LIMIT)
-		release_earliest(order);
+	queue->next.piece = *piece;
+	queue->scanner.parser = parser_for(unit);
+	queue->scanner.dated = false;
+	return 0;
 }
 
-void order_flush(struct order *order)
+static int hold_gaps(struct order *order, struct error *error)
 {
-	while (order->busy.count)
-		release_earliest(order);
+	VEC_EACH (reason, &order->gaps) {
+		struct unit_slices *queue = table_find(&order->queues, &order->arriving.unit);
+		struct slice slice = {.ticks = queue->scanner.ticks,
+				      .stream_number = queue->next.stream_number,
+				      .is_gap = true,
+				      .reason = *reason};
+
+		if (hold(order, queue, &slice, NULL, error))
+			return -1;
+	}
+	order->gaps.count = 0;
+	return 0;
+}
+
+static bool earliest_is_due(const struct order *order)
+{
+	const struct slice *slice = &heap_queue(order, 0)->first;
+
+	return !slice->can_wait || slice->piece.chunk.time <= order->settled_until;
+}
+
+static int release_due(struct order *order, uint64_t slack, struct error *error)
+{
+	while (order->held > slack && earliest_is_due(order))
+		if (release_earliest(order, error))
+			return -1;
+	return 0;
+}
+
+int order_add(struct order *order, const struct unit *unit, bool only_unit,
+	      const struct piece *piece, const uint8_t *bytes, size_t size, struct error *error)
+{
+	struct unit_slices *queue = table_add(&order->queues, &unit->id, NULL);
+	bool goes_on = queue->in_trace_stream && !piece->barrier &&
+		       queue->next.piece.chunk.number == piece->chunk.number;
+
+	if (hold_gaps(order, error) ||
+	    (!goes_on && start_scanning(order, queue, unit, piece, error)))
+		return -1;
+	if (piece->chunk.number != order->arriving.chunk.number)
+		order->settled_until =
+			max_u64(order->settled_until, order->arriving.chunk.next_start_time);
+	order->arriving = *piece;
+	queue->in_trace_stream = queue->next.piece.more = piece->more;
+	queue->next.can_wait = has_timestamps(unit) && !only_unit;
+	buffer_append(&queue->uncut, bytes, size);
+	if (queue->next.can_wait ? cut_turns(order, queue, error)
+				 : cut_rest(order, queue, 0, error))
+		return -1;
+	return release_due(order, ORDER_SLACK, error);
+}
+
+int order_release(struct order *order, uint64_t time, struct error *error)
+{
+	order->settled_until = time;
+	return hold_gaps(order, error) ? -1 : release_due(order, 0, error);
+}
+
+void order_add_gap(struct order *order, enum gap_reason reason)
+{
+	if (order->heap.count)
+		VEC_PUSH(&order->gaps, reason);
+	else
+		order->listener.gap(order->listener.self, reason);
+}
+
+int order_flush(struct order *order, struct error *error)
+{
+	TABLE_EACH (struct unit_slices, queue, &order->queues) {
+		if (!queue->uncut.size)
+			continue;
+		/* The rest of a packet may be lost to the scanner, which finds its place again. */
+		queue->scanner.parser.synced &= queue->scanned == queue->uncut.size;
+		if (cut_rest(order, queue, 0, error))
+			return -1;
+	}
+	if (hold_gaps(order, error))
+		return -1;
+	while (order->heap.count)
+		if (release_earliest(order, error))
+			return -1;
+	return 0;
+}
+
+uint64_t order_late_bytes(const struct order *order)
+{
+	return order->late_bytes;
 }

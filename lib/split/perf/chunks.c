@@ -112,12 +112,28 @@ static bool is_selected(const struct selection *selection, const struct perf_mar
 	return selection_keeps_time(selection, chunk->start_time, chunk->time);
 }
 
-static int write_chunk(struct chunker *chunker, const struct perf_mark *mark, struct error *error)
+/* For each mark, the earliest start of the chunks after it; 0 if there are none. */
+static uint64_t *find_next_starts(const struct perf_rings *rings)
+{
+	uint64_t *starts = must_calloc(rings->marks.count + 1, sizeof *starts);
+	uint64_t earliest = UINT64_MAX;
+
+	for (size_t i = rings->marks.count; i--;) {
+		starts[i] = earliest == UINT64_MAX ? 0 : earliest;
+		if (rings->marks.items[i].size)
+			earliest = min_u64(earliest, rings->marks.items[i].start_time);
+	}
+	return starts;
+}
+
+static int write_chunk(struct chunker *chunker, const struct perf_mark *mark,
+		       uint64_t next_start_time, struct error *error)
 {
 	struct perf_aux *aux = chunker->aux;
 	struct piece piece = {.chunk = describe(&aux->rings, mark)};
 	uint64_t written = 0;
 
+	piece.chunk.next_start_time = next_start_time;
 	if (!is_selected(&chunker->input->selection, mark, &piece.chunk))
 		return 0;
 	if (mark->flags & (PERF_AUX_TRUNCATED | PERF_AUX_PARTIAL | PERF_AUX_COLLISION))
@@ -194,6 +210,7 @@ int perf_chunks_write(struct perf_aux *aux, struct input *input, struct error *e
 		.missing.reason = GAP_MISSING_AUX,
 		.truncated.reason = GAP_TRUNCATED,
 		.orphaned = {GAP_UNKNOWN_ID, .detail = "a CPU without a trace unit"}};
+	uint64_t *next_starts;
 	int result = 0;
 
 	if (!kind || !kind->place_chunk) {
@@ -201,12 +218,14 @@ int perf_chunks_write(struct perf_aux *aux, struct input *input, struct error *e
 		return 0;
 	}
 	perf_rings_date(&aux->rings);
+	next_starts = find_next_starts(&aux->rings);
 	progress_start(&input->progress, aux->rings.stored_bytes);
 	for (size_t i = 0; i < aux->rings.marks.count && !result; i++)
-		result = write_chunk(&chunker, &aux->rings.marks.items[i], error);
+		result = write_chunk(&chunker, &aux->rings.marks.items[i], next_starts[i], error);
 	progress_stop(&input->progress);
 	if (!result)
 		report(&chunker);
+	free(next_starts);
 	VEC_FREE(&chunker.extents);
 	return result;
 }
