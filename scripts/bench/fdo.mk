@@ -1,5 +1,8 @@
 .PHONY: bench-fdo
-bench-fdo: ## rebuild Lua with our profiles, and compare with -O2 and instrumented PGO
+bench-fdo: ## rebuild six programs with our profiles, and compare with PGO; ARGS=--help for more
 	@scripts/build/setup build record compilers bench-fdo
 	@$(MAKE) $(IN_PARALLEL) all
-	PATH="$(abspath $(BUILD))/bin:$$PATH" scripts/bench/fdo/run $(BUILD)/bench-fdo
+	scripts/bench/fdo/run --build $(BUILD) --work $(BUILD)/bench-fdo $(ARGS)
+
+# These include headers that only the benchmark fetches.
+tidy/scripts/bench/fdo/workloads/%.c: ;
