@@ -86,17 +86,20 @@ $(ETM_DIR)/merged.ndjson: $(etm_parts) $(ETM_DIR)/parts.list | $(ETM_DIR)/pairs.
 	$(if $(filter array,$(ETM_RUN)),$(etm_run_array))
 	$(etm_srun) fdo-aggregate --format ndjson -o $@ @$(ETM_DIR)/parts.list
 
-# $(call etm_format,SUFFIX,FORMAT,VA-RESOLVE OPTION): the stem is the binary's base name.
+# $(call etm_needs,STAGE,FORMAT): the options that the format needs of that stage.
+etm_needs = $(shell fdo-aggregate --needs --format $2 $(ETM_FORMAT_FLAGS) | sed -n 's/^$1 //p')
+
+# $(call etm_format,SUFFIX,FORMAT): the stem is the binary's base name.
 etm_binary = $(or $(ETM_BINARY),(^|/)$(subst +,[+],$(subst .,[.],$*))$$)
 define etm_format
 .PRECIOUS: $(ETM_DIR)/%.$1
 $(ETM_DIR)/%.$1: $(ETM_DIR)/merged.ndjson $(ETM_DIR)/format.flags
-	va-resolve $3 $$(etm_symfs) <$$< | \
+	va-resolve $$(call etm_needs,va-resolve,$2) $$(etm_symfs) <$$< | \
 		fdo-aggregate --format $2 --binary '$$(etm_binary)' $$(ETM_FORMAT_FLAGS) -o $$@
 endef
-$(eval $(call etm_format,prof,llvm,--lines))
-$(eval $(call etm_format,afdo,gcc,--lines))
-$(eval $(call etm_format,info,lcov,--all-lines))
+$(eval $(call etm_format,prof,llvm))
+$(eval $(call etm_format,afdo,gcc))
+$(eval $(call etm_format,info,lcov))
 $(eval $(call etm_format,autofdo,autofdo))
 $(eval $(call etm_format,profgen,profgen))
 $(eval $(call etm_format,preagg,bolt))

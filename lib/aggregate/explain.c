@@ -1,5 +1,6 @@
 #include "aggregate/explain.h"
 
+#include "aggregate/shortfall.h"
 #include "base/number.h"
 
 #include <inttypes.h>
@@ -36,17 +37,26 @@ static const char *missing_stage(const struct profile *profile, const struct for
 	return NULL;
 }
 
-static const char *wanted_input(const struct format *format)
+static void append_wanted_input(const struct format *format, struct buffer *text)
 {
-	if (format->streamer)
-		return "calls in order: give etm-decode --emit calls";
-	if (format->keeps & KEEP_CONTEXTS && !(format->keeps & KEEP_SAMPLES))
-		return "counts for each call stack: give etm-decode --stack-ranges";
-	if (format->keeps & KEEP_COUNTS)
-		return "counts: run etm-decode without --emit or --stacks";
-	if (format->keeps & KEEP_STACKS)
-		return "call stacks: give etm-decode --stacks";
-	return "branch outcomes: give etm-decode --emit atoms";
+	const char *what = "counts";
+
+	if (format->keeps & KEEP_CALLS)
+		what = "calls in order";
+	else if (format->keeps & KEEP_CONTEXTS && !format->partial)
+		what = "counts for each call stack";
+	else if (!(format->keeps & KEEP_COUNTS))
+		what = format->keeps & KEEP_STACKS ? "call stacks" : "branch outcomes";
+	if (format->needs.decode)
+		buffer_printf(text, "%s: give etm-decode %s.", what, format->needs.decode);
+	else
+		buffer_printf(text, "%s: run etm-decode without --emit or --stacks.", what);
+}
+
+static void append_other_input(const struct format *format, const char *input, struct buffer *text)
+{
+	buffer_printf(text, "the input holds %s, but --format %s needs ", input, format->name);
+	append_wanted_input(format, text);
 }
 
 /* What came that is of no use to this format, or NULL. */
@@ -58,7 +68,7 @@ static const char *other_input(const struct profile *profile, const struct forma
 		return "counted ranges";
 	if (seen[RECORD_STACK] && (!(format->keeps & KEEP_STACKS) || format->keeps & KEEP_CONTEXTS))
 		return "call stacks (for folded, flamegraph, pprof, callgrind or top)";
-	if (seen[RECORD_CALL] && !format->streamer)
+	if (seen[RECORD_CALL] && !(format->keeps & KEEP_CALLS))
 		return "calls in order (for timeline)";
 	if (seen[RECORD_PACKET] || seen[RECORD_ELEMENT])
 		return "a listing of packets or elements";
@@ -93,8 +103,7 @@ static void append_cause(const struct format *format, const struct profile *prof
 	if (missing_stage(profile, format))
 		buffer_append_text(text, missing_stage(profile, format));
 	else if (other_input(profile, format))
-		buffer_printf(text, "the input holds %s, but --format %s needs %s.",
-			      other_input(profile, format), format->name, wanted_input(format));
+		append_other_input(format, other_input(profile, format), text);
 	else if (profile->contents.records[RECORD_SAMPLE] && !(format->keeps & KEEP_SAMPLES))
 		buffer_printf(text,
 			      "%s: it holds samples, but --format %s needs trace, or branch stacks "
@@ -209,55 +218,21 @@ int explain_if_unresolved(const struct format_job *job, struct error *error)
 	return 0;
 }
 
-static int refuse_gaps(const struct profile *profile, struct error *error)
+int explain_missing_stages(const struct format_job *job, struct error *error)
 {
-	struct buffer text = {0};
+	const struct profile_contents *contents = &job->profile->contents;
+	unsigned keeps = job->format->keeps;
 
-	losses_explain(&profile->losses, &text);
-	error_set(error, "--strict: the input has %" PRIu64 " gap%s%s", profile->gap_count,
-		  profile->gap_count == 1 ? "" : "s", buffer_text(&text));
-	buffer_free(&text);
-	return -1;
-}
-
-/* Where only some of the recordings were decoded with --stacks, a format shows only some. */
-static void explain_mixed_streams(const struct format *format,
-				  const struct profile_contents *contents)
-{
-	bool shows_ranges = (format->keeps & KEEP_COUNTS) && contents->records[RECORD_RANGE];
-	bool shows_stacks = (format->keeps & KEEP_STACKS) && contents->records[RECORD_STACK];
-	uint64_t left_out = shows_ranges   ? contents->streams_of_stacks
-			    : shows_stacks ? contents->streams_of_ranges
-					   : 0;
-
-	if (left_out && !(format->keeps & KEEP_ATOMS))
-		remark("warning: left out %" PRIu64 " of the streams, decoded %s --stacks: decode "
-		       "them all alike",
-		       left_out, shows_ranges ? "with" : "without");
-}
-
-int explain_shortfall(const struct format *format, const struct profile *profile, bool strict,
-		      struct error *error)
-{
-	const struct profile_contents *contents = &profile->contents;
-	bool has_counts = (format->keeps & KEEP_COUNTS) && contents->records[RECORD_RANGE];
-
-	if (strict && profile->gap_count)
-		return refuse_gaps(profile, error);
-	if (profile->saturated)
-		explain_saturation();
-	explain_mixed_streams(format, contents);
 	if (contents->records[RECORD_AUX] || contents->records[RECORD_TRACE])
 		return error_set(error, "part of the input would be left out: %s",
-				 missing_stage(profile, format));
-	if (!contents->unresolved_samples || !(format->keeps & KEEP_SAMPLES))
+				 missing_stage(job->profile, job->format));
+	if (!contents->unresolved_samples || !(keeps & KEEP_SAMPLES))
 		return 0;
-	if (!has_counts)
+	if (!(keeps & KEEP_COUNTS) || !contents->records[RECORD_RANGE])
 		return error_set(error, "%" PRIu64 " of the samples " NEEDS_RESOLVING,
 				 contents->unresolved_samples);
-	remark("left out %" PRIu64 " of the samples, which " NEEDS_RESOLVING,
-	       contents->unresolved_samples);
-	return 0;
+	return shortfall_leave_out(job, contents->unresolved_samples, "of the samples",
+				   "they " NEEDS_RESOLVING, error);
 }
 
 void explain_unknown_records(const struct profile *profile)

@@ -13,9 +13,8 @@ int explain_unresolved(const struct format_job *job, const struct profile_image 
 /* Fails if none of the job's ranges went through va-resolve, and remarks if only some did. */
 int explain_if_unresolved(const struct format_job *job, struct error *error);
 
-/* Fails on gaps if strict, and on samples that a view would silently lack. */
-int explain_shortfall(const struct format *format, const struct profile *profile, bool strict,
-		      struct error *error);
+/* Fails on trace that was never decoded, and on samples that a view would silently lack. */
+int explain_missing_stages(const struct format_job *job, struct error *error);
 
 /* They may be a later release's, or a slip in a filter. */
 void explain_unknown_records(const struct profile *profile);

@@ -23,6 +23,12 @@ static int parse_format(void *value, const char *text, struct error *error)
 	return -1;
 }
 
+static void list_formats(void)
+{
+	for (const struct format *const *format = formats; *format; format++)
+		printf("%s%s", format == formats ? "" : "|", (*format)->name);
+}
+
 static int parse_binary(void *value, const char *text, struct error *error)
 {
 	struct binary_pattern *pattern = value;
@@ -64,12 +70,13 @@ static int parse_marks(void *value, const char *text, struct error *error)
 
 static const struct cli_option main_options[] = {
 	MAIN(format, CLI_CUSTOM, "format", "FORMAT", "one of those below; the default is autofdo",
-	     .parse = parse_format),
+	     .parse = parse_format, .list_values = list_formats),
 	MAIN(binary, CLI_CUSTOM, "binary", "REGEX",
 	     "only binaries with such a path, or this build id", .parse = parse_binary),
 	MAIN(output, CLI_TEXT, "output", "FILE", "write to FILE, whole or not at all",
 	     .letter = 'o'),
 	MAIN(output_dir, CLI_TEXT, "output-dir", "DIR", "write one file for each binary"),
+	MAIN(needs, CLI_FLAG, "needs", NULL, "only print the options that earlier stages need"),
 	MAIN(allow_empty, CLI_FLAG, "allow-empty", NULL, "do not fail on an empty profile"),
 	{0},
 };
@@ -126,8 +133,8 @@ struct cli_list aggregate_parse(struct aggregate_options *options, int argc, cha
 	if (options->output_dir && options->format->streamer)
 		cli_usage_error("--format %s is one file: use -o, with --binary if you like",
 				options->format->name);
-	if (options->format->not_text && !options->output && !options->output_dir &&
-	    isatty(STDOUT_FILENO))
+	if (options->format->not_text && !options->needs && !options->output &&
+	    !options->output_dir && isatty(STDOUT_FILENO))
 		cli_usage_error(
 			"--format %s is not text, and standard output is a terminal: give -o FILE",
 			options->format->name);

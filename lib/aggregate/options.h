@@ -30,7 +30,7 @@ struct aggregate_options {
 	const struct format *format;
 	struct binary_pattern binary;
 	const char *output, *output_dir;
-	bool allow_empty;
+	bool allow_empty, needs;
 	struct stream_options stream;
 	struct view_options view;
 	struct source_options source;

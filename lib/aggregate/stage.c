@@ -3,6 +3,7 @@
 #include "aggregate/explain.h"
 #include "aggregate/format/events.h"
 #include "aggregate/profile/inputs.h"
+#include "aggregate/shortfall.h"
 #include "base/output.h"
 
 #include <errno.h>
@@ -43,7 +44,7 @@ static int conclude(struct output *output, int status, struct error *error)
 /* A format for people shows one event; a partial profile keeps them all. */
 static bool shows_one_event(const struct format *format)
 {
-	return (format->keeps & KEEP_SAMPLES) && !(format->keeps & KEEP_ATOMS) && !format->streamer;
+	return (format->keeps & KEEP_SAMPLES) && !format->partial && !format->streamer;
 }
 
 static int read_inputs(struct aggregate_stage *run, const struct cli_list *inputs,
@@ -57,7 +58,7 @@ static int read_inputs(struct aggregate_stage *run, const struct cli_list *input
 	explain_unknown_records(profile);
 	if (!shows_one_event(run->format))
 		run->view.event = NULL;
-	else if (event_choose(profile, &run->view.event, error))
+	else if (event_choose(&run->job, &run->view.event, error))
 		return -1;
 	choice_make(&run->choice, profile, run->view.event, run->job.binary);
 	run->job.images = run->choice.images.items;
@@ -70,7 +71,7 @@ static int check_result(const struct aggregate_stage *run, bool empty, struct er
 {
 	if (empty && !run->options->allow_empty)
 		return explain_empty(run->format, &run->choice, run->options->binary.text, error);
-	return explain_shortfall(run->format, run->job.profile, run->options->stream.strict, error);
+	return shortfall_report(&run->job, error);
 }
 
 static int check_one_binary(const struct aggregate_stage *run, struct error *error)
@@ -200,6 +201,9 @@ static int prepare_files(const struct aggregate_stage *run, char **names, struct
 	const uint64_t *weights = run->choice.weights;
 	const struct profile_image *heaviest = NULL;
 	size_t refused = 0;
+	uint64_t left_out = 0;
+	char *why;
+	int status;
 	struct error refusal;
 
 	for (size_t i = 0; i < run->job.image_count; i++) {
@@ -209,6 +213,7 @@ static int prepare_files(const struct aggregate_stage *run, char **names, struct
 		    (!outputs[i] && run->job.binary))
 			return -1;
 		refused += !outputs[i];
+		left_out = add_saturating(left_out, outputs[i] ? 0 : weights[image->index]);
 		if (!outputs[i] &&
 		    (!heaviest || weights[image->index] > weights[heaviest->index])) {
 			heaviest = image;
@@ -219,9 +224,12 @@ static int prepare_files(const struct aggregate_stage *run, char **names, struct
 		return 0;
 	if (refused == run->job.image_count)
 		return error_set(error, "%s", refusal.message);
-	remark("warning: no file for %zu of %zu binaries. For the one that ran most: %s", refused,
-	       run->job.image_count, refusal.message);
-	return 0;
+	why = must_asprintf("no file for %zu of %zu binaries. For the one that ran most: %s",
+			    refused, run->job.image_count, refusal.message);
+	status = shortfall_leave_out(&run->job, left_out,
+				     run->view.event ? "samples" : "instructions", why, error);
+	free(why);
+	return status;
 }
 
 /* No file takes its name until all are complete. */
@@ -262,6 +270,7 @@ int aggregate_run(const struct aggregate_options *options, const struct cli_list
 			.restricted = options->binary.text || options->output_dir,
 			.binary = options->binary.text ? &options->binary.compiled : NULL,
 			.allow_empty = options->allow_empty,
+			.strict = options->stream.strict,
 			.source = &options->source,
 			.view = &run.view},
 	};

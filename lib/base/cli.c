@@ -15,7 +15,7 @@
 enum { HELP_COLUMN = 26 };
 
 struct common {
-	bool quiet, help, version;
+	bool quiet, help, version, list_options;
 };
 
 static const struct cli_option common_options[] = {
@@ -23,6 +23,8 @@ static const struct cli_option common_options[] = {
 		   .letter = 'q'),
 	CLI_OPTION(struct common, help, CLI_FLAG, "help", NULL, "print this help", .letter = 'h'),
 	CLI_OPTION(struct common, version, CLI_FLAG, "version", NULL, "print the version"),
+	CLI_OPTION(struct common, list_options, CLI_FLAG, "list-options", NULL,
+		   "print the options as a table, for scripts"),
 	{0},
 };
 
@@ -74,17 +76,36 @@ static void print_option(const struct cli_option *option)
 	printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
 }
 
+static void print_options(const struct cli *cli, void (*print)(const struct cli_option *option))
+{
+	for (size_t i = 0; i <= cli->group_count; i++)
+		for (const struct cli_option *option = group_at(cli, i).options; option->name;
+		     option++)
+			print(option);
+}
+
 static void print_help(const struct cli *cli)
 {
 	printf("Usage: %s [OPTION...]%s%s\n%s\n\n", cli->name, cli->operands ? " " : "",
 	       cli->operands ? cli->operands : "", cli->summary);
-	for (size_t i = 0; i <= cli->group_count; i++)
-		for (const struct cli_option *option = group_at(cli, i).options; option->name;
-		     option++)
-			print_option(option);
+	print_options(cli, print_option);
 	if (cli->more_help)
 		cli->more_help();
 	printf("\nExit status: 0 done, 1 failed, 2 wrong usage. See %s(1).\n", cli->name);
+}
+
+/* Fields between tabs: the long form, the short form, the argument or its values, and the help. */
+static void list_option(const struct cli_option *option)
+{
+	printf("--%s\t-", option->name);
+	if (option->letter)
+		putchar(option->letter);
+	putchar('\t');
+	if (option->list_values)
+		option->list_values();
+	else
+		fputs(option->argument ? option->argument : "-", stdout);
+	printf("\t%s\n", option->help);
 }
 
 static void append(struct cli_list *list, const char *item)
@@ -200,7 +221,9 @@ struct cli_list cli_parse(const struct cli *cli, int argc, char **argv)
 		print_help(cli);
 	else if (common.version)
 		printf("%s (etm-tools) " VERSION "\n", cli->name);
-	if (common.help || common.version)
+	else if (common.list_options)
+		print_options(cli, list_option);
+	if (common.help || common.version || common.list_options)
 		exit(cli_finish(0, NULL));
 	if (operands.count && !cli->operands)
 		cli_usage_error("unexpected '%s': records are read from standard input",

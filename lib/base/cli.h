@@ -1,4 +1,4 @@
-/* Command lines from tables, with --help, --version and --quiet, and the exit statuses. */
+/* Command lines from tables, with the options that all commands have, and the exit statuses. */
 #ifndef BASE_CLI_H
 #define BASE_CLI_H
 
@@ -32,9 +32,10 @@ struct cli_option {
 	const char *help;
 	char letter; /* the short form, if any */
 	int (*parse)(void *value, const char *text, struct error *error);
+	void (*list_values)(void); /* optional: prints those that `parse` takes, as "a|b" */
 };
 
-/* A row of a table; `letter` and `parse` may follow as designators. */
+/* A row of a table; the later members may follow as designators. */
 #define CLI_OPTION(type, member, option_kind, option_name, option_argument, ...)                   \
 	{.name = (option_name),                                                                    \
 	 .argument = (option_argument),                                                            \
@@ -57,8 +58,8 @@ struct cli {
 	void (*more_help)(void); /* prints after the options; may be NULL */
 };
 
-/* Returns the operands. Exits after --help and --version, and with EXIT_USAGE on a wrong line.
- * Lists last as long as the program and are not freed. */
+/* Returns the operands. Exits after --help, --version and --list-options, and with EXIT_USAGE on a
+ * wrong line. Lists last as long as the program and are not freed. */
 struct cli_list cli_parse(const struct cli *cli, int argc, char **argv);
 
 _Noreturn void cli_usage_error(const char *format, ...) PRINTF_LIKE(1);

@@ -7,6 +7,14 @@
 /* -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* In a comparison function: returns the order unless it is a tie. */
+#define RETURN_IF_ORDERED(order)                                                                   \
+	do {                                                                                       \
+		int order_ = (order);                                                              \
+		if (order_)                                                                        \
+			return order_;                                                             \
+	} while (0)
+
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -23,6 +31,11 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b)
 static inline uint64_t add_saturating(uint64_t a, uint64_t b)
 {
 	return a + b < a ? UINT64_MAX : a + b;
+}
+
+static inline uint64_t subtract_saturating(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : 0;
 }
 
 static inline uint64_t multiply_saturating(uint64_t a, uint64_t b)

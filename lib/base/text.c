@@ -149,3 +149,15 @@ struct size_text text_size(uint64_t bytes)
 		snprintf(out.text, sizeof out.text, "%.1f %cB", amount, units[unit]);
 	return out;
 }
+
+int text_compare(const char *a, const char *b)
+{
+	if (a == b)
+		return 0;
+	return a && b ? strcmp(a, b) : a ? 1 : -1;
+}
+
+const char *text_least(const char *a, const char *b)
+{
+	return !a || (b && text_compare(b, a) < 0) ? b : a;
+}

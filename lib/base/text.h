@@ -32,6 +32,11 @@ const char *text_base_name(const char *path);
 /* The index of a name in a table, or -1. NULL entries match nothing. */
 int text_index(const char *name, const char *const *names, size_t count);
 
+/* Like strcmp(), with NULL before every text. */
+int text_compare(const char *a, const char *b);
+/* The lesser of two texts, or the one that is not NULL: a choice that does not depend on order. */
+const char *text_least(const char *a, const char *b);
+
 /* "812 bytes", "31.9 MB". */
 struct size_text {
 	char text[32];

@@ -4,15 +4,6 @@
 
 #include <inttypes.h>
 
-static uint64_t lost_bytes(const struct losses *losses)
-{
-	uint64_t sum = 0;
-
-	for (enum gap_reason reason = 0; reason < GAP_REASONS; reason++)
-		sum = add_saturating(sum, losses->bytes[reason]);
-	return sum;
-}
-
 static void tell_outcome(const struct stream *stream, const struct statistics *stats,
 			 struct input_totals input, uint64_t lost)
 {
@@ -30,15 +21,18 @@ static void tell_outcome(const struct stream *stream, const struct statistics *s
 	if (stats->instructions)
 		buffer_printf(&text, ": %" PRIu64 " instructions", stats->instructions);
 	/* A strict stream is about to fail with the same lines. */
-	if (!stream->strict)
+	if (!stream->strict) {
 		losses_explain(&stream->losses, &text);
+		inferences_explain(&stream->inferences, &text);
+	}
 	remark("%s", buffer_text(&text));
 	buffer_free(&text);
 }
 
 void summarise(struct stream *stream, const struct statistics *stats, struct input_totals input)
 {
-	uint64_t lost_before = lost_bytes(&stream->losses);
+	uint64_t lost_before = losses_bytes(&stream->losses);
+	uint64_t lost;
 
 	statistics_write(stats, stream);
 	if (input.aux_records)
@@ -48,8 +42,9 @@ void summarise(struct stream *stream, const struct statistics *stats, struct inp
 	stream_total(stream, "trace_bytes", input.trace_bytes);
 	stream_total(stream, "instructions", stats->instructions);
 	stream_total(stream, "exceptions", stats->exceptions);
-	tell_outcome(stream, stats, input,
-		     min_u64(lost_bytes(&stream->losses) - lost_before, input.trace_bytes));
+	lost = min_u64(losses_bytes(&stream->losses) - lost_before, input.trace_bytes);
+	stream_total(stream, "decoded_bytes", input.trace_bytes - lost);
+	tell_outcome(stream, stats, input, lost);
 	if (stats->guessed_threads)
 		remark("the trace has no context ids, and was taken for the only process that has "
 		       "maps");

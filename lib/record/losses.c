@@ -57,6 +57,15 @@ uint64_t losses_total(const struct losses *losses)
 	return total;
 }
 
+uint64_t losses_bytes(const struct losses *losses)
+{
+	uint64_t sum = 0;
+
+	for (int reason = 0; reason < GAP_REASONS; reason++)
+		sum = add_saturating(sum, losses->bytes[reason]);
+	return sum;
+}
+
 static void append_name(const struct losses *losses, const char *before, uint32_t name,
 			struct buffer *text)
 {

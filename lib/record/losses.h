@@ -15,6 +15,7 @@ struct losses {
 
 void losses_add(struct losses *losses, const struct gap *gap);
 uint64_t losses_total(const struct losses *losses);
+uint64_t losses_bytes(const struct losses *losses);
 
 /* Appends a line for each reason, the commonest first, with the next step and the binaries most
  * missed. Each line begins with a newline and is indented. */

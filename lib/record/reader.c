@@ -31,18 +31,32 @@ static const struct {
 	size_t length;
 	enum record_type type;
 } types[] = {
-	TYPE("range", RECORD_RANGE),	 TYPE("branch", RECORD_BRANCH),
-	TYPE("stack", RECORD_STACK),	 TYPE("call", RECORD_CALL),
-	TYPE("sample", RECORD_SAMPLE),	 TYPE("mmap", RECORD_MMAP),
-	TYPE("task", RECORD_TASK),	 TYPE("symbol", RECORD_SYMBOL),
-	TYPE("aux", RECORD_AUX),	 TYPE("trace", RECORD_TRACE),
-	TYPE("atoms", RECORD_ATOMS),	 TYPE("packet", RECORD_PACKET),
-	TYPE("element", RECORD_ELEMENT), TYPE("function", RECORD_FUNCTION),
-	TYPE("debug", RECORD_DEBUG),	 TYPE("image", RECORD_IMAGE),
-	TYPE("gap", RECORD_GAP),	 TYPE("poke", RECORD_POKE),
-	TYPE("unit", RECORD_UNIT),	 TYPE("select", RECORD_SELECT),
-	TYPE("search", RECORD_SEARCH),	 TYPE("begin", RECORD_BEGIN),
+	/* clang-format off */
+	TYPE("range", RECORD_RANGE),
+	TYPE("branch", RECORD_BRANCH),
+	TYPE("stack", RECORD_STACK),
+	TYPE("call", RECORD_CALL),
+	TYPE("sample", RECORD_SAMPLE),
+	TYPE("mmap", RECORD_MMAP),
+	TYPE("task", RECORD_TASK),
+	TYPE("symbol", RECORD_SYMBOL),
+	TYPE("aux", RECORD_AUX),
+	TYPE("trace", RECORD_TRACE),
+	TYPE("atoms", RECORD_ATOMS),
+	TYPE("packet", RECORD_PACKET),
+	TYPE("element", RECORD_ELEMENT),
+	TYPE("function", RECORD_FUNCTION),
+	TYPE("debug", RECORD_DEBUG),
+	TYPE("image", RECORD_IMAGE),
+	TYPE("gap", RECORD_GAP),
+	TYPE("inference", RECORD_INFERENCE),
+	TYPE("poke", RECORD_POKE),
+	TYPE("unit", RECORD_UNIT),
+	TYPE("select", RECORD_SELECT),
+	TYPE("search", RECORD_SEARCH),
+	TYPE("begin", RECORD_BEGIN),
 	TYPE("end", RECORD_END),
+	/* clang-format on */
 };
 
 struct reader *reader_new(int fd, const char *name, bool unframed)

@@ -4,7 +4,7 @@
 
 static const struct cli_option options_table[] = {
 	CLI_OPTION(struct stream_options, strict, CLI_FLAG, "strict", NULL,
-		   "fail if any trace was lost"),
+		   "fail if anything was lost or left out, or code was inferred"),
 	CLI_OPTION(struct stream_options, unframed, CLI_FLAG, "unframed", NULL,
 		   "accept records without begin and end"),
 	{0},
@@ -25,6 +25,14 @@ void stream_gap(struct stream *stream, const struct gap *gap)
 {
 	losses_add(&stream->losses, gap);
 	gap_write(stream->out, gap);
+}
+
+void stream_inference(struct stream *stream, const struct inference *inference)
+{
+	if (!inference->count)
+		return;
+	inferences_add(&stream->inferences, inference);
+	inference_write(stream->out, inference);
 }
 
 void stream_total(struct stream *stream, const char *name, uint64_t amount)
@@ -83,10 +91,22 @@ static int refuse_gaps(const struct stream *stream, struct error *error)
 	return -1;
 }
 
+int stream_refuse_inferences(const struct inferences *inferences, struct error *error)
+{
+	struct buffer text = {0};
+
+	inferences_explain(inferences, &text);
+	error_set(error, "--strict: the result is not exact:%s", buffer_text(&text));
+	buffer_free(&text);
+	return -1;
+}
+
 int stream_end(struct stream *stream, const struct record *end_read, struct error *error)
 {
 	if (stream->strict && losses_total(&stream->losses))
 		return refuse_gaps(stream, error);
+	if (stream->strict && inferences_fail_strict(&stream->inferences))
+		return stream_refuse_inferences(&stream->inferences, error);
 	if (!end_read || !end_read->implied) {
 		if (!end_read)
 			writer_begin(stream->out, "end");
@@ -102,6 +122,7 @@ int stream_end(struct stream *stream, const struct record *end_read, struct erro
 void stream_free(struct stream *stream)
 {
 	losses_free(&stream->losses);
+	inferences_free(&stream->inferences);
 	VEC_FREE(&stream->totals);
 }
 
@@ -119,6 +140,27 @@ static int pass_gap(const struct filter *filter, void *state, struct stream *str
 	return 0;
 }
 
+static int pass_inference(struct stream *stream, const struct record *record, struct error *error)
+{
+	struct inference inference;
+
+	if (inference_read(record, &inference, error))
+		return -1;
+	inferences_add(&stream->inferences, &inference);
+	writer_pass(stream->out, record);
+	return 0;
+}
+
+static int filter_record(const struct filter *filter, void *state, struct stream *stream,
+			 struct record *record, struct error *error)
+{
+	if (record->type == RECORD_GAP)
+		return pass_gap(filter, state, stream, record, error);
+	if (record->type == RECORD_INFERENCE)
+		return pass_inference(stream, record, error);
+	return filter->record(state, record, error);
+}
+
 static int filter_to_end(const struct filter *filter, void *state, struct stream *stream,
 			 struct reader *reader, struct error *error)
 {
@@ -128,8 +170,7 @@ static int filter_to_end(const struct filter *filter, void *state, struct stream
 		if (record.type == RECORD_END)
 			return filter->finish(state, error) ? -1
 							    : stream_end(stream, &record, error);
-		if (record.type == RECORD_GAP ? pass_gap(filter, state, stream, &record, error)
-					      : filter->record(state, &record, error))
+		if (filter_record(filter, state, stream, &record, error))
 			break;
 		if (filter->scan)
 			filter->scan(state, reader);

@@ -3,6 +3,7 @@
 #define RECORD_STREAM_H
 
 #include "base/cli.h"
+#include "record/inference.h"
 #include "record/losses.h"
 #include "record/reader.h"
 
@@ -23,6 +24,7 @@ struct stream {
 	struct writer *out;
 	bool strict;
 	struct losses losses;
+	struct inferences inferences;
 	VEC(struct stream_total) totals;
 };
 
@@ -30,17 +32,21 @@ struct stream {
 void stream_begin(struct stream *stream);
 
 void stream_gap(struct stream *stream, const struct gap *gap);
+void stream_inference(struct stream *stream, const struct inference *inference);
+
+/* The error of --strict for inferences that it refuses. Returns -1. */
+int stream_refuse_inferences(const struct inferences *inferences, struct error *error);
 
 /* Adds to a field of the end record. The name must be a literal, or last as long. */
 void stream_total(struct stream *stream, const char *name, uint64_t amount);
 
 /* Writes the end record, or amends the one that was read, and forgets the totals.
- * Fails instead if the stream is strict and has gaps. */
+ * Fails instead if the stream is strict and has gaps, or inferences that --strict refuses. */
 int stream_end(struct stream *stream, const struct record *end_read, struct error *error);
 
 void stream_free(struct stream *stream); /* not the writer */
 
-/* A stage. stream_filter() itself passes on begin, gap and end records. */
+/* A stage. stream_filter() itself passes on begin, gap, inference and end records. */
 struct filter {
 	/* Makes the state for one stream. */
 	void *(*open)(const void *options, struct stream *stream, const struct record *begin);

@@ -26,6 +26,7 @@ const struct format branch_list_format = {
 	.extension = "branchlist",
 	.summary = "simpleperf's branch list, for Android's tools",
 	.keeps = KEEP_ATOMS,
+	.needs = {.decode = "--emit atoms"},
 	.not_text = true,
 	.write = write_branch_list,
 };

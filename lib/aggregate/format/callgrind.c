@@ -191,5 +191,6 @@ const struct format callgrind_format = {
 	.extension = "callgrind",
 	.summary = "inclusive costs and calls, for KCachegrind and callgrind_annotate",
 	.keeps = KEEP_STACKS | KEEP_SITES | KEEP_SAMPLES | KEEP_PLACES | KEEP_LINES,
+	.needs = {.decode = "--stacks", .resolve = "--lines"},
 	.write = write_callgrind,
 };

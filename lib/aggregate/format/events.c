@@ -1,5 +1,6 @@
 #include "aggregate/format/events.h"
 
+#include "aggregate/shortfall.h"
 #include "base/number.h"
 
 #include <inttypes.h>
@@ -51,19 +52,44 @@ static bool has_trace(const struct profile *profile)
 	return tree_size(&profile->stacks);
 }
 
-int event_choose(const struct profile *profile, const char **event, struct error *error)
+/* For when the user did not choose. Samples that became the counts on show are not left out. */
+static int report_others(const struct format_job *job, const char *shown, uint64_t samples,
+			 const char *options, struct error *error)
 {
+	uint64_t counted = shown ? 0 : inferences_counted_samples(&job->profile->inferences);
+	char *why = must_asprintf("showing only %s; for the other samples give one of:%s",
+				  shown	    ? shown
+				  : counted ? "the counts"
+					    : "the trace",
+				  options);
+	int status = 0;
+
+	if (samples > counted)
+		status = shortfall_leave_out(job, samples - counted, "samples", why, error);
+	else
+		remark("%s", why);
+	free(why);
+	return status;
+}
+
+int event_choose(const struct format_job *job, const char **event, struct error *error)
+{
+	const struct profile *profile = job->profile;
 	const char *asked = *event;
 	event_list events = {0};
 	struct buffer others = {0};
 	size_t other_count = 0;
+	uint64_t other_samples = 0;
 	int status = 0;
 
 	count_events(profile, &events);
 	if (!asked && events.count && !has_trace(profile))
 		*event = events.items[0].name;
 	VEC_EACH (each, &events) {
-		if ((*event && strcmp(each->name, *event) == 0) || ++other_count > EVENTS_LISTED)
+		if (*event && strcmp(each->name, *event) == 0)
+			continue;
+		other_samples = add_saturating(other_samples, each->samples);
+		if (++other_count > EVENTS_LISTED)
 			continue;
 		buffer_append_text(&others, "\n  --event ");
 		buffer_append_printable(&others, each->name);
@@ -76,8 +102,7 @@ int event_choose(const struct profile *profile, const char **event, struct error
 		status = error_set(error, "--event picks among samples, but the input is trace; "
 					  "leave the option out");
 	else if (!asked && other_count)
-		remark("showing only %s; for the other samples give one of:%s",
-		       *event ? *event : "the trace", buffer_text(&others));
+		status = report_others(job, *event, other_samples, buffer_text(&others), error);
 	buffer_free(&others);
 	VEC_FREE(&events);
 	return status;

@@ -214,5 +214,6 @@ const struct format flamegraph_format = {
 	.extension = "svg",
 	.summary = "an SVG picture with hover, zoom and search",
 	.keeps = KEEP_STACKS | KEEP_SAMPLES | KEEP_PLACES,
+	.needs = {.decode = "--stacks"},
 	.write = write_flamegraph,
 };

@@ -54,5 +54,6 @@ const struct format folded_format = {
 	.extension = "folded",
 	.summary = "one call stack a line, with its weight",
 	.keeps = KEEP_STACKS | KEEP_SAMPLES | KEEP_PLACES,
+	.needs = {.decode = "--stacks"},
 	.write = write_folded,
 };

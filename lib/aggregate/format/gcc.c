@@ -131,6 +131,7 @@ const struct format gcc_format = {
 	.extension = "afdo",
 	.summary = "for gcc -fauto-profile; needs va-resolve --lines",
 	.keeps = KEEP_COUNTS | KEEP_LINES,
+	.needs = {.resolve = "--lines"},
 	.binaries = FORMAT_ONE_BINARY,
 	.not_text = true,
 	.write = write_gcc,

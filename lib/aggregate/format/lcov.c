@@ -187,6 +187,7 @@ const struct format lcov_format = {
 	.extension = "info",
 	.summary = "line, function and branch coverage; needs va-resolve --all-lines",
 	.keeps = KEEP_COUNTS | KEEP_LINES,
+	.needs = {.resolve = "--all-lines"},
 	.binaries = FORMAT_ANY_BINARIES,
 	.write = write_lcov,
 };

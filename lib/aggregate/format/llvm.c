@@ -149,6 +149,7 @@ const struct format llvm_format = {
 	.extension = "prof",
 	.summary = "for clang -fprofile-sample-use; needs va-resolve --lines",
 	.keeps = KEEP_COUNTS | KEEP_LINES,
+	.needs = {.resolve = "--lines"},
 	.binaries = FORMAT_ONE_BINARY,
 	.write = write_llvm,
 };
@@ -158,6 +159,7 @@ const struct format llvm_cs_format = {
 	.extension = "csprof",
 	.summary = "the same by calling context; also needs etm-decode --stack-ranges",
 	.keeps = KEEP_COUNTS | KEEP_LINES | KEEP_STACKS | KEEP_CONTEXTS,
+	.needs = {.decode = "--stacks --stack-ranges", .resolve = "--lines"},
 	.binaries = FORMAT_ONE_BINARY,
 	.write = write_llvm_cs,
 };

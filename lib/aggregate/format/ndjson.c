@@ -297,6 +297,28 @@ static void write_sample(const struct partial *partial, const struct profile_sam
 	writer_end(out);
 }
 
+static void write_left_out(struct writer *out, const struct profile *profile, const char *total,
+			   uint64_t more)
+{
+	uint64_t sum = add_saturating(profile_total(profile, total), more);
+
+	if (sum)
+		write_number(out, total, sum);
+}
+
+static void write_totals(struct writer *out, const struct profile *profile)
+{
+	const struct profile_contents *contents = &profile->contents;
+
+	/* Without it, counts beside samples would be taken for those of their branch stacks. */
+	if (profile_decoded_bytes(profile) ||
+	    (contents->weights[INPUT_RANGES] && contents->weights[INPUT_SAMPLES]))
+		write_number(out, "decoded_bytes", profile_decoded_bytes(profile));
+	write_left_out(out, profile, "left_out_calls", contents->weights[INPUT_CALLS]);
+	write_left_out(out, profile, "left_out_listed", contents->weights[INPUT_LISTINGS]);
+	write_left_out(out, profile, "left_out_samples", contents->unresolved_samples);
+}
+
 static void write_gaps_and_end(struct writer *out, const struct profile *profile)
 {
 	const struct profile_gap *gaps = profile->gaps.entries;
@@ -313,7 +335,9 @@ static void write_gaps_and_end(struct writer *out, const struct profile *profile
 		write_text(out, "detail", gap->detail);
 		writer_end(out);
 	}
+	inferences_write(&profile->inferences, out);
 	writer_begin(out, "end");
+	write_totals(out, profile);
 	if (profile->gap_count) {
 		write_number(out, "gaps", profile->gap_count);
 		write_object(out, "gap_reasons");
@@ -366,5 +390,6 @@ const struct format ndjson_format = {
 	.summary = "a partial profile, to merge or convert later",
 	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES | KEEP_STACKS | KEEP_CONTEXTS |
 		 KEEP_THREADS | KEEP_SAMPLES | KEEP_ATOMS,
+	.partial = true,
 	.write = write_ndjson,
 };

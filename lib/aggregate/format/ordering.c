@@ -21,8 +21,8 @@ static int heaviest_first(const void *left, const void *right)
 	const struct ordering_entry *b = right;
 
 	RETURN_IF_ORDERED(COMPARE(b->weight, a->weight));
-	RETURN_IF_ORDERED(tally_compare_text(a->key.symbol, b->key.symbol));
-	return tally_compare_text(a->key.callee, b->key.callee);
+	RETURN_IF_ORDERED(text_compare(a->key.symbol, b->key.symbol));
+	return text_compare(a->key.callee, b->key.callee);
 }
 
 /* The files have no quoting, and the linker knows no symbol for the PLT or its entries. */

@@ -239,6 +239,7 @@ const struct format pprof_format = {
 	.extension = "pb.gz",
 	.summary = "for pprof and the viewers that read its format",
 	.keeps = KEEP_STACKS | KEEP_SAMPLES | KEEP_PLACES | KEEP_LINES,
+	.needs = {.decode = "--stacks", .resolve = "--lines"},
 	.not_text = true,
 	.write = write_pprof,
 };

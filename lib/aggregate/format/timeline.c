@@ -288,6 +288,7 @@ static const struct format_streamer streamer = {open_timeline, add_record, finis
 const struct format timeline_format = {
 	.name = "timeline",
 	.summary = "calls or samples over time, for the Perfetto UI",
-	.keeps = KEEP_SAMPLES,
+	.keeps = KEEP_SAMPLES | KEEP_CALLS,
+	.needs = {.decode = "--emit calls"},
 	.streamer = &streamer,
 };

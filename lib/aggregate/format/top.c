@@ -164,7 +164,7 @@ static int hottest_first(const void *left, const void *right)
 	RETURN_IF_ORDERED(COMPARE(b->with_callees, a->with_callees));
 	RETURN_IF_ORDERED(strcmp(a->key.name, b->key.name));
 	RETURN_IF_ORDERED(COMPARE(a->key.line, b->key.line));
-	return tally_compare_text(a->key.where, b->key.where);
+	return text_compare(a->key.where, b->key.where);
 }
 
 static void print_table(const struct top *top, struct table *rows, const char *heading)
@@ -260,5 +260,6 @@ const struct format top_format = {
 	.extension = "txt",
 	.summary = "tables of the hottest binaries, functions and lines",
 	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES | KEEP_STACKS | KEEP_SAMPLES,
+	.needs = {.resolve = "--lines"},
 	.write = write_top,
 };

@@ -94,7 +94,7 @@ static uint64_t *weigh_samples(struct view *view)
 			add_saturating(weights[node], by_period ? sample->period : sample->count);
 		any_period |= by_period;
 		any_count |= !by_period;
-		unit = profile_choose_text(unit, sample->key.unit);
+		unit = text_least(unit, sample->key.unit);
 	}
 	if (any_period && any_count)
 		remark("warning: samples without a period weigh only their count; give --weight "
@@ -244,7 +244,7 @@ static int compare_names(const void *left, const void *right, void *view)
 	uint32_t a = *(const uint32_t *)left;
 	uint32_t b = *(const uint32_t *)right;
 
-	RETURN_IF_ORDERED(tally_compare_text(name_of(view, a), name_of(view, b)));
+	RETURN_IF_ORDERED(text_compare(name_of(view, a), name_of(view, b)));
 	return COMPARE(a, b);
 }
 

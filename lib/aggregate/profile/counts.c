@@ -20,13 +20,27 @@ static inline bool adopt_owner(const struct loader *loader, struct owner *owner)
 	return true;
 }
 
+/* `image` is NULL for a range that is only weighed. */
 static void add_range(struct profile *profile, struct profile_image *image,
-		      const struct range *range)
+		      const struct range *range, bool has_stack)
 {
-	profile_add_range(profile, image,
-			  &(struct profile_range){range->start, range->last, range->count,
-						  range->not_taken, range->owner,
-						  (uint32_t)range->insns});
+	struct profile_range kept = {range->start,     range->last,  range->count,
+				     range->not_taken, range->owner, (uint32_t)range->insns};
+
+	profile_weigh(profile, has_stack ? INPUT_STACK_RANGES : INPUT_RANGES,
+		      profile_range_weight(&kept));
+	if (image)
+		profile_add_range(profile, image, &kept);
+}
+
+int weigh_range(struct profile *profile, const struct record *record, struct error *error)
+{
+	struct range range;
+
+	if (range_read(record, &range, error))
+		return -1;
+	add_range(profile, NULL, &range, range.owner.stack != NO_ID);
+	return 0;
 }
 
 static void add_branch(struct profile *profile, struct profile_image *image,
@@ -52,7 +66,7 @@ int load_range(struct loader *loader, const struct record *record, struct error 
 	} else if (range.insns >= RANGE_LIMIT) {
 		record_reject(record, "insns", "the length of one pass");
 	} else if (range.count) {
-		add_range(loader->profile, image, &range);
+		add_range(loader->profile, image, &range, field_find(record, "stack"));
 		load_place(loader->profile, record, image, range.start, "vaddr", "symbol");
 	}
 	return record_check(record, error);
@@ -85,6 +99,7 @@ const char *load_range_line(struct loader *loader, const char *line)
 	struct profile_image *image;
 	struct range range;
 	const char *next = range_scan(line, &range);
+	bool has_stack = next && range.owner.stack != NO_ID;
 
 	if (!next || !(next = places_scan(next, &place, NULL)) || !range.count ||
 	    range.last - range.start >= RANGE_LIMIT || range.insns >= RANGE_LIMIT ||
@@ -92,7 +107,7 @@ const char *load_range_line(struct loader *loader, const char *line)
 	    !adopt_owner(loader, &range.owner) ||
 	    !load_scanned_place(loader->profile, image, range.start, &place))
 		return NULL;
-	add_range(loader->profile, image, &range);
+	add_range(loader->profile, image, &range, has_stack);
 	loader->profile->contents.records[RECORD_RANGE]++;
 	return next;
 }

@@ -5,6 +5,8 @@
 #include "aggregate/profile/load.h"
 
 int load_range(struct loader *loader, const struct record *record, struct error *error);
+/* For a profile that does not keep them. */
+int weigh_range(struct profile *profile, const struct record *record, struct error *error);
 int load_branch(struct loader *loader, const struct record *record, struct error *error);
 
 /* The quick way to the same result. They return the next line, or NULL to leave a line that is of

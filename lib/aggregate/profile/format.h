@@ -21,7 +21,7 @@ struct format_job {
 	bool restricted;    /* by --binary or --output-dir, so code outside any image is left out */
 	const regex_t
 		*binary; /* or NULL; for a streamer, which starts before the images are known */
-	bool allow_empty;
+	bool allow_empty, strict;
 	const struct source_options *source;
 	const struct view_options *view;
 	/* Two ways to the same file: use one. The caller flushes, checks and closes them. */
@@ -52,12 +52,19 @@ struct format_streamer {
 	void (*close)(void *state);
 };
 
+/* The options that earlier stages must be given, with spaces between them; or NULL. */
+struct format_needs {
+	const char *split, *decode, *resolve;
+};
+
 struct format {
 	const char *name;
 	const char *extension; /* for --output-dir, without the dot */
 	const char *summary;   /* for --help */
 	unsigned keeps;	       /* enum profile_keeps */
+	struct format_needs needs;
 	enum format_binaries binaries;
+	bool partial;  /* it is read again: it keeps all kinds of input, and what was lost */
 	bool not_text; /* so it is not written to a terminal */
 	/* Should fail, if it must, before it writes anything. */
 	int (*write)(const struct format_job *job, struct error *error);

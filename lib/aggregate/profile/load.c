@@ -35,6 +35,7 @@ static int load_atoms(struct profile *profile, const struct record *record, stru
 
 	if (atoms_read(record, &entry, error))
 		return -1;
+	profile_weigh(profile, INPUT_ATOMS, entry.count);
 	if (entry.count)
 		profile_add_atoms(profile, &entry);
 	return 0;
@@ -67,10 +68,29 @@ static int load_gap(struct loader *loader, const struct record *record, struct e
 	losses_add(&profile->losses, &gap);
 	loader->stream_gaps = add_saturating(loader->stream_gaps, max_u64(gap.count, 1));
 	sum = table_add(&profile->gaps, &like.key, NULL);
-	sum->detail = names_share(&profile->names, profile_choose_text(sum->detail, gap.detail));
+	sum->detail = names_share(&profile->names, text_least(sum->detail, gap.detail));
 	tally_count(&sum->count, max_u64(gap.count, 1), &profile->saturated);
 	tally_count(&sum->bytes, gap.bytes, &profile->saturated);
 	return 0;
+}
+
+static int load_inference(struct loader *loader, const struct record *record, struct error *error)
+{
+	struct inference inference;
+
+	if (inference_read(record, &inference, error))
+		return -1;
+	inferences_add(&loader->profile->inferences, &inference);
+	loader->stream_inferences = true;
+	return 0;
+}
+
+/* For a record that the profile does not keep. */
+static int weigh(struct profile *profile, const struct record *record, enum input_kind kind,
+		 struct error *error)
+{
+	profile_weigh(profile, kind, field_number_or(record, "count", 1));
+	return record_check(record, error);
 }
 
 static int load_begin(struct loader *loader, const struct record *record, struct error *error)
@@ -82,6 +102,10 @@ static int load_begin(struct loader *loader, const struct record *record, struct
 	profile->arch = first || arch == profile->arch ? arch : NULL;
 	loader->framed = !record->implied;
 	loader->stream_gaps = 0;
+	loader->stream_inferences = false;
+	memcpy(loader->earlier_weights, profile->contents.weights, sizeof loader->earlier_weights);
+	profile->contents.partial_profiles +=
+		!strcmp(field_text_or(record, "format", ""), "profile");
 	ids_free(&loader->images);
 	ids_free(&loader->stacks);
 	return record_check(record, error);
@@ -120,16 +144,35 @@ static int pass_to_streamer(struct loader *loader, const struct record *record, 
 	return record_check(record, error);
 }
 
-static void classify_stream(struct loader *loader)
+static bool stream_has(const struct loader *loader, enum input_kind kind)
 {
-	struct profile_contents *contents = &loader->profile->contents;
-	bool ranges = contents->records[RECORD_RANGE] > loader->earlier_ranges;
-	bool stacks = contents->records[RECORD_STACK] > loader->earlier_stacks;
+	return loader->profile->contents.weights[kind] > loader->earlier_weights[kind];
+}
 
-	contents->streams_of_ranges += ranges && !stacks;
-	contents->streams_of_stacks += stacks && !ranges;
-	loader->earlier_ranges = contents->records[RECORD_RANGE];
-	loader->earlier_stacks = contents->records[RECORD_STACK];
+/* Release 1.0 wrote no inference for the counts that it made of branch stacks, and no
+ * "decoded_bytes". Its streams are known by having counts and samples, but no trace. */
+static void infer_branch_stacks(struct loader *loader, const struct record *end)
+{
+	struct profile *profile = loader->profile;
+
+	if (stream_has(loader, INPUT_RANGES) && !loader->stream_inferences &&
+	    !field_number_or(end, "trace_bytes", 0))
+		inferences_add(
+			&profile->inferences,
+			&(struct inference){.reason = INFERRED_BRANCH_STACKS,
+					    .count = profile->contents.weights[INPUT_SAMPLES] -
+						     loader->earlier_weights[INPUT_SAMPLES]});
+}
+
+static void note_decoded_bytes(struct loader *loader, const struct record *end)
+{
+	bool has_trace = stream_has(loader, INPUT_RANGES) || stream_has(loader, INPUT_STACKS) ||
+			 stream_has(loader, INPUT_ATOMS) || stream_has(loader, INPUT_CALLS);
+
+	if (has_trace && !field_number_or(end, "decoded_bytes", 0))
+		loader->profile->contents.decoded_bytes_unknown = true;
+	if (!field_find(end, "decoded_bytes"))
+		infer_branch_stacks(loader, end);
 }
 
 static int load_end(struct loader *loader, const struct record *record, struct error *error)
@@ -138,17 +181,20 @@ static int load_end(struct loader *loader, const struct record *record, struct e
 
 	loader->profile->gap_count = add_saturating(loader->profile->gap_count, gaps);
 	add_totals(loader->profile, record);
-	classify_stream(loader);
+	note_decoded_bytes(loader, record);
 	return record_check(record, error) ? -1 : pass_to_streamer(loader, record, error);
 }
 
 static int load_sample(struct loader *loader, const struct record *record, struct error *error)
 {
 	struct profile *profile = loader->profile;
+	uint64_t count = field_number_or(record, "count", 1);
 
+	profile_weigh(profile, INPUT_SAMPLES, count);
 	/* Run-time addresses mean nothing without the maps, which only va-resolve follows. */
 	if (!field_find(record, "frames")) {
-		profile->contents.unresolved_samples++;
+		profile->contents.unresolved_samples =
+			add_saturating(profile->contents.unresolved_samples, count);
 		return 0;
 	}
 	if (loader->streamer)
@@ -173,13 +219,17 @@ static int load_record(struct loader *loader, const struct record *record, struc
 	profile->contents.records[record->type]++;
 	switch (record->type) {
 	case RECORD_RANGE:
-		return profile->keeps & KEEP_COUNTS ? load_range(loader, record, error) : 0;
+		return profile->keeps & KEEP_COUNTS ? load_range(loader, record, error)
+						    : weigh_range(profile, record, error);
 	case RECORD_BRANCH:
-		return profile->keeps & KEEP_COUNTS ? load_branch(loader, record, error) : 0;
+		return profile->keeps & KEEP_COUNTS ? load_branch(loader, record, error)
+						    : weigh(profile, record, INPUT_BRANCHES, error);
 	case RECORD_STACK:
-		return profile->keeps & KEEP_STACKS ? load_stack(loader, record, error) : 0;
+		return profile->keeps & KEEP_STACKS ? load_stack(loader, record, error)
+						    : weigh(profile, record, INPUT_STACKS, error);
 	case RECORD_ATOMS:
-		return profile->keeps & KEEP_ATOMS ? load_atoms(profile, record, error) : 0;
+		return profile->keeps & KEEP_ATOMS ? load_atoms(profile, record, error)
+						   : weigh(profile, record, INPUT_ATOMS, error);
 	case RECORD_FUNCTION:
 	case RECORD_DEBUG:
 		return profile->keeps & KEEP_LINES ? load_lines(loader, record, error) : 0;
@@ -189,11 +239,19 @@ static int load_record(struct loader *loader, const struct record *record, struc
 		return load_image(loader, record, error);
 	case RECORD_GAP:
 		return load_gap(loader, record, error);
+	case RECORD_INFERENCE:
+		return load_inference(loader, record, error);
 	case RECORD_BEGIN:
 		return load_begin(loader, record, error);
 	case RECORD_END:
 		return load_end(loader, record, error);
+	case RECORD_PACKET:
+	case RECORD_ELEMENT:
+		profile_weigh(profile, INPUT_LISTINGS, 1);
+		return 0;
 	case RECORD_CALL:
+		profile_weigh(profile, INPUT_CALLS, 1);
+		return pass_to_streamer(loader, record, error);
 	case RECORD_TASK:
 		return pass_to_streamer(loader, record, error);
 	case RECORD_OTHER:

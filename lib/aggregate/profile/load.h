@@ -13,7 +13,8 @@ struct loader {
 	void *streamer_state;
 	bool framed; /* the stream being read has its begin record */
 	uint64_t stream_gaps;
-	uint64_t earlier_ranges, earlier_stacks; /* records in the streams before it */
+	bool stream_inferences;
+	uint64_t earlier_weights[INPUT_KINDS]; /* in the streams before it */
 	struct ids images, stacks;
 };
 

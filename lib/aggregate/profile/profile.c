@@ -16,11 +16,6 @@ struct known_path {
 	} key;
 };
 
-const char *profile_choose_text(const char *a, const char *b)
-{
-	return !a || (b && tally_compare_text(b, a) < 0) ? b : a;
-}
-
 static int compare_owners(const struct owner *a, const struct owner *b)
 {
 	RETURN_IF_ORDERED(COMPARE(a->pid, b->pid));
@@ -54,8 +49,8 @@ static int compare_branches(const void *left, const void *right)
 	const struct profile_branch *b = right;
 
 	RETURN_IF_ORDERED(COMPARE(a->from, b->from));
-	RETURN_IF_ORDERED(tally_compare_text(a->to_image ? a->to_image->identity : NULL,
-					     b->to_image ? b->to_image->identity : NULL));
+	RETURN_IF_ORDERED(text_compare(a->to_image ? a->to_image->identity : NULL,
+				       b->to_image ? b->to_image->identity : NULL));
 	RETURN_IF_ORDERED(COMPARE(a->to, b->to));
 	RETURN_IF_ORDERED(COMPARE(a->kind, b->kind));
 	return compare_owners(&a->owner, &b->owner);
@@ -76,7 +71,7 @@ static int compare_atoms(const void *left, const void *right)
 	RETURN_IF_ORDERED(COMPARE(a->kernel_start, b->kernel_start));
 	RETURN_IF_ORDERED(COMPARE(a->vaddr, b->vaddr));
 	RETURN_IF_ORDERED(COMPARE(a->thumb, b->thumb));
-	return tally_compare_text(a->atoms, b->atoms);
+	return text_compare(a->atoms, b->atoms);
 }
 
 static void add_atoms(void *sum, const void *atoms, bool *saturated)
@@ -130,6 +125,7 @@ void profile_free(struct profile *profile)
 	table_free(&profile->sampled.table);
 	table_free(&profile->samples);
 	table_free(&profile->gaps);
+	inferences_free(&profile->inferences);
 	table_free(&profile->contents.totals);
 	table_free(&profile->identities);
 	table_free(&profile->known_paths);
@@ -157,7 +153,7 @@ static const char *identify(struct profile *profile, const struct profile_image_
 
 static void learn(struct profile *profile, const char **known, const char *text)
 {
-	*known = names_share(&profile->names, profile_choose_text(*known, text));
+	*known = names_share(&profile->names, text_least(*known, text));
 }
 
 struct profile_image *profile_image(struct profile *profile, const struct profile_image_name *name)
@@ -192,7 +188,7 @@ void profile_add_path(struct profile *profile, struct profile_image *image, cons
 	if (!added)
 		return;
 	VEC_PUSH(&image->paths, known.key.path);
-	image->path = profile_choose_text(image->path, known.key.path);
+	image->path = text_least(image->path, known.key.path);
 }
 
 static int compare_segments(const void *left, const void *right)
@@ -231,7 +227,7 @@ void profile_add_place(struct profile_image *image, const struct profile_place *
 		return;
 	known = table_add(&image->places, &place->key, &added);
 	known->vaddr = added ? place->vaddr : min_u64(known->vaddr, place->vaddr);
-	known->symbol = profile_choose_text(known->symbol, place->symbol);
+	known->symbol = text_least(known->symbol, place->symbol);
 }
 
 void profile_add_range(struct profile *profile, struct profile_image *image,
@@ -299,8 +295,8 @@ static int compare_samples(const void *left, const void *right)
 	const struct profile_sample *a = left;
 	const struct profile_sample *b = right;
 
-	RETURN_IF_ORDERED(tally_compare_text(a->key.event, b->key.event));
-	RETURN_IF_ORDERED(tally_compare_text(a->key.unit, b->key.unit));
+	RETURN_IF_ORDERED(text_compare(a->key.event, b->key.event));
+	RETURN_IF_ORDERED(text_compare(a->key.unit, b->key.unit));
 	RETURN_IF_ORDERED(COMPARE(a->key.node, b->key.node));
 	return COMPARE(a->key.has_period, b->key.has_period);
 }
@@ -310,9 +306,9 @@ static int compare_gaps(const void *left, const void *right)
 	const struct profile_gap *a = left;
 	const struct profile_gap *b = right;
 
-	RETURN_IF_ORDERED(tally_compare_text(a->key.reason, b->key.reason));
-	RETURN_IF_ORDERED(tally_compare_text(a->key.path, b->key.path));
-	return tally_compare_text(a->key.build_id, b->key.build_id);
+	RETURN_IF_ORDERED(text_compare(a->key.reason, b->key.reason));
+	RETURN_IF_ORDERED(text_compare(a->key.path, b->key.path));
+	return text_compare(a->key.build_id, b->key.build_id);
 }
 
 static void renumber_contexts(struct profile_image *image, const uint32_t *new_nodes)
@@ -445,4 +441,10 @@ uint64_t profile_total(const struct profile *profile, const char *name)
 		table_find(&profile->contents.totals, (const void *)&key);
 
 	return total ? total->amount : 0;
+}
+
+uint64_t profile_decoded_bytes(const struct profile *profile)
+{
+	return profile->contents.decoded_bytes_unknown ? 0
+						       : profile_total(profile, "decoded_bytes");
 }

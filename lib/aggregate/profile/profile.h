@@ -6,8 +6,10 @@
 #include "aggregate/profile/tally.h"
 #include "aggregate/profile/tree.h"
 #include "base/names.h"
+#include "base/number.h"
 #include "record/atoms.h"
 #include "record/counted.h"
+#include "record/inference.h"
 #include "record/losses.h"
 #include "record/segments.h"
 
@@ -26,6 +28,8 @@ enum profile_keeps {
 	KEEP_SAMPLES = 1 << 6,
 	KEEP_ATOMS = 1 << 7,
 	KEEP_SITES = 1 << 8, /* calls stay apart by where they were made, as with KEEP_CONTEXTS */
+	KEEP_CALLS = 1 << 9, /* call records, which only a streamer sees */
+	KEEP_LISTINGS = 1 << 10, /* packet and element records, likewise */
 };
 
 struct profile_range {
@@ -89,13 +93,28 @@ struct profile_gap {
 	uint64_t count, bytes;
 };
 
-/* What came in, kept or not, to explain an empty profile. */
+/* What carries weight in the input, and in what units. */
+enum input_kind {
+	INPUT_RANGES,	    /* instructions in ranges that name no stack */
+	INPUT_STACK_RANGES, /* instructions in those that do, which the stacks hold too */
+	INPUT_BRANCHES,	    /* taken branches */
+	INPUT_STACKS,	    /* instructions */
+	INPUT_SAMPLES,
+	INPUT_ATOMS,	/* runs of the entries of a branch list */
+	INPUT_CALLS,	/* records */
+	INPUT_LISTINGS, /* records */
+	INPUT_KINDS,
+};
+
+/* What came in, kept or not, to explain an empty or a short profile. */
 struct profile_contents {
 	uint64_t records[RECORD_END + 1];
 	uint64_t unresolved_samples;
-	uint64_t streams_of_ranges, streams_of_stacks; /* that had the one without the other */
-	const char *first_unknown; /* the place and type of a RECORD_OTHER, or NULL */
-	struct table totals;	   /* of the end records: struct profile_total */
+	uint64_t weights[INPUT_KINDS];
+	uint64_t partial_profiles;
+	bool decoded_bytes_unknown; /* a stream had counts or gaps, and no such total */
+	const char *first_unknown;  /* the place and type of a RECORD_OTHER, or NULL */
+	struct table totals;	    /* of the end records: struct profile_total */
 };
 
 struct profile_total {
@@ -112,8 +131,9 @@ struct profile {
 	struct table samples; /* struct profile_sample */
 	struct table gaps;    /* struct profile_gap */
 	struct losses losses; /* the gaps again, by reason */
-	uint64_t gap_count;   /* also of gaps whose records a filter dropped */
-	const char *arch;     /* if all streams agree */
+	struct inferences inferences;
+	uint64_t gap_count; /* also of gaps whose records a filter dropped */
+	const char *arch;   /* if all streams agree */
 	bool saturated;
 	struct profile_contents contents;
 	struct names names;
@@ -140,6 +160,12 @@ void profile_add_branch(struct profile *profile, struct profile_image *image,
 			const struct profile_branch *branch);
 void profile_add_atoms(struct profile *profile, const struct atoms_record *entry);
 
+/* Notes weight that was read, whether or not it is kept. */
+static inline void profile_weigh(struct profile *profile, enum input_kind kind, uint64_t weight)
+{
+	profile->contents.weights[kind] = add_saturating(profile->contents.weights[kind], weight);
+}
+
 /* Nothing may be added afterwards. */
 void profile_finish(struct profile *profile);
 
@@ -163,7 +189,7 @@ uint64_t profile_range_weight(const struct profile_range *range);
 
 uint64_t profile_total(const struct profile *profile, const char *name);
 
-/* Of two answers to one question, the one to keep, whichever came first. */
-const char *profile_choose_text(const char *a, const char *b);
+/* The trace behind the counts, in bytes; 0 if some stream did not say. */
+uint64_t profile_decoded_bytes(const struct profile *profile);
 
 #endif

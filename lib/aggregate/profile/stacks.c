@@ -28,6 +28,7 @@ static uint32_t add_node(struct profile *profile, const struct node_key *key, ui
 	uint32_t index = tree_intern(&profile->stacks, key);
 	struct node *node = tree_at(&profile->stacks, index);
 
+	profile_weigh(profile, INPUT_STACKS, count);
 	tally_count(&node->calls, calls, &profile->saturated);
 	tally_count(&node->count, count, &profile->saturated);
 	return index;

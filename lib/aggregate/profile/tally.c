@@ -106,10 +106,3 @@ void tally_settle(struct tally *tally, const struct tally_kind *kind, bool *satu
 	}
 	free(backlog);
 }
-
-int tally_compare_text(const char *a, const char *b)
-{
-	if (a == b)
-		return 0;
-	return a && b ? strcmp(a, b) : a ? 1 : -1;
-}

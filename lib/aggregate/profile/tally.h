@@ -15,14 +15,6 @@ struct tally {
 	size_t finger; /* after the last item that was found */
 };
 
-/* In a comparison function: returns the order unless it is a tie. */
-#define RETURN_IF_ORDERED(order)                                                                   \
-	do {                                                                                       \
-		int order_ = (order);                                                              \
-		if (order_)                                                                        \
-			return order_;                                                             \
-	} while (0)
-
 /* Once settled it reads as a VEC. */
 #define TALLY(type)                                                                                \
 	union {                                                                                    \
@@ -59,9 +51,6 @@ tally_add(struct tally *tally, const struct tally_kind *kind, const void *item, 
 }
 
 void tally_settle(struct tally *tally, const struct tally_kind *kind, bool *saturated);
-
-/* For keys. NULL comes first. */
-int tally_compare_text(const char *a, const char *b);
 
 static inline void tally_count(uint64_t *sum, uint64_t count, bool *saturated)
 {

@@ -31,8 +31,8 @@ static int compare_frames(const void *left, const void *right)
 	RETURN_IF_ORDERED(COMPARE(a->vaddr, b->vaddr));
 	RETURN_IF_ORDERED(COMPARE(a->flags, b->flags));
 	RETURN_IF_ORDERED(COMPARE(a->inlining, b->inlining));
-	RETURN_IF_ORDERED(tally_compare_text(a->symbol, b->symbol));
-	RETURN_IF_ORDERED(tally_compare_text(a->file, b->file));
+	RETURN_IF_ORDERED(text_compare(a->symbol, b->symbol));
+	RETURN_IF_ORDERED(text_compare(a->file, b->file));
 	return COMPARE(a->line, b->line);
 }
 

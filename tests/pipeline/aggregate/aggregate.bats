@@ -47,9 +47,9 @@ program_and_library() {
 
 	{
 		image 0 /a
-		range 0 10 1c 18446744073709551610 '"vaddr":"0x10","symbol":"f"'
-		branch 0 1c 0 10 jump 18446744073709551610 '"vaddr":"0x1c"'
 		frame 0 - 10 f 1 18446744073709551610
+		range 0 10 1c 18446744073709551610 '"stack":0,"vaddr":"0x10","symbol":"f"'
+		branch 0 1c 0 10 jump 18446744073709551610 '"vaddr":"0x1c"'
 	} | stream >big
 	for format in autofdo profgen ndjson folded top callgrind; do
 		run -0 --separate-stderr fdo-aggregate --format $format big big
@@ -170,10 +170,10 @@ is_empty_because() {
 	{ image 0 /a && frame 0 - 10 f 1 4; } | stream >stacks
 	for format in autofdo top; do
 		contains "$(fdo-aggregate --format $format stacks counts stacks 2>&1)" \
-			"left out 2 of the streams, decoded with --stacks"
+			"left out 8 instructions: they came as call stacks"
 	done
 	contains "$(fdo-aggregate --format folded stacks counts 2>&1)" \
-		"left out 1 of the streams, decoded without --stacks"
+		"left out 4 instructions: they came as counts without call stacks"
 	same "$(fdo-aggregate --format ndjson -o both stacks counts 2>&1)" ""
 	same "$(fdo-aggregate --format folded stacks stacks 2>&1)" "f 8"
 }
@@ -197,8 +197,9 @@ is_empty_because() {
 }
 
 @test "a view without names shows addresses, and asks for va-resolve unless it is of a dump" {
-	{ image 0 /a && range 0 10 1c 1; } >records
+	image 0 /a >records
 	echo '{"type":"stack","id":0,"image":0,"offset":"0x10","count":4}' >>records
+	range 0 10 1c 1 '"stack":0' >>records
 	stream <records >in
 	sed 's|"/a"|&,"kind":"memory"|' in >dump
 	for format in top folded; do

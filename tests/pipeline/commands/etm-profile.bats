@@ -41,7 +41,7 @@ setup() {
 
 @test "every option of every stage is passed on, or has no meaning here" {
 	local stage option value
-	local unused=' --help --version --unframed --info --emit '
+	local unused=' --help --version --unframed --info --emit --needs --list-options '
 	for stage in "${STAGES[@]}"; do
 		while read -r option value; do
 			[[ $unused != *" $option "* ]] || continue
