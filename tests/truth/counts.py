@@ -4,13 +4,14 @@ import collections
 from execution import inside
 
 ROOT_STACKS = {0: (), 1: ("?",)}
+NO_PLACES = {0: "kernel", 1: "unknown"}
 
 
 class Counts:
     def __init__(self, root):
         self.root = root
         self.binaries = collections.defaultdict(lambda: {k: collections.Counter() for k in "RB"})
-        self.stacks = collections.Counter()
+        self.stacks, self.cycles = collections.Counter(), collections.Counter()
 
     def add_thread(self, text):
         paths, tables = {}, collections.defaultdict(list)
@@ -33,6 +34,8 @@ class Counts:
             sites[node] = (*sites[parent], "%s+%x" % place(site))
         for node, start, count in tables["I"]:
             self.stacks[";".join((*sites[node], "%s+%x" % place(start)))] += count
+        for start, _, count in tables["Y"]:
+            self.cycles[NO_PLACES.get(start) or "%s+%x" % place(start)] += count
 
     def write_truth(self, path):
         """AutoFDO text in file offsets. A branch that leaves its binary has target 0."""
@@ -48,3 +51,9 @@ class Counts:
         """Folded lines: the call sites from the root, the start of a range, its instructions."""
         with open(path, "w") as out:
             out.writelines(f"{stack} {count}\n" for stack, count in sorted(self.stacks.items()))
+
+    def write_cycles(self, path):
+        """The cycles that known counts cover, by the start of a range or "kernel"; and how many
+        counts were "unknown"."""
+        with open(path, "w") as out:
+            out.writelines(f"{place} {count}\n" for place, count in sorted(self.cycles.items()))

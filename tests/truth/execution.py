@@ -39,7 +39,7 @@ def execute(args, command, pid, stem):
     settings = dict(self=plugin, root=args.root, log=stem, first_pid=pid, pid=pid, limit=args.limit,
                     slice=args.slice, interrupt_period=args.interrupt_period,
                     return_stack=int(args.return_stack), stacks=int(args.stacks),
-                    dense_timestamps=int(args.dense_timestamps))
+                    dense_timestamps=int(args.dense_timestamps), cycle_threshold=args.cycles)
     option = ",".join([str(plugin), *(f"{name}={value}" for name, value in settings.items())])
     status = subprocess.call(["qemu-aarch64", "-L", args.root, "-plugin", option, "-E", "LC_ALL=C",
                               f"{args.root}{program}", *arguments],

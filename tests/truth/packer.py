@@ -2,15 +2,18 @@
 import dataclasses
 import itertools
 import os
+import re
 import subprocess
 
 import perfdata
 from execution import EXEC, EXIT, FORK, MAP, SLICE, inside
 
-TIMESTAMP_OFFSET = 31  # of the payload that the plugin leaves blank in each slice
+BLANK_TIMESTAMP = bytes.fromhex("80" * 8 + "00")  # the payload that opens each slice
 HIGH_TICKS_MARKER = bytes.fromhex("8f8f8f8f8f7f")  # the same for the top of a dense timestamp
+RELATIVE_TIMESTAMP = re.compile(rb"[\x80-\xff]{4}\x8e{4}\x7e")  # 28 bits, from the slice's start
 SLICE_TICKS = 1 << 21  # that the dense timestamps of a slice may span
 SLICE_NANOSECONDS = 10**5
+CYCLE_COUNTS = 1 << 4  # in TRCCONFIGR
 TICK_NANOSECONDS, TIME_SHIFT, TIME_ZERO = 40, 10, 10**8  # a 25 MHz counter
 
 
@@ -68,6 +71,10 @@ def frames(trace_id, data):
     return [bytes(out[i:i + 256]) for i in range(0, len(out), 256)]
 
 
+def timestamp_payload(ticks):
+    return bytes(0x80 | ticks >> 7 * i & 0x7f for i in range(8)) + b"\0"
+
+
 def build_id(path):
     notes = subprocess.run(["readelf", "-n", path], capture_output=True, text=True).stdout
     return bytes.fromhex(notes.partition("Build ID: ")[2].partition("\n")[0])
@@ -76,7 +83,7 @@ def build_id(path):
 def attributes(args):
     """cs_etm with context ids and timestamps; a dummy event for maps, names and tasks."""
     flags = perfdata.EXCLUDE_KERNEL | 1 << 6 | perfdata.SAMPLE_ID_ALL
-    config = 1 << 14 | 1 << 28 | args.return_stack << 29
+    config = bool(args.cycles) << 12 | 1 << 14 | 1 << 28 | args.return_stack << 29
     tracking = 1 << 8 | 1 << 9 | 1 << 13 | 1 << 23 | 1 << 24
     return [perfdata.Attr(perfdata.PMU_TYPE, config, flags=flags, ids=(101,), read_format=4),
             perfdata.Attr(1, 9, flags=flags | tracking, ids=(102,), read_format=4)]
@@ -86,6 +93,7 @@ class Packer:
     def __init__(self, args):
         self.args, self.recording = args, perfdata.Recording(attributes(args))
         self.pids, self.paths = {}, set()
+        self.time_zero, self.tick = (TIME_ZERO, TICK_NANOSECONDS) if args.perf_time else (0, 1)
         self.describe_trace_units()
 
     def trace_id(self, cpu):
@@ -94,7 +102,7 @@ class Packer:
     def describe_trace_units(self):
         args = self.args
         configr = perfdata.CONTEXT_IDS | perfdata.TIMESTAMPS
-        configr |= perfdata.RETURN_STACK * args.return_stack
+        configr |= perfdata.RETURN_STACK * args.return_stack | CYCLE_COUNTS * bool(args.cycles)
         time_source = [int(args.perf_time)] * (args.hw_id or args.perf_time)
         unit = perfdata.ete if args.ete else perfdata.etm4
         if args.perf_time:
@@ -123,26 +131,46 @@ class Packer:
         elif entry.kind == EXIT:
             recording.exit(self.pids[tid], tid=tid, cpu=cpu)
 
-    def timestamp_payload(self, span=1):
+    def advance_time(self, pause, span=1):
         """Time moves on to a multiple of `span` ticks, which is returned, and then to its end."""
-        zero, tick = (TIME_ZERO, TICK_NANOSECONDS) if self.args.perf_time else (0, 1)
-        self.recording.time += SLICE_NANOSECONDS
-        now = (self.recording.time - zero) // tick
+        self.recording.time += pause
+        now = (self.recording.time - self.time_zero) // self.tick
         ticks = now + -now % span
-        self.recording.time += (ticks + span - 1 - now) * tick
-        return bytes(0x80 | ticks >> 7 * i & 0x7f for i in range(8)) + b"\0"
+        self.recording.time += (ticks + span - 1 - now) * self.tick
+        return ticks
+
+    def date_by_cycles(self, data):
+        """The slice lasts as long as its own timestamps say."""
+        start = end = self.advance_time(self.tick)
+
+        def whole(match):
+            nonlocal end
+            end = start + sum((byte & 0x7f) << 7 * i for i, byte in enumerate(match[0][:4]))
+            return timestamp_payload(end)
+
+        data = RELATIVE_TIMESTAMP.sub(whole, data)
+        self.recording.time += (end - start) * self.tick
+        return data.replace(BLANK_TIMESTAMP, timestamp_payload(start), 1)
+
+    def date(self, data):
+        """A timestamp dates what came before it, so on perf's clock one also ends the slice."""
+        span = SLICE_TICKS if self.args.dense_timestamps else 1
+        stamp = timestamp_payload(self.advance_time(SLICE_NANOSECONDS, span))
+        data = data.replace(BLANK_TIMESTAMP, stamp, 1)
+        if self.args.dense_timestamps:
+            data = data.replace(HIGH_TICKS_MARKER, stamp[-len(HIGH_TICKS_MARKER):])
+        if self.args.perf_time:
+            data += b"\2" + timestamp_payload(self.advance_time(SLICE_NANOSECONDS))
+        return data
 
     def run_turn(self, turn, cpu, opens_session_on):
-        """A timestamp dates what came before it, so on perf's clock one also ends the slice."""
         for entry in turn.sideband:
             self.announce(entry, cpu)
         if opens_session_on is not None:
             self.recording.itrace_start(self.pids[turn.tid], tid=turn.tid, cpu=opens_session_on)
-        stamp = self.timestamp_payload(SLICE_TICKS if self.args.dense_timestamps else 1)
-        data = turn.data[:TIMESTAMP_OFFSET] + stamp + turn.data[TIMESTAMP_OFFSET + len(stamp):]
-        if self.args.dense_timestamps:
-            data = data.replace(HIGH_TICKS_MARKER, stamp[-len(HIGH_TICKS_MARKER):])
-        return data + b"\2" + self.timestamp_payload() if self.args.perf_time else data
+        if self.args.cycles and not self.args.dense_timestamps:
+            return self.date_by_cycles(turn.data)
+        return self.date(turn.data)
 
     def add_chunk(self, turns, cpus):
         """With a shared sink the chunk spans CPUs, and lies in the buffer of the last."""

@@ -12,6 +12,7 @@ struct block {
 	uint64_t place; /* of `start`; see maps.h */
 	enum ending ending;
 	bool links, returns;
+	uint32_t cycles_before[]; /* of the instructions before each, and before the end */
 };
 
 /* By its last instruction. */

@@ -10,11 +10,20 @@ enum { SYNC_PERIOD = 4096, MAX_ATOMS = 24 };
  * whole one ends in this marker, which packer.py replaces with the rest. */
 enum { SLICE_TICKS = 1 << 21, TICK_STEP = 256 };
 #define HIGH_TICKS_MARKER 0x7f8f8f8f8f8fu
+/* The same for a timestamp that has 28 bits of its own. */
+#define RELATIVE_TICKS_MARKER 0x7e8e8e8e8eu
 
 static void put(struct encoder *encoder, uint64_t little_endian, int size)
 {
 	for (; size--; little_endian >>= 8)
 		encoder->slice[encoder->used++] = (uint8_t)little_endian;
+}
+
+static void put_leb128(struct encoder *encoder, uint64_t value)
+{
+	for (; value >> 7; value >>= 7)
+		put(encoder, 0x80 | value, 1);
+	put(encoder, value, 1);
 }
 
 /* The longest packet that the oldest atoms allow. `count` becomes the number that it holds. */
@@ -111,18 +120,21 @@ static void put_sync(struct encoder *encoder)
 	encoder->last_sync = encoder->used;
 	put(encoder, 0, 11);
 	put(encoder, 0x80, 1);
-	put(encoder, 0x000101, 3);
+	put(encoder, encoder->cycle_threshold ? 0x010901 : 0x000101, 3);
+	if (encoder->cycle_threshold)
+		put_leb128(encoder, encoder->cycle_threshold);
 	memset(encoder->history, 0, sizeof encoder->history);
 	encoder->last_stamp = UINT64_MAX;
 	encoder->return_count = 0;
 }
 
-void encoder_sync_if_due(struct encoder *encoder, uint64_t address)
+bool encoder_sync_if_due(struct encoder *encoder, uint64_t address)
 {
 	if (encoder->used - encoder->last_sync < SYNC_PERIOD)
-		return;
+		return false;
 	put_sync(encoder);
 	put_address_with_context(encoder, address);
+	return true;
 }
 
 void encoder_trace_on(struct encoder *encoder, uint64_t address)
@@ -164,6 +176,35 @@ void encoder_timestamp(struct encoder *encoder)
 	if (whole)
 		put(encoder, HIGH_TICKS_MARKER, 6);
 	encoder->last_stamp = now;
+}
+
+void encoder_relative_timestamp(struct encoder *encoder)
+{
+	flush_atoms(encoder);
+	put(encoder, 0x02, 1);
+	for (int i = 0; i < 4; i++)
+		put(encoder, 0x80 | encoder->ticks >> 7 * i, 1);
+	put(encoder, RELATIVE_TICKS_MARKER, 5);
+}
+
+/* The shortest of the three formats. The unit does not speculate, so none of them commits. */
+void encoder_cycle_count(struct encoder *encoder, uint64_t above_threshold)
+{
+	flush_atoms(encoder);
+	if (above_threshold < 4) {
+		put(encoder, 0x10 | above_threshold, 1);
+	} else if (above_threshold < 16) {
+		put(encoder, 0x0c | above_threshold << 8, 2);
+	} else {
+		put(encoder, 0x0e, 1);
+		put_leb128(encoder, above_threshold);
+	}
+}
+
+void encoder_unknown_cycle_count(struct encoder *encoder)
+{
+	flush_atoms(encoder);
+	put(encoder, 0x0f, 1);
 }
 
 void encoder_push_return(struct encoder *encoder, uint64_t address)

@@ -10,6 +10,7 @@ enum { RETURN_STACK_DEPTH = 8 };
 
 struct encoder {
 	uint32_t tid;
+	uint64_t cycle_threshold; /* 0 if cycles are not counted */
 	uint8_t *slice;
 	uint64_t used, last_sync, written;
 	uint64_t history[3], returns[RETURN_STACK_DEPTH];
@@ -24,12 +25,17 @@ void encoder_atom(struct encoder *encoder, bool taken);
 void encoder_address(struct encoder *encoder, uint64_t address);
 void encoder_exception(struct encoder *encoder, unsigned type, uint64_t resume);
 void encoder_timestamp(struct encoder *encoder);
+/* A whole timestamp, to which packer.py adds the time at which the slice began. */
+void encoder_relative_timestamp(struct encoder *encoder);
+void encoder_cycle_count(struct encoder *encoder, uint64_t above_threshold);
+void encoder_unknown_cycle_count(struct encoder *encoder);
 void encoder_push_return(struct encoder *encoder, uint64_t address);
 
 /* Pops the return stack if it predicts this target, which then needs no address packet. */
 bool encoder_pop_return(struct encoder *encoder, uint64_t target);
 
-void encoder_sync_if_due(struct encoder *encoder, uint64_t address);
+/* True if it was due. */
+bool encoder_sync_if_due(struct encoder *encoder, uint64_t address);
 
 /* Logs the slice, if it has any bytes. */
 void encoder_close_slice(struct encoder *encoder);

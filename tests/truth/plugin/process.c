@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,7 +16,7 @@
 
 EXPORTED int qemu_plugin_version = 1;
 
-enum { SYS_EXIT = 93, SYS_SIGRETURN = 139, SYS_MUNMAP = 215, SYS_CLONE = 220 };
+enum { SYS_EXIT = 93, SYS_TGKILL = 131, SYS_SIGRETURN = 139, SYS_MUNMAP = 215, SYS_CLONE = 220 };
 enum { SYS_EXECVE = 221, SYS_MMAP = 222 };
 enum { MAX_THREADS = 256, MAX_ARGUMENTS = 256 };
 enum { TID_STEP = 10000 }; /* keeps new tasks clear of the pids of other commands */
@@ -65,6 +66,13 @@ static void on_exit_group(uint64_t id, void *data)
 			end_thread(vcpu);
 }
 
+/* QEMU would die of the signal without telling the plugin. */
+static void end_by_abort(void)
+{
+	on_exit_group(0, NULL);
+	_exit(0);
+}
+
 static void stop_at_limit(unsigned vcpu)
 {
 	pthread_mutex_lock(&lock);
@@ -93,8 +101,9 @@ static void on_translation(uint64_t id, void *tb)
 {
 	size_t count = qemu_plugin_tb_n_insns(tb);
 	char *host = qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(tb, 0));
-	struct block *block = allocate(1, sizeof *block);
-	uint32_t opcode;
+	struct block *block =
+		allocate(1, sizeof *block + (count + 1) * sizeof *block->cycles_before);
+	uint32_t opcode = 0;
 
 	(void)id;
 	block->start = qemu_plugin_tb_vaddr(tb);
@@ -102,8 +111,11 @@ static void on_translation(uint64_t id, void *tb)
 	pthread_mutex_lock(&lock);
 	block->place = maps_locate(pid, block->start, host);
 	pthread_mutex_unlock(&lock);
-	memcpy(&opcode, qemu_plugin_insn_data(qemu_plugin_tb_get_insn(tb, count - 1)),
-	       sizeof opcode);
+	for (size_t i = 0; i < count; i++) {
+		memcpy(&opcode, qemu_plugin_insn_data(qemu_plugin_tb_get_insn(tb, i)),
+		       sizeof opcode);
+		block->cycles_before[i + 1] = block->cycles_before[i] + cycles_of_opcode(opcode);
+	}
 	block_classify(block, opcode);
 	qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block, 0, block);
 }
@@ -147,6 +159,8 @@ static void follow_syscall(unsigned vcpu, int64_t number, const uint64_t *argume
 		announce_child(thread, arguments[0]);
 	else if (number == SYS_EXIT)
 		end_thread(vcpu);
+	else if (number == SYS_TGKILL && arguments[2] == SIGABRT)
+		end_by_abort();
 	else if (number == SYS_EXECVE)
 		exec_under_qemu(thread, maps_host_address(arguments[0]),
 				maps_host_address(arguments[1]));
@@ -195,6 +209,7 @@ static void read_arguments(int argc, char **argv)
 		sscanf(argv[i], "return_stack=%" SCNu64, &settings.return_stack);
 		sscanf(argv[i], "stacks=%" SCNu64, &settings.stacks);
 		sscanf(argv[i], "dense_timestamps=%" SCNu64, &settings.dense_timestamps);
+		sscanf(argv[i], "cycle_threshold=%" SCNu64, &settings.cycle_threshold);
 		sscanf(argv[i], "root=%4095[^\n]", root);
 		sscanf(argv[i], "self=%4095[^\n]", plugin_path);
 		sscanf(argv[i], "log=%4095[^\n]", stem);

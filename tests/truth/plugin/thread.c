@@ -6,6 +6,7 @@
 #include "maps.h"
 
 enum { SLICE_OVERRUN = 1 << 20, TICKS_PER_INSTRUCTION = 8 };
+enum { CACHE_MISS_CYCLES = 150, LEAST_KERNEL_CYCLES = 300, KERNEL_CYCLES_SPREAD = 4000 };
 
 struct thread *thread_new(const struct settings *settings, uint32_t tid, enum shadow_root root)
 {
@@ -15,6 +16,11 @@ struct thread *thread_new(const struct settings *settings, uint32_t tid, enum sh
 	thread->encoder.tid = tid;
 	thread->encoder.slice = allocate(settings->slice + SLICE_OVERRUN, 1);
 	thread->shadow = settings->stacks ? shadow_new(root) : NULL;
+	thread->encoder.cycle_threshold = settings->cycle_threshold;
+	if (settings->cycle_threshold) {
+		thread->cycles = allocate(1, sizeof *thread->cycles);
+		thread->cycles->threshold = settings->cycle_threshold;
+	}
 	thread->until_interrupt = settings->interrupt_period / 20;
 	thread->seed = 1;
 	return thread;
@@ -26,20 +32,63 @@ static uint64_t draw(struct thread *thread, uint64_t below)
 	return (thread->seed >> 33) % below;
 }
 
-static void count_range(struct thread *thread, uint64_t last_place)
+static void spend(struct thread *thread, uint64_t place, uint64_t cycles)
 {
+	cycles_spend(thread->cycles, place, cycles);
+	thread->encoder.ticks = thread->cycles->elapsed / CYCLES_PER_TICK;
+}
+
+static uint64_t cycles_before(const struct block *block, uint64_t address)
+{
+	return block->cycles_before[(address - block->start) / 4];
+}
+
+/* The range ends in the block, just before an address. */
+static void count_range(struct thread *thread, const struct block *block, uint64_t end)
+{
+	uint64_t last_place = block_place(block, end - 4);
 	uint64_t instructions = (last_place - thread->range_place) / 4 + 1;
+	uint64_t cycles = thread->range_cycles + cycles_before(block, end);
 
 	++*tally_counter(&thread->ranges, thread->range_place, last_place);
-	thread->encoder.ticks += TICKS_PER_INSTRUCTION * instructions;
 	if (thread->shadow)
 		shadow_count(thread->shadow, thread->range_place, instructions);
+	if (!thread->cycles)
+		thread->encoder.ticks += TICKS_PER_INSTRUCTION * instructions;
+	else
+		spend(thread, thread->range_place,
+		      cycles +
+			      (cycles > instructions && !draw(thread, 64) ? CACHE_MISS_CYCLES : 0));
+	thread->range_cycles = 0;
+}
+
+static void commit(struct thread *thread)
+{
+	if (thread->cycles)
+		cycles_commit(thread->cycles, &thread->encoder);
+}
+
+/* Where the architecture asks for a timestamp. */
+static void request_timestamp(struct thread *thread)
+{
+	if (thread->cycles && !thread->settings->dense_timestamps)
+		encoder_relative_timestamp(&thread->encoder);
 }
 
 static void resume_at(struct thread *thread, const struct block *block, uint64_t address)
 {
+	bool opens_slice = thread->encoder.used == 0;
+
+	if (thread->cycles && opens_slice)
+		cycles_start_slice(thread->cycles);
+	else if (thread->cycles)
+		spend(thread, CYCLES_IN_KERNEL,
+		      LEAST_KERNEL_CYCLES + draw(thread, KERNEL_CYCLES_SPREAD));
 	encoder_trace_on(&thread->encoder, address);
+	if (!opens_slice)
+		request_timestamp(thread);
 	thread->range_place = block_place(block, address);
+	thread->range_cycles = -cycles_before(block, address);
 }
 
 /* Only user space is traced, so the trace stops at an exception and resumes after it. */
@@ -48,7 +97,9 @@ static void take_exception(struct thread *thread, unsigned type, uint64_t resume
 	struct encoder *encoder = &thread->encoder;
 
 	encoder_exception(encoder, type, resume);
-	count_range(thread, block_place(thread->previous, resume - 4));
+	count_range(thread, thread->previous, resume);
+	commit(thread);
+	request_timestamp(thread);
 	thread->at_limit = encoder->written + encoder->used >= thread->settings->limit;
 	if (encoder->used >= thread->settings->slice)
 		encoder_close_slice(encoder);
@@ -60,13 +111,15 @@ static void encode_branch(struct thread *thread, const struct block *from, uint6
 	struct encoder *encoder = &thread->encoder;
 
 	encoder_atom(encoder, taken);
+	commit(thread);
 	if (from->ending == INDIRECT && (from->links || !encoder_pop_return(encoder, next)))
 		encoder_address(encoder, next);
 	if (from->links && thread->settings->return_stack)
 		encoder_push_return(encoder, from->last + 4);
 	if (thread->settings->dense_timestamps && draw(thread, 2))
 		encoder_timestamp(encoder);
-	encoder_sync_if_due(encoder, next);
+	if (encoder_sync_if_due(encoder, next))
+		request_timestamp(thread);
 }
 
 static void leave_block(struct thread *thread, const struct block *from, const struct block *to)
@@ -75,12 +128,14 @@ static void leave_block(struct thread *thread, const struct block *from, const s
 
 	if (!falls_through && to->start != from->target && from->ending != INDIRECT)
 		die("control left a block unexpectedly (a signal must arrive in a system call)");
-	if (from->ending == PLAIN)
+	if (from->ending == PLAIN) {
+		thread->range_cycles += cycles_before(from, from->last + 4);
 		return;
+	}
 
 	bool taken = from->ending != CONDITIONAL || !falls_through;
 
-	count_range(thread, block_place(from, from->last));
+	count_range(thread, from, from->last + 4);
 	if (taken && from->ending != BARRIER)
 		++*tally_counter(&thread->branches, block_place(from, from->last), to->place);
 	encode_branch(thread, from, to->start, taken);
@@ -154,6 +209,8 @@ void thread_flush(struct thread *thread)
 		tally_print(&thread->shadow->nodes, 'N', out);
 		tally_print(&thread->shadow->instructions, 'I', out);
 	}
+	if (thread->cycles)
+		tally_print(&thread->cycles->known, 'Y', out);
 	if (fclose(out))
 		die("out of memory");
 	log_bytes(LOG_COUNTS, thread->encoder.tid, text, size);

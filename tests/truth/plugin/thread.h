@@ -3,11 +3,12 @@
 #define PLUGIN_THREAD_H
 
 #include "block.h"
-#include "encoder.h"
+#include "cycles.h"
 #include "shadow.h"
 
 struct settings {
 	uint64_t limit, slice, interrupt_period, return_stack, stacks, dense_timestamps;
+	uint64_t cycle_threshold; /* 0 if cycles are not counted */
 };
 
 /* X0 to X30 and SP, at the start of a block. */
@@ -18,7 +19,9 @@ struct thread {
 	struct encoder encoder;
 	struct tally ranges, branches;
 	struct shadow *shadow; /* NULL without `stacks` */
+	struct cycles *cycles; /* NULL without `cycle_threshold` */
 	const struct block *previous;
+	uint64_t range_cycles; /* of the range so far, less those before it in its first block */
 	uint64_t range_place, until_interrupt, seed;
 	bool leaves_handler; /* the system call in progress is sigreturn */
 	bool at_limit;
