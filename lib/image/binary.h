@@ -22,10 +22,6 @@ struct binary {
 	bool has_dwarf, has_symtab;
 	segment_list segments;
 
-	/* A module's .text has link-time address 0. */
-	uint64_t text_position; /* how far into its map the kernel puts .text */
-	uint64_t resident_size; /* sections from this address on are somewhere unknown, or freed */
-
 	struct mapped_file mapping;
 	struct buffer unpacked;
 };

@@ -238,7 +238,7 @@ bool image_offset(struct image *image, uint64_t vaddr, uint64_t *offset)
 
 bool image_code_at_vaddr(struct image *image, uint64_t vaddr, struct code *code)
 {
-	static const struct module_links unlinked = {-sizeof(uint32_t), UINT64_MAX, NULL, NULL};
+	static const struct module_links unlinked = {.nowhere = -sizeof(uint32_t)};
 	const struct binary *binary = image_binary(image);
 	const struct segment *segment = segment_with(image, vaddr, true);
 	uint8_t **relocated = &image->relocated;
@@ -246,7 +246,7 @@ bool image_code_at_vaddr(struct image *image, uint64_t vaddr, struct code *code)
 	if (!binary || !segment)
 		return false;
 	if (binary->type == ET_REL && !*relocated)
-		*relocated = module_relocate(binary, &unlinked);
+		*relocated = module_link(binary, &unlinked).bytes;
 	*code = (struct code){image, segment->vaddr, segment->size, segment->offset,
 			      (*relocated ? *relocated : binary->bytes) + segment->offset};
 	return true;

@@ -66,6 +66,11 @@ void maps_free(struct maps *maps)
 	free(maps);
 }
 
+struct image *maps_kernel_image(const struct maps *maps)
+{
+	return kernel_image(&maps->kernel);
+}
+
 struct symbols *maps_symbols(struct maps *maps)
 {
 	return maps->symbols;
@@ -143,11 +148,11 @@ static void add_load(struct maps *maps, struct image_name *name, struct load_sit
 		     struct timeline_entry *map)
 {
 	if (name->kind == IMAGE_MODULE) {
-		site.base = site.anchor ? site.base : site.map_start;
+		site.base = site.anchor ? site.base : site.map.first;
 		name->anchor = ".text";
-		if (site.map_start >= sizeof(uint32_t))
+		if (site.map.first >= sizeof(uint32_t))
 			timeline_add(&maps->all, &maps->nowhere,
-				     (struct timeline_entry){kernel_nowhere(site.map_start),
+				     (struct timeline_entry){kernel_nowhere(site.map.first),
 							     .time = map->time});
 	} else {
 		name->anchor = site.anchor;
@@ -182,9 +187,8 @@ static int apply_mmap(struct maps *maps, const struct record *record, struct err
 				  field_text_or(record, "file", NULL),
 				  image_kind_named(field_text_or(record, "kind", NULL)), NULL};
 	struct load_site site = {.base = field_address_or(record, "anchor_addr", 0),
-				 .map_start = start};
-	struct timeline_entry map = {.span = {start, add_saturating(start, size - 1)},
-				     .time = field_time_or(record, "time", 0)};
+				 .map = {start, add_saturating(start, size - 1)}};
+	struct timeline_entry map = {.span = site.map, .time = field_time_or(record, "time", 0)};
 
 	site.anchor = site.base ? field_text_or(record, "anchor", NULL) : NULL;
 	if (record_check(record, error))
@@ -317,9 +321,12 @@ static enum maps_answer shared_code(struct maps *maps, struct interval when, uin
 {
 	const struct timelines *all = &maps->all;
 	const struct pid_interval pid_interval = {&maps->shared, when};
-	struct map_lookup lookup = process_code(&maps->ancestry, &pid_interval, 1, address);
 	const uint8_t *poked = NULL;
+	struct map_lookup lookup;
 
+	if (kernel_trampoline_code(&maps->kernel, address, span, code))
+		return MAPS_FOUND;
+	lookup = process_code(&maps->ancestry, &pid_interval, 1, address);
 	span_intersect(span, lookup.span);
 	timeline_narrow(all, maps->nowhere, address, ALL_TIMES, span);
 	if (timeline_latest(all, maps->nowhere, *span, ALL_TIMES))
@@ -375,7 +382,12 @@ bool maps_locate(struct maps *maps, int32_t pid, uint64_t time, uint64_t address
 	const struct timeline_entry *map =
 		process ? process_map_at(&maps->ancestry, process, time, address) : NULL;
 	struct span place = {address, address};
+	struct code code;
 
+	if (pid == NO_TASK && kernel_trampoline_code(&maps->kernel, address, &place, &code)) {
+		*where = (struct map_location){code.image, code.offset, .kernel = true};
+		return true;
+	}
 	if (!map)
 		return false;
 	*where = (struct map_location){images_get(maps->images, map->what), address + map->value,

@@ -60,6 +60,9 @@ struct map_location {
 bool maps_locate(struct maps *maps, int32_t pid, uint64_t time, uint64_t address,
 		 struct map_location *where);
 
+/* The image of the kernel itself, or NULL if it has no map. */
+struct image *maps_kernel_image(const struct maps *maps);
+
 /* The name, from the recording or kallsyms, of a place in the kernel or a module; or NULL.
  * `image` is NULL for a kernel address that no map holds. */
 const struct symbol *maps_kernel_symbol(struct maps *maps, struct image *image, uint64_t address,

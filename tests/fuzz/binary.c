@@ -41,8 +41,10 @@ static void use_image(struct images *images, struct kernel *kernel, const char *
 
 	read_names(symbols_of(kernel->symbols, image));
 	if (kind != IMAGE_FILE)
-		kernel_add(kernel, &(struct load_site){image, kind == IMAGE_KERNEL ? "_text" : NULL,
-						       LOAD_ADDRESS, LOAD_ADDRESS});
+		kernel_add(kernel, &(struct load_site){image,
+						       kind == IMAGE_KERNEL ? "_text" : NULL,
+						       LOAD_ADDRESS,
+						       {LOAD_ADDRESS, UINT64_MAX}});
 	for (size_t i = 0; i < count && i < 16; i++) {
 		struct span span = ALL_ADDRESSES;
 

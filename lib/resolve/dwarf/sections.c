@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/search.h"
 #include "base/text.h"
+#include "image/binary.h"
 
 #include <zstd.h>
 
@@ -110,7 +111,7 @@ static size_t relocation_size(unsigned machine, unsigned type)
 		return type == R_AARCH64_ABS64 ? 8 : type == R_AARCH64_ABS32 ? 4 : 0;
 	if (machine == EM_X86_64)
 		return type == R_X86_64_64 ? 8 : type == R_X86_64_32 ? 4 : 0;
-	return 0;
+	return machine == EM_ARM && type == R_ARM_ABS32 ? 4 : 0;
 }
 
 static void relocate(Elf *elf, Elf_Scn *section, unsigned machine, const uint64_t *addresses,
@@ -120,7 +121,8 @@ static void relocate(Elf *elf, Elf_Scn *section, unsigned machine, const uint64_
 	GElf_Rela relocation;
 	GElf_Sym symbol;
 
-	if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA)
+	if (!gelf_getshdr(section, &header) ||
+	    (header.sh_type != SHT_RELA && header.sh_type != SHT_REL))
 		return;
 	Elf_Scn *target_section = elf_getscn(elf, header.sh_info);
 	Elf_Data *symbols = contents(elf_getscn(elf, header.sh_link));
@@ -128,17 +130,24 @@ static void relocate(Elf *elf, Elf_Scn *section, unsigned machine, const uint64_
 
 	if (!target || !strstr(section_name(elf, target_section, &target_header), "debug_"))
 		return;
-	for (int i = 0; gelf_getrela(contents(section), i, &relocation); i++) {
+	for (int i = 0; binary_relocation(contents(section), i, &relocation); i++) {
 		size_t size = relocation_size(machine, GELF_R_TYPE(relocation.r_info));
 
 		if (size > target->d_size || relocation.r_offset > target->d_size - size ||
 		    !gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
 			continue;
-		uint64_t value = symbol.st_value + (uint64_t)relocation.r_addend +
-				 (symbol.st_shndx < section_count ? addresses[symbol.st_shndx] : 0);
+		char *at = (char *)target->d_buf + relocation.r_offset;
+		uint64_t value = (uint64_t)relocation.r_addend;
 
-		memcpy((char *)target->d_buf + relocation.r_offset, &value, size);
+		if (header.sh_type == SHT_REL)
+			memcpy(&value, at, size);
+		value += symbol.st_value +
+			 (symbol.st_shndx < section_count ? addresses[symbol.st_shndx] : 0);
+		memcpy(at, &value, size);
 	}
+	/* The addends are overwritten, and the file may be opened again. */
+	header.sh_type = header.sh_type == SHT_REL ? SHT_NULL : header.sh_type;
+	gelf_update_shdr(section, &header);
 }
 
 static int compare_address(const void *a, const void *b)
