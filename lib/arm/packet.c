@@ -1,6 +1,7 @@
 #include "arm/packet.h"
 
 #include "arm/packet_payload.h"
+#include "arm/registers.h"
 #include "base/number.h"
 
 enum { SYNC_ZEROS = 11, SYNC_SIZE = 12, HEADER_IGNORE = 0x70 };
@@ -69,21 +70,38 @@ const char *packet_name(enum packet_kind kind)
 static uint8_t version_of(const struct unit *unit)
 {
 	if (unit->devarch)
-		return (uint8_t)((unit->devarch >> 8 & 0xf0) | (unit->devarch >> 16 & 0xf));
-	return unit->protocol == PROTOCOL_ETE ? 0x50 : (uint8_t)(unit->idr1 >> 4);
+		return (uint8_t)(register_field(unit->devarch, TRCDEVARCH_ARCHVER) << 4 |
+				 register_field(unit->devarch, TRCDEVARCH_REVISION));
+	if (unit->protocol == PROTOCOL_ETE)
+		return ETE_V1_0;
+	return (uint8_t)register_field(unit->idr1, TRCIDR1_TRCARCHMAJ | TRCIDR1_TRCARCHMIN);
+}
+
+/* ETE has neither kind of trace. */
+static const char *etmv4_refusal(const struct unit *unit)
+{
+	if (unit->configr & TRCCONFIGR_INSTP0 & unit->idr0 & TRCIDR0_INSTP0)
+		return "loads and stores are traced";
+	if (unit->configr & TRCCONFIGR_COND && unit->idr0 & TRCIDR0_TRCCOND)
+		return "conditional instructions are traced";
+	return NULL;
 }
 
 struct parser parser_for(const struct unit *unit)
 {
 	uint8_t version = version_of(unit);
+	bool ete = unit->protocol == PROTOCOL_ETE && version >> 4 != ETM_V4_0 >> 4;
 
 	return (struct parser){
-		.ete = unit->protocol == PROTOCOL_ETE && version >> 4 != 4,
+		.refusal = ete ? NULL : etmv4_refusal(unit),
+		.ete = ete,
 		.m_profile = unit->profile == 'M',
-		.commits_in_cycle_counts = !(unit->idr0 >> 29 & 1),
+		.commits_in_cycle_counts = !(unit->idr0 & TRCIDR0_COMMOPT),
+		.has_q = unit->idr0 & TRCIDR0_QSUPP,
+		.wfx_is_p0 = unit->idr2 & TRCIDR2_WFXMODE && version >= ETM_V4_3,
 		.version = version,
-		.context_id_size = (uint8_t)min_u64(unit->idr2 >> 5 & 0x1f, 4),
-		.vmid_size = (uint8_t)min_u64(unit->idr2 >> 10 & 0x1f, 4),
+		.context_id_size = (uint8_t)min_u64(register_field(unit->idr2, TRCIDR2_CIDSIZE), 4),
+		.vmid_size = (uint8_t)min_u64(register_field(unit->idr2, TRCIDR2_VMIDSIZE), 4),
 		.speculation_depth = unit->idr8,
 	};
 }

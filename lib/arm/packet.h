@@ -71,7 +71,8 @@ struct packet {
 enum { ADDRESS_HISTORY = 3 };
 
 struct parser {
-	bool ete, m_profile, commits_in_cycle_counts;
+	const char *refusal; /* why the unit's trace cannot be followed, or NULL */
+	bool ete, m_profile, commits_in_cycle_counts, has_q, wfx_is_p0;
 	uint8_t version; /* 0x43 is 4.3 */
 	uint8_t context_id_size, vmid_size;
 	uint32_t speculation_depth;
@@ -83,6 +84,11 @@ struct parser {
 };
 
 struct parser parser_for(const struct unit *unit);
+
+static inline bool header_is_q(uint8_t header)
+{
+	return header >> 4 == 0xa;
+}
 
 /* The size of the packet at `bytes`, or 0 if more bytes are needed, which `last` rules out.
  * The caller sets `position`. */

@@ -1,5 +1,6 @@
 /* The packets that carry an address or a context. */
 #include "arm/packet_payload.h"
+#include "arm/registers.h"
 
 static void take_short_address(const struct parser *parser, struct cursor *in, bool thumb,
 			       struct packet *packet)
@@ -79,8 +80,10 @@ static void take_q(const struct parser *parser, struct cursor *in, uint8_t heade
 {
 	unsigned type = header & 0xf;
 
-	packet->kind = PACKET_Q;
-	if (type == 0xf)
+	/* From a unit that writes none it is damage, which would count a range if it were believed.
+	 */
+	packet->kind = parser->has_q ? PACKET_Q : PACKET_BAD;
+	if (type == 0xf || !parser->has_q)
 		return;
 	if (type != 0xc)
 		take_address(parser, in, type < 0xc ? target_forms[type] : NONE, header, false,
@@ -107,10 +110,10 @@ void packet_take_addressing(const struct parser *parser, struct cursor *in, uint
 		if (header & 1)
 			take_context(parser, in, packet);
 	} else if (header == 0x88) {
-		packet->kind = parser->version >= 0x46 ? PACKET_TIMESTAMP_MARKER : PACKET_BAD;
+		packet->kind = parser->version >= ETM_V4_6 ? PACKET_TIMESTAMP_MARKER : PACKET_BAD;
 	} else if (header >> 4 == 0x8) {
 		take_address(parser, in, context_forms[header & 0xf], header, true, packet);
-	} else if (header >> 4 == 0xa) {
+	} else if (header_is_q(header)) {
 		take_q(parser, in, header, packet);
 	} else {
 		packet->kind = PACKET_SOURCE_ADDRESS;

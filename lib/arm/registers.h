@@ -1,6 +1,8 @@
-/* The bits of TRCCONFIGR, in ETMv4 and ETE, that change how trace is read. */
+/* The fields of the ETMv4 and ETE registers that change how trace is read, as masks. */
 #ifndef ARM_REGISTERS_H
 #define ARM_REGISTERS_H
+
+#include <stdint.h>
 
 enum {
 	TRCCONFIGR_INSTP0 = 3 << 1,
@@ -12,7 +14,27 @@ enum {
 	TRCCONFIGR_VMIDOPT = 1 << 15,
 };
 
-/* In TRCIDR0, where TRCCONFIGR_INSTP0 also says what the unit can do. */
-enum { TRCIDR0_TRCCOND = 1 << 6, TRCIDR0_QSUPP = 3 << 15 };
+enum {
+	TRCIDR0_INSTP0 = 3 << 1, /* loads and stores can be P0 elements */
+	TRCIDR0_TRCCOND = 1 << 6,
+	TRCIDR0_QSUPP = 3 << 15,
+	TRCIDR0_COMMOPT = 1 << 29,   /* cycle counts commit nothing */
+	TRCIDR0_COMMTRANS = 1 << 30, /* Transaction Start is not a P0 element */
+};
+
+enum { TRCIDR1_TRCARCHMIN = 0xf << 4, TRCIDR1_TRCARCHMAJ = 0xf << 8 };
+
+enum { TRCIDR2_CIDSIZE = 0x1f << 5, TRCIDR2_VMIDSIZE = 0x1f << 10, TRCIDR2_CCSIZE = 0xf << 25 };
+#define TRCIDR2_WFXMODE (UINT32_C(1) << 31) /* WFI and WFE are P0 instructions */
+
+enum { TRCDEVARCH_ARCHVER = 0xf << 12, TRCDEVARCH_REVISION = 0xf << 16 };
+
+/* Versions, with the major number in the high four bits. */
+enum { ETM_V4_0 = 0x40, ETM_V4_3 = 0x43, ETM_V4_6 = 0x46, ETE_V1_0 = 0x50 };
+
+static inline uint32_t register_field(uint32_t value, uint32_t mask)
+{
+	return (value & mask) >> __builtin_ctz(mask);
+}
 
 #endif

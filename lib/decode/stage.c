@@ -1,8 +1,9 @@
 #include "decode/stage.h"
 
 #include "decode/callstack/order.h"
+#include "decode/flow/engine.h"
 #include "decode/modes.h"
-#include "decode/opencsd/engine.h"
+#include "decode/opencsd/etmv3_ptm.h"
 #include "decode/replay/replay.h"
 #include "decode/summary.h"
 #include "decode/unit_queues.h"
@@ -41,7 +42,7 @@ static struct engine_use engine_for(const struct decode_stage *stage, const stru
 		return (struct engine_use){stage->mode->reader, stage->sink.self};
 	if (choice == ENGINE_FAST || (choice == ENGINE_AUTO && unit_is_etmv4_or_ete(unit)))
 		return (struct engine_use){&fast_engine, NULL};
-	return (struct engine_use){&opencsd_engine, NULL};
+	return (struct engine_use){etmv3_or_ptm(unit) ? &etmv3_ptm_engine : &opencsd_engine, NULL};
 }
 
 static struct buffer *enter_queue(struct decode_stage *stage, const struct piece *piece)

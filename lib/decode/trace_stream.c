@@ -298,14 +298,6 @@ void trace_stream_gap(struct trace_stream *trace, uint64_t position, enum gap_re
 	trace->sink->element(trace->sink_state, &element);
 }
 
-void trace_stream_gap_no_code(struct trace_stream *trace, uint64_t position, uint64_t address)
-{
-	const struct region *region = trace_stream_region(trace, address);
-	struct place place = region_place(region, address);
-
-	trace_stream_gap(trace, position, region->reason, &place, region->detail);
-}
-
 void trace_stream_end_gap(struct trace_stream *trace, uint64_t position)
 {
 	/* What was held for a commit may come from before the gap. */

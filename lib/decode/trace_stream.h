@@ -1,5 +1,5 @@
 /* One unit's bytes in one chunk, as an engine sees them: which thread runs, when, in what code,
- * and where elements and gaps go. Both engines use this, so they agree on all of it. */
+ * and where elements and gaps go. */
 #ifndef DECODE_TRACE_STREAM_H
 #define DECODE_TRACE_STREAM_H
 
@@ -117,8 +117,6 @@ static inline void trace_stream_emit(struct trace_stream *trace, const struct el
  * next gap, trace_stream_end_gap() or the end of the trace stream. */
 void trace_stream_gap(struct trace_stream *trace, uint64_t position, enum gap_reason reason,
 		      const struct place *place, const char *detail);
-/* For an address whose region has no bytes. */
-void trace_stream_gap_no_code(struct trace_stream *trace, uint64_t position, uint64_t address);
 /* For the synchronisation point that an engine was waiting for. */
 void trace_stream_end_gap(struct trace_stream *trace, uint64_t position);
 /* Loses bytes of a kind that an engine cannot read, and returns their number. */

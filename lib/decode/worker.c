@@ -20,19 +20,20 @@ void worker_init(struct worker *worker, struct decode_context *decode,
 	*worker = (struct worker){.decode = decode};
 	counters_init(&worker->counters, counting);
 	worker->sink = sink ? *sink : counters_sink(&worker->counters);
-	worker->fast = fast_state_new(counts_in_graph ? &worker->counters : NULL, &worker->stats);
+	worker->engines =
+		engine_state_new(counts_in_graph ? &worker->counters : NULL, &worker->stats);
 }
 
 void worker_collect(struct worker *worker, count_sources *counts, struct statistics *stats)
 {
-	VEC_PUSH(counts, fast_state_finish(worker->fast));
+	VEC_PUSH(counts, engine_state_finish(worker->engines));
 	VEC_PUSH(counts, counters_counts(&worker->counters));
 	statistics_merge(stats, &worker->stats);
 }
 
 void worker_free(struct worker *worker)
 {
-	fast_state_free(worker->fast);
+	engine_state_free(worker->engines);
 	counters_free(&worker->counters);
 	statistics_free(&worker->stats);
 }
@@ -93,7 +94,7 @@ void worker_run(struct worker *worker, const struct job *job)
 						    &decoding->unit, &decoding->chunk);
 	if (!decoding->decoder)
 		decoding->decoder =
-			engine->open(engine == &fast_engine ? worker->fast : decoding->use.shared,
+			engine->open(decoding->use.shared ? decoding->use.shared : worker->engines,
 				     decoding->trace);
 	for (; left >= ENGINE_WINDOW; bytes += ENGINE_WINDOW, left -= ENGINE_WINDOW)
 		feed(decoding, bytes, ENGINE_WINDOW, false);

@@ -3,14 +3,15 @@
 #define DECODE_WORKER_H
 
 #include "decode/count/sum.h"
-#include "decode/flow/engine.h"
+#include "decode/engine.h"
+#include "decode/flow/engine_state.h"
 
 struct worker {
 	struct decode_context *decode;
 	struct statistics stats;
 	struct counters counters;
 	struct sink sink;
-	struct fast_state *fast;
+	struct engine_state *engines;
 };
 
 /* Elements go to `sink` or, if that is NULL, to the counters. The worker must not move. */
@@ -20,7 +21,7 @@ void worker_init(struct worker *worker, struct decode_context *decode,
 void worker_collect(struct worker *worker, count_sources *counts, struct statistics *stats);
 void worker_free(struct worker *worker);
 
-/* An engine, and its state if it is not the fast one, whose state is the worker's. */
+/* An engine, and its state: NULL for the worker's engine_state. */
 struct engine_use {
 	const struct engine *engine;
 	void *shared;

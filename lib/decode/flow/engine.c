@@ -4,35 +4,20 @@
 #include "base/number.h"
 #include "decode/flow/call_loop.h"
 #include "decode/flow/count_loop.h"
-#include "decode/flow/edge_counts.h"
+#include "decode/flow/engine_state.h"
 #include "decode/flow/speculation.h"
 #include "decode/lookahead.h"
-
-enum { ATOMS_IN_BYTE_LIMIT = 24 };
-enum { Q_HEADERS = 0xa }; /* their high four bits */
-
-struct fast_state {
-	struct graph graph;
-	struct counters *counters;
-	struct statistics *stats;
-	uint64_t atoms_since_room; /* at most */
-	struct table aarch32;	   /* of struct aarch32_walker */
-};
-
-struct aarch32_walker {
-	uint64_t key; /* the unit */
-	struct opencsd_walker **walker;
-};
+#include "decode/opencsd/packets.h"
 
 struct decoder {
-	struct fast_state *state;
+	struct engine_state *state;
 	struct trace_stream *trace;
 	struct parser parser;
+	struct opencsd_packets opencsd; /* parses instead, if it has a tree */
 	struct speculation speculation;
 	struct flow flow;
-	const char *refusal; /* what makes the whole trace stream undecodable */
-	bool ready;	     /* a Trace Info has been seen since the last loss */
-	bool incomplete;     /* `waiting` is an exception or a Q whose address comes next */
+	bool ready;	 /* a Trace Info has been seen since the last loss */
+	bool incomplete; /* `waiting` is an exception or a Q whose address comes next */
 	struct packet waiting;
 
 	const uint8_t *at, *end; /* what is not parsed yet */
@@ -40,47 +25,6 @@ struct decoder {
 	bool peeked;
 	uint64_t next_ticks;
 };
-
-struct fast_state *fast_state_new(struct counters *counters, struct statistics *stats)
-{
-	struct fast_state *state = must_calloc(1, sizeof *state);
-
-	graph_init(&state->graph);
-	state->counters = counters;
-	state->stats = stats;
-	state->aarch32 = TABLE_OF(struct aarch32_walker);
-	return state;
-}
-
-struct count_source fast_state_finish(struct fast_state *state)
-{
-	state->stats->instructions += graph_instructions(&state->graph);
-	state->stats->newer_branches |= state->graph.followed_newer;
-	return graph_counts(&state->graph);
-}
-
-/* The graph counts in 32 bits. */
-static void make_room(struct fast_state *state, size_t bytes)
-{
-	uint64_t atoms = ATOMS_IN_BYTE_LIMIT * (uint64_t)bytes;
-
-	state->atoms_since_room += atoms;
-	if (!state->counters || state->atoms_since_room <= GRAPH_ROOM)
-		return;
-	state->stats->instructions += graph_make_room(&state->graph, state->counters);
-	state->atoms_since_room = atoms;
-}
-
-void fast_state_free(struct fast_state *state)
-{
-	TABLE_EACH (struct aarch32_walker, entry, &state->aarch32) {
-		opencsd_walker_free(*entry->walker);
-		free((void *)entry->walker);
-	}
-	table_free(&state->aarch32);
-	graph_free(&state->graph);
-	free(state);
-}
 
 static uint64_t peek_timestamp(void *self)
 {
@@ -92,44 +36,35 @@ static uint64_t peek_timestamp(void *self)
 	return decoder->next_ticks;
 }
 
-static const char *refusal_for(const struct unit *unit, const struct parser *parser)
-{
-	if (!unit_is_etmv4_or_ete(unit))
-		return "the fast engine reads only ETMv4 and ETE";
-	if (!parser->ete && unit->configr & unit->idr0 & TRCCONFIGR_INSTP0)
-		return "loads and stores are traced";
-	if (!parser->ete && unit->configr & TRCCONFIGR_COND && unit->idr0 & TRCIDR0_TRCCOND)
-		return "conditional instructions are traced";
-	return NULL;
-}
-
-static void *open_decoder(void *shared, struct trace_stream *trace)
+static void *open_decoder(void *state, struct trace_stream *trace)
 {
 	struct decoder *decoder = must_calloc(1, sizeof *decoder);
 	const struct unit *unit = &trace->unit;
-	struct fast_state *state = shared;
-	struct aarch32_walker *aarch32 = table_add(&state->aarch32, &(uint64_t){unit->id}, NULL);
 
-	if (!aarch32->walker)
-		aarch32->walker = (struct opencsd_walker **)must_calloc(1, sizeof(void *));
 	decoder->state = state;
 	decoder->trace = trace;
 	decoder->parser = parser_for(unit);
-	decoder->refusal = refusal_for(unit, &decoder->parser);
-	decoder->flow.walker = (struct walker){
-		.trace = trace,
-		.graph = &state->graph,
-		.per_thread = state->counters && state->counters->options.per_thread,
-		.aarch32 = aarch32->walker,
-		.style = {.waits_have_atoms = unit->idr2 >> 31 && decoder->parser.version >= 0x43,
-			  .return_stack = unit->configr & TRCCONFIGR_RS},
-	};
-	decoder->speculation = (struct speculation){.flow = &decoder->flow,
-						    .depth_limit = unit->idr8,
-						    .transactions_commit = !(unit->idr0 >> 30 & 1),
-						    .returns_commit = unit->profile == 'M'};
+	if (!unit_is_etmv4_or_ete(unit))
+		decoder->parser.refusal = "the fast engine reads only ETMv4 and ETE";
+	decoder->flow.walker = engine_state_walker(state, trace);
+	decoder->speculation =
+		(struct speculation){.flow = &decoder->flow,
+				     .depth_limit = decoder->parser.speculation_depth,
+				     .transactions_commit = !(unit->idr0 & TRCIDR0_COMMTRANS),
+				     .returns_commit = decoder->parser.m_profile};
 	trace->peek_timestamp = peek_timestamp;
 	trace->decoder = decoder;
+	return decoder;
+}
+
+static void *open_opencsd_decoder(void *state, struct trace_stream *trace)
+{
+	struct decoder *decoder = open_decoder(state, trace);
+
+	decoder->flow.walker.a64_by_opencsd = true;
+	if (!decoder->parser.refusal &&
+	    !opencsd_packets_open(&decoder->opencsd, &trace->unit, &decoder->parser))
+		decoder->parser.refusal = "OpenCSD refuses the unit's registers";
 	return decoder;
 }
 
@@ -138,6 +73,7 @@ static void close_decoder(void *self)
 	struct decoder *decoder = self;
 
 	decoder->trace->peek_timestamp = NULL;
+	opencsd_packets_close(&decoder->opencsd);
 	VEC_FREE(&decoder->speculation.held);
 	free(decoder);
 }
@@ -246,7 +182,8 @@ static void finish(struct decoder *decoder, uint64_t position)
 static bool at_plain_atoms(const struct decoder *decoder)
 {
 	return *decoder->at >= FIRST_ATOM_HEADER && decoder->flow.state >= FLOW_TARGET_DUE &&
-	       !decoder->speculation.depth_limit && !decoder->incomplete && decoder->ready;
+	       !decoder->speculation.depth_limit && !decoder->incomplete && decoder->ready &&
+	       !decoder->opencsd.tree;
 }
 
 static void take_plain_atoms(struct decoder *decoder, uint64_t position)
@@ -272,26 +209,23 @@ static void take_plain_atoms(struct decoder *decoder, uint64_t position)
 	flow_take_atoms(flow, atoms, position + used - 1);
 }
 
-/* A Q packet from a unit that writes none is damage, which would count a range if it were believed.
- */
 static size_t parse(struct decoder *decoder, bool last, struct packet *packet)
 {
-	if (UNLIKELY(*decoder->at >> 4 == Q_HEADERS) && decoder->parser.synced &&
-	    !(decoder->trace->unit.idr0 & TRCIDR0_QSUPP)) {
-		*packet = (struct packet){.kind = PACKET_BAD, .atoms = NO_ATOMS};
-		return 1;
-	}
-	return parser_next(&decoder->parser, decoder->at, (size_t)(decoder->end - decoder->at),
-			   last, packet);
+	size_t size = (size_t)(decoder->end - decoder->at);
+
+	if (decoder->opencsd.tree)
+		return opencsd_packets_next(&decoder->opencsd, decoder->at, size, last, packet);
+	return parser_next(&decoder->parser, decoder->at, size, last, packet);
 }
 
 static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t position, bool last)
 {
 	struct decoder *decoder = self;
 
-	if (decoder->refusal)
-		return trace_stream_refuse(decoder->trace, position, size, decoder->refusal);
-	make_room(decoder->state, size);
+	if (decoder->parser.refusal)
+		return trace_stream_refuse(decoder->trace, position, size, decoder->parser.refusal);
+	engine_state_make_room(decoder->state, size);
+	walker_forget_code(&decoder->flow.walker);
 	decoder->peeked = false;
 	decoder->at = bytes;
 	decoder->end = size ? bytes + size : bytes;
@@ -318,3 +252,4 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 }
 
 const struct engine fast_engine = {open_decoder, feed, close_decoder};
+const struct engine opencsd_engine = {open_opencsd_decoder, feed, close_decoder};

@@ -27,26 +27,23 @@ void flow_stop(struct flow *flow, uint64_t position)
 	flow->returns.depth = 0;
 }
 
-static void lose(struct flow *flow, uint64_t position, enum gap_reason reason,
-		 const struct place *place, const char *detail)
+void flow_lose(struct flow *flow, uint64_t position, enum gap_reason reason, const char *detail)
 {
+	struct walker *walker = &flow->walker;
+	bool placed = flow->state == FLOW_AT_ADDRESS;
+	struct place place =
+		placed ? region_place(walker_region(walker), walker->address) : (struct place){0};
+
 	flow_stop(flow, position);
-	trace_stream_gap(flow->walker.trace, position, reason, place, detail);
+	trace_stream_gap(walker->trace, position, reason, placed ? &place : NULL, detail);
 	flow->state = FLOW_AFTER_GAP;
 }
 
 void flow_break(struct flow *flow, uint64_t position, enum gap_reason reason, const char *detail)
 {
-	lose(flow, position, reason, NULL, detail);
+	flow_stop(flow, position);
+	flow_lose(flow, position, reason, detail);
 	flow->has_context = false;
-}
-
-static void lose_here(struct flow *flow, uint64_t position, enum gap_reason reason,
-		      const char *detail)
-{
-	struct place place = region_place(walker_region(&flow->walker), flow->walker.address);
-
-	lose(flow, position, reason, &place, detail);
 }
 
 static enum isa isa_at(const struct flow *flow, uint64_t address)
@@ -61,7 +58,7 @@ static uint64_t plain_address(const struct flow *flow, uint64_t address)
 	return address & (flow->walker.trace->context.aarch64 ? ~UINT64_C(3) : UINT32_MAX - 1);
 }
 
-static void move_to(struct flow *flow, uint64_t address, uint64_t position)
+void flow_move_to(struct flow *flow, uint64_t address, uint64_t position)
 {
 	walker_move(&flow->walker, plain_address(flow, address), isa_at(flow, address));
 	if (flow->state == FLOW_TARGET_DUE)
@@ -73,17 +70,19 @@ static void move_to(struct flow *flow, uint64_t address, uint64_t position)
 static bool resolve_address(struct flow *flow, uint64_t position)
 {
 	if (flow->state == FLOW_TARGET_DUE && flow->kept_return)
-		move_to(flow, flow->kept_return, position);
+		flow_move_to(flow, flow->kept_return, position);
 	else if (flow->state == FLOW_TARGET_DUE && flow->returns.depth)
-		move_to(flow, return_stack_pop(&flow->returns), position);
+		flow_move_to(flow, return_stack_pop(&flow->returns), position);
 	if (flow->state == FLOW_AT_ADDRESS && flow->has_context)
 		return true;
-	if (flow->state != FLOW_AFTER_GAP)
-		lose(flow, position, GAP_NO_ADDRESS, NULL, NULL);
+	if (flow->state != FLOW_AFTER_GAP) {
+		flow_stop(flow, position);
+		flow_lose(flow, position, GAP_NO_ADDRESS, NULL);
+	}
 	return false;
 }
 
-static bool travel(struct flow *flow, struct stop_condition until, struct run *run)
+bool flow_travel(struct flow *flow, struct stop_condition until, struct run *run)
 {
 	static const char *const disagreements[] = {
 		[TO_ATOM] = "a branch is traced where the code has none",
@@ -95,12 +94,12 @@ static bool travel(struct flow *flow, struct stop_condition until, struct run *r
 	if (LIKELY(arrival == ARRIVED))
 		return true;
 	if (arrival == NO_CODE)
-		lose_here(flow, until.position, flow->walker.region.reason,
+		flow_lose(flow, until.position, flow->walker.region.reason,
 			  flow->walker.region.detail);
 	else if (until.kind == TO_COUNT)
-		lose_here(flow, until.position, GAP_UNKNOWN_PATH, NULL);
+		flow_lose(flow, until.position, GAP_UNKNOWN_PATH, NULL);
 	else
-		lose_here(flow, until.position, GAP_MISMATCH, disagreements[until.kind]);
+		flow_lose(flow, until.position, GAP_MISMATCH, disagreements[until.kind]);
 	return false;
 }
 
@@ -120,7 +119,7 @@ static void begin_branch(struct flow *flow, const struct run *run, uint64_t posi
 	flow->state = FLOW_TARGET_DUE;
 }
 
-static void finish_run(struct flow *flow, const struct run *run, bool taken, uint64_t position)
+void flow_finish_run(struct flow *flow, const struct run *run, bool taken, uint64_t position)
 {
 	struct walker *walker = &flow->walker;
 
@@ -134,11 +133,10 @@ static void finish_run(struct flow *flow, const struct run *run, bool taken, uin
 		end_branch(flow, position, true);
 		flow->state = FLOW_AT_ADDRESS;
 	} else if (run->block.is_branch && !run->block.conditional) {
-		lose_here(flow, position, GAP_MISMATCH,
+		flow_lose(flow, position, GAP_MISMATCH,
 			  "an unconditional branch is traced as not taken");
 	} else {
-		walker_emit(walker, run, run->block.is_branch ? ENDS_NOT_TAKEN : ENDS_WAYPOINT,
-			    position);
+		walker_emit(walker, run, ending_when_passed(&run->block), position);
 		walker_pass(walker, run, taken);
 	}
 }
@@ -148,8 +146,8 @@ void flow_take_atoms(struct flow *flow, uint32_t atoms, uint64_t position)
 	struct run run;
 
 	for (; atoms != NO_ATOMS && resolve_address(flow, position); atoms >>= 1)
-		if (travel(flow, (struct stop_condition){TO_ATOM, 0, position}, &run))
-			finish_run(flow, &run, atoms & 1, position);
+		if (flow_travel(flow, (struct stop_condition){TO_ATOM, 0, position}, &run))
+			flow_finish_run(flow, &run, atoms & 1, position);
 }
 
 static void take_context(struct flow *flow, const struct packet *packet)
@@ -188,9 +186,9 @@ static void take_address(struct flow *flow, uint64_t address, uint64_t position)
 
 	if (flow->state == FLOW_AT_ADDRESS && flow->followed &&
 	    plain_address(flow, address) != walker->address)
-		lose_here(flow, position, GAP_MISMATCH,
+		flow_lose(flow, position, GAP_MISMATCH,
 			  "the trace goes to another address than the code");
-	move_to(flow, address, position);
+	flow_move_to(flow, address, position);
 	flow->followed = false;
 	flow->thumb = address & 1;
 	element.kind = ELEMENT_ADDRESS;
@@ -218,11 +216,11 @@ static void take_exception(struct flow *flow, const struct packet *packet)
 	else if (packet->shares_target)
 		take_address(flow, packet->address, packet->position);
 	else if (resolve_address(flow, packet->position) && until.value != walker->address &&
-		 travel(flow, until, &run))
+		 flow_travel(flow, until, &run))
 		walker_emit(walker, &run, ENDS_CUT, packet->position);
 	trace_stream_emit(walker->trace, &element);
 	if (packet->has_address)
-		move_to(flow, packet->address, packet->position);
+		flow_move_to(flow, packet->address, packet->position);
 	flow->followed = false;
 }
 
@@ -232,17 +230,17 @@ static void take_source(struct flow *flow, const struct packet *packet)
 				       packet->position};
 	struct run run;
 
-	if (!resolve_address(flow, packet->position) || !travel(flow, until, &run)) {
+	if (!resolve_address(flow, packet->position) || !flow_travel(flow, until, &run)) {
 		/* The way here is lost, but this branch is a new start. */
-		move_to(flow, packet->address, packet->position);
+		flow_move_to(flow, packet->address, packet->position);
 		if (!flow->has_context || !walker_region(&flow->walker)->code.bytes) {
 			flow->state = FLOW_AFTER_GAP;
 			return;
 		}
-		if (!travel(flow, until, &run))
+		if (!flow_travel(flow, until, &run))
 			return;
 	}
-	finish_run(flow, &run, true, packet->position);
+	flow_finish_run(flow, &run, true, packet->position);
 }
 
 static void run_to(struct flow *flow, struct stop_condition until, uint64_t next)
@@ -251,13 +249,13 @@ static void run_to(struct flow *flow, struct stop_condition until, uint64_t next
 	struct run run;
 	bool falls;
 
-	if (!travel(flow, until, &run))
+	if (!flow_travel(flow, until, &run))
 		return;
 	falls = run.block.conditional && next == walker->address + run.block.size;
 	if (!opencsd_block_leads_to(&run.block, walker->address, next))
-		lose_here(flow, until.position, GAP_UNKNOWN_PATH, NULL);
+		flow_lose(flow, until.position, GAP_UNKNOWN_PATH, NULL);
 	else if (run.block.has_atom)
-		finish_run(flow, &run, !falls, until.position);
+		flow_finish_run(flow, &run, !falls, until.position);
 	else
 		walker_emit(walker, &run, ENDS_CUT, until.position);
 }
@@ -271,7 +269,7 @@ static void take_q(struct flow *flow, const struct packet *packet)
 		if (packet->has_value && packet->has_address)
 			run_to(flow, until, plain_address(flow, packet->address));
 		else
-			lose_here(flow, packet->position, GAP_UNKNOWN_PATH, NULL);
+			flow_lose(flow, packet->position, GAP_UNKNOWN_PATH, NULL);
 	}
 	flow->followed = false;
 	if (packet->has_address)

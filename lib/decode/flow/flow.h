@@ -1,4 +1,8 @@
-/* Follows the program through packets that are known to have happened, and emits its elements. */
+/* The follower: takes packets that are known to have happened, walks the code, and emits elements.
+ *
+ * Trace says only what the code cannot. An atom tells whether the next branch was taken; the code
+ * gives a direct branch's target, and an address packet or the return stack an indirect one's.
+ * Wherever trace and code disagree, the follower writes a gap and waits for the next address. */
 #ifndef DECODE_FLOW_FLOW_H
 #define DECODE_FLOW_FLOW_H
 
@@ -54,6 +58,16 @@ struct flow {
 
 void flow_take(struct flow *flow, const struct packet *packet);
 void flow_take_atoms(struct flow *flow, uint32_t atoms, uint64_t position);
+
+/* The steps of flow_take(), with which ETMv3 and PTM are followed. Bit 0 of an address means T32.
+ */
+void flow_move_to(struct flow *flow, uint64_t address, uint64_t position);
+/* walker_travel(), or false after a gap. */
+bool flow_travel(struct flow *flow, struct stop_condition until, struct run *run);
+/* Emits the run at the walker's address, and moves past it; or writes a gap if it cannot end so. */
+void flow_finish_run(struct flow *flow, const struct run *run, bool taken, uint64_t position);
+/* A gap, which has the walker's address if the flow is FLOW_AT_ADDRESS. */
+void flow_lose(struct flow *flow, uint64_t position, enum gap_reason reason, const char *detail);
 
 /* The trace stops here, for now or for good. */
 void flow_stop(struct flow *flow, uint64_t position);

@@ -56,8 +56,8 @@ uint32_t graph_view(struct graph *graph, const struct code *code, struct graph_s
 		    struct owner owner)
 {
 	struct code_view wanted = {.key = {code->bytes, code->image, code->offset, code->size,
-					   style.waits_have_atoms + 2U * style.return_stack,
-					   owner.pid, owner.tid}};
+					   style.wfx_is_p0 + 2U * style.return_stack, owner.pid,
+					   owner.tid}};
 	struct code_view *view = table_add(&graph->views, &wanted.key, NULL);
 
 	view->style = style;
@@ -75,7 +75,7 @@ static struct block scan(const struct code_view *view, uint32_t offset)
 
 		if (!a64_may_end_block(opcode))
 			continue;
-		found = a64_classify(opcode, view->style.waits_have_atoms);
+		found = a64_classify(opcode, view->style.wfx_is_p0);
 		if (found.class != A64_PLAIN)
 			return (struct block){.insns = i + (found.class != A64_UNDEFINED),
 					      .displacement = found.displacement,

@@ -1,8 +1,19 @@
 /* The blocks of A64 code that one thread has met, linked by index, with counters on the links.
  *
- * A block runs from an address where execution arrived to the next instruction with an atom. It
- * belongs to a view, a stretch of one image as some map shows it, and is never linked out of it, so
- * every process that maps a library the same way shares its blocks. */
+ * A block runs from an address where execution arrived to the next instruction with an atom. Blocks
+ * may overlap: a jump into the middle of one makes another, so none is ever split. A block has two
+ * edges, for N and E, which are filled in when first followed. From then on an atom costs one load
+ * and one increment, and the code is not read again:
+ *
+ *     edge = &edges[node + atom];  edge->count++;  node = edge->next;
+ *
+ * An indirect branch has many targets, so its counts are `links`, in a hash table by source and
+ * target. The counters are all that is kept: a range ran as often as its block was left, and a
+ * branch was taken as often as its E edge or link was (edge_counts.c).
+ *
+ * A block belongs to a view, a stretch of one image as some map shows it, and is known by its
+ * offset there. No edge leaves its view, so processes share the blocks of a library wherever they
+ * map it, and a change of maps never makes the graph wrong. */
 #ifndef DECODE_FLOW_GRAPH_H
 #define DECODE_FLOW_GRAPH_H
 
@@ -14,7 +25,7 @@ enum { BLOCK_INSTRUCTION_LIMIT = 1 << 18 };
 
 /* What a trace unit changes about a graph. */
 struct graph_style {
-	bool waits_have_atoms, return_stack;
+	bool wfx_is_p0, return_stack;
 };
 
 struct code_view {

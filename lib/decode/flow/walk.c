@@ -20,7 +20,7 @@ bool walker_find_node(struct walker *walker)
 	if (walker->node)
 		return true;
 	region = walker_region(walker);
-	if (walker->isa != ISA_A64 || !region->view)
+	if (walker->isa != ISA_A64 || walker->a64_by_opencsd || !region->view)
 		return false;
 	walker->node = graph_node(walker->graph, region->view,
 				  (uint32_t)(walker->address - region->code.start));
@@ -33,12 +33,12 @@ static void describe_a64(const struct walker *walker, struct run *run)
 	uint32_t last = 4 * block->insns - 4;
 
 	run->node = walker->node;
-	run->undefined = block->ending == A64_UNDEFINED;
 	run->block = (struct opencsd_block){
 		.size = 4 * block->insns,
 		.last = last,
 		.insns = block->insns,
 		.has_atom = block->ending == A64_BRANCH || block->ending == A64_WAYPOINT,
+		.undefined = block->ending == A64_UNDEFINED,
 		.is_branch = block->ending == A64_BRANCH,
 		.indirect = branch_is_indirect(block->branch),
 		.links = branch_links(block->branch),
@@ -50,15 +50,13 @@ static void describe_a64(const struct walker *walker, struct run *run)
 	};
 }
 
-static bool find_run(struct walker *walker, struct run *run)
+bool walker_find_run(struct walker *walker, struct run *run)
 {
 	if (LIKELY(walker_find_node(walker))) {
 		describe_a64(walker, run);
 	} else if (walker->region.code.bytes) {
-		if (!*walker->aarch32)
-			*walker->aarch32 = opencsd_walker_new(&walker->trace->unit);
 		*run = (struct run){0};
-		opencsd_walk(*walker->aarch32, &walker->region.code, walker->address, walker->isa,
+		opencsd_walk(walker->opencsd, &walker->region.code, walker->address, walker->isa,
 			     &run->block);
 	} else {
 		return false;
@@ -72,6 +70,7 @@ static bool shorten(const struct walker *walker, struct run *run, uint64_t size)
 {
 	struct opencsd_block *block = &run->block;
 
+	run->node = 0;
 	*block = (struct opencsd_block){.size = (uint32_t)size,
 					.last = (uint32_t)size - 4,
 					.insns = size % 4 ? 0 : (uint32_t)size / 4};
@@ -103,18 +102,11 @@ static enum step judge(const struct walker *walker, struct stop_condition until,
 	if (until.kind == TO_SOURCE && distance < block->size)
 		return block->has_atom && distance == block->last ? STEP_ARRIVES : STEP_FAILS;
 	if (!block->has_atom)
-		return run->undefined || !block->size ? STEP_FAILS : STEP_ON;
+		return block->undefined || !block->size ? STEP_FAILS : STEP_ON;
 	if (until.kind == TO_ATOM)
 		return STEP_ARRIVES;
 	return until.kind == TO_SOURCE && (block->conditional || !block->is_branch) ? STEP_ON
 										    : STEP_FAILS;
-}
-
-static enum range_ending ending_when_passed(const struct opencsd_block *block)
-{
-	if (!block->has_atom)
-		return ENDS_CUT;
-	return block->is_branch ? ENDS_NOT_TAKEN : ENDS_WAYPOINT;
 }
 
 static enum arrival walk(struct walker *walker, struct stop_condition until, bool emit,
@@ -125,7 +117,7 @@ static enum arrival walk(struct walker *walker, struct stop_condition until, boo
 	for (uint64_t walked = 0; walked < BLOCK_INSTRUCTION_LIMIT; walked += run->block.insns) {
 		enum step step;
 
-		if (!find_run(walker, run))
+		if (!walker_find_run(walker, run))
 			return may_end || walker->region.reason != GAP_UNMAPPED ? NO_CODE
 										: DISAGREES;
 		step = judge(walker, until, walked, run);
@@ -145,7 +137,7 @@ enum arrival walker_travel(struct walker *walker, struct stop_condition until, s
 	uint64_t start = walker->address;
 	enum arrival arrival;
 
-	if (LIKELY(until.kind == TO_ATOM && find_run(walker, run) && run->block.has_atom))
+	if (LIKELY(until.kind == TO_ATOM && walker_find_run(walker, run) && run->block.has_atom))
 		return ARRIVED;
 	/* A dry run first, so that a walk that goes astray counts nothing. */
 	arrival = walk(walker, until, false, run);

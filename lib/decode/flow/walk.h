@@ -8,7 +8,8 @@
 struct walker {
 	struct trace_stream *trace;
 	struct graph *graph;
-	struct opencsd_walker **aarch32; /* made when first needed, and kept by the thread */
+	struct opencsd_walker *opencsd; /* decodes A32 and T32 instructions */
+	bool a64_by_opencsd;		/* and A64 too, so that the graph is not used */
 	struct graph_style style;
 	bool per_thread; /* each traced thread gets views of its own */
 
@@ -23,8 +24,7 @@ struct walker {
 struct run {
 	struct place first;
 	struct opencsd_block block;
-	uint32_t node;	/* 0 unless A64 */
-	bool undefined; /* what follows it cannot have run */
+	uint32_t node; /* 0 unless it came from the graph */
 };
 
 enum stop_kind {
@@ -42,6 +42,9 @@ struct stop_condition {
 
 enum arrival { ARRIVED, NO_CODE, DISAGREES };
 
+/* The run at the walker's address. False if there is no code. */
+bool walker_find_run(struct walker *walker, struct run *run);
+
 /* ARRIVED: the runs before the last were emitted, and the walker stands at the start of the last,
  * which is left in `run`. NO_CODE: the same up to the address that has none, where it stands.
  * DISAGREES: nothing was emitted. */
@@ -49,6 +52,13 @@ enum arrival walker_travel(struct walker *walker, struct stop_condition until, s
 
 void walker_emit(struct walker *walker, const struct run *run, enum range_ending ending,
 		 uint64_t position);
+
+static inline enum range_ending ending_when_passed(const struct opencsd_block *block)
+{
+	if (!block->has_atom)
+		return ENDS_CUT;
+	return block->is_branch ? ENDS_NOT_TAKEN : ENDS_WAYPOINT;
+}
 
 /* Moves past a run whose atom is known, and which does not end in a taken indirect branch. */
 void walker_pass(struct walker *walker, const struct run *run, bool taken);
@@ -68,7 +78,7 @@ static inline void walker_forget_code(struct walker *walker)
 
 /* The region of the walker's address. */
 const struct region *walker_region(struct walker *walker);
-/* Sets `node`, or returns false: there is no A64 code at the address. */
+/* Sets `node`, or returns false: the graph has no code for the address. */
 bool walker_find_node(struct walker *walker);
 
 /* Gives a region that has bytes its view. */

@@ -181,6 +181,8 @@ static void *open_lister(void *shared, struct trace_stream *trace)
 	lister->out = listing->out;
 	lister->trace = trace;
 	lister->parser = parser_for(unit);
+	lister->parser.has_q =
+		true; /* a listing shows what the bytes spell, as trc_pkt_lister does */
 	lister->readable = true;
 	if (etmv3_or_ptm(unit)) {
 		lister->older = opencsd_tree_new(
@@ -188,7 +190,7 @@ static void *open_lister(void *shared, struct trace_stream *trace)
 		lister->readable = lister->older;
 	} else if (listing->by_opencsd) {
 		lister->readable = lister->by_opencsd =
-			opencsd_packets_open(&lister->opencsd, unit);
+			opencsd_packets_open(&lister->opencsd, unit, &lister->parser);
 	}
 	return lister;
 }

@@ -1,42 +1,39 @@
 /* Follows ETMv3 packets, joining instructions into ranges up to each branch. */
 #include "decode/opencsd/etmv3_ptm.h"
 
-/* The block at the path's address. False, after a gap, if there is none. */
-static bool find_block(struct path *path, struct opencsd_block *block)
+/* The run at the walker's address. False, after a gap, if there is none. */
+static bool find_run(struct etmv3_ptm *decoder, struct run *run)
 {
-	if (!path->known) {
-		path_lose(path);
-		path_fail(path, GAP_NO_ADDRESS, NULL);
-		return false;
-	}
-	const struct code *code = &trace_stream_region(path->trace, path->address)->code;
+	struct flow *flow = &decoder->flow;
+	const struct region *region = &flow->walker.region;
 
-	if (!code->bytes) {
-		trace_stream_gap_no_code(path->trace, path->position, path->address);
-		path->known = false;
-		return false;
-	}
-	opencsd_walk(path->walker, code, path->address, path->isa, block);
-	if (!block->size)
-		path_fail(path, GAP_MISMATCH, "no whole instruction is at the address");
-	return block->size;
+	if (!etmv3_ptm_has_address(decoder))
+		flow_lose(flow, decoder->position, GAP_NO_ADDRESS, NULL);
+	else if (!walker_find_run(&flow->walker, run))
+		flow_lose(flow, decoder->position, region->reason, region->detail);
+	else if (!run->block.size)
+		flow_lose(flow, decoder->position, GAP_MISMATCH,
+			  "no whole instruction is at the address");
+	else
+		return true;
+	return false;
 }
 
 static void take_instruction(struct etmv3_ptm *decoder, bool executed)
 {
-	struct path *path = &decoder->path;
-	struct opencsd_block block;
+	struct walker *walker = &decoder->flow.walker;
+	struct run run;
 
-	decoder->out_of_sync = decoder->out_of_sync || !find_block(path, &block);
+	decoder->out_of_sync = decoder->out_of_sync || !find_run(decoder, &run);
 	if (decoder->out_of_sync) {
 		decoder->gathered = 0;
-	} else if (decoder->gathered >= block.last) {
+	} else if (decoder->gathered >= run.block.last) {
 		decoder->gathered = 0;
-		decoder->out_of_sync = !path_run(path, &block, executed);
+		flow_finish_run(&decoder->flow, &run, executed, decoder->position);
+		decoder->out_of_sync = decoder->flow.state == FLOW_AFTER_GAP;
 	} else {
-		decoder->gathered +=
-			opencsd_size(&trace_stream_region(path->trace, path->address)->code,
-				     path->address + decoder->gathered, 1, path->isa);
+		decoder->gathered += opencsd_size(
+			&walker->region.code, walker->address + decoder->gathered, 1, walker->isa);
 	}
 }
 
@@ -49,14 +46,10 @@ static void take_held(struct etmv3_ptm *decoder)
 
 static void go(struct etmv3_ptm *decoder, const struct packet *packet)
 {
-	struct path *path = &decoder->path;
-
 	/* A periodic I-sync says where we are, and need not cut the range. */
-	if (!path->known ||
-	    ((path->address + decoder->gathered) | (path->isa == ISA_T32)) != packet->address) {
+	if (!etmv3_ptm_has_address(decoder) || etmv3_ptm_address(decoder) != packet->address) {
 		etmv3_ptm_run_gathered(decoder);
-		path_go(path, packet->address & ~UINT64_C(1),
-			packet->address & 1 ? ISA_T32 : ISA_A32);
+		flow_move_to(&decoder->flow, packet->address, decoder->position);
 	}
 	decoder->out_of_sync = false;
 }
@@ -74,7 +67,7 @@ static void take_flow(struct etmv3_ptm *decoder, const struct packet *packet)
 		go(decoder, packet);
 	} else if (packet->kind == PACKET_ADDRESS || packet->kind == PACKET_TRACE_INFO) {
 		etmv3_ptm_run_gathered(decoder);
-		path_fail(&decoder->path, GAP_UNSUPPORTED,
+		flow_lose(&decoder->flow, decoder->position, GAP_UNSUPPORTED,
 			  "Jazelle code, or a load or store in progress");
 		decoder->out_of_sync = true;
 	}
@@ -87,7 +80,7 @@ static void take_flow(struct etmv3_ptm *decoder, const struct packet *packet)
 
 void etmv3_take(struct etmv3_ptm *decoder, const struct packet *packet)
 {
-	struct trace_stream *trace = decoder->path.trace;
+	struct trace_stream *trace = decoder->trace;
 
 	if (packet->cancel)
 		decoder->held = NO_ATOMS;
@@ -99,7 +92,7 @@ void etmv3_take(struct etmv3_ptm *decoder, const struct packet *packet)
 		/* The maps may change, so what is gathered must be found in them first. */
 		if (trace->unit.clock.mult)
 			etmv3_ptm_run_gathered(decoder);
-		trace_stream_timestamp(trace, packet->position, packet->value);
+		etmv3_ptm_timestamp(decoder, packet->value);
 	}
 	if (packet->has_cycles)
 		trace_stream_emit(trace, &(struct element){.kind = ELEMENT_CYCLES,

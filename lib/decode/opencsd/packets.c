@@ -105,8 +105,8 @@ static void copy_timestamp(struct opencsd_packets *packets, const ocsd_etmv4_i_p
 	unsigned size = field_size(bytes + 1, 9);
 	uint64_t kept = size < 9 ? UINT64_MAX << 7 * size : 0;
 
-	packets->framing.ticks = (packets->framing.ticks & kept) | (from->ts.timestamp & ~kept);
-	copy_value(packets->out, packets->framing.ticks);
+	packets->framing->ticks = (packets->framing->ticks & kept) | (from->ts.timestamp & ~kept);
+	copy_value(packets->out, packets->framing->ticks);
 	if (bytes[0] & 1)
 		copy_cycles(packets->out, from, bytes + 1 + size);
 }
@@ -116,7 +116,7 @@ static void copy_cycle_count(struct opencsd_packets *packets, const ocsd_etmv4_i
 			     const uint8_t *bytes)
 {
 	enum { FROM_ONE = 0x0c, FROM_FULL = 0x0d, LONG_COUNT = 0x0e, UNKNOWN_COUNT = 0x0f };
-	bool commits = packets->framing.commits_in_cycle_counts;
+	bool commits = packets->framing->commits_in_cycle_counts;
 	struct packet *packet = packets->out;
 
 	if (bytes[0] == LONG_COUNT)
@@ -130,7 +130,7 @@ static void copy_cycle_count(struct opencsd_packets *packets, const ocsd_etmv4_i
 		packet->commit = (bytes[1] >> 4) + 1;
 	else if (bytes[0] == FROM_FULL)
 		packet->commit =
-			max_u64(packets->framing.speculation_depth + (bytes[1] >> 4), 15) - 15;
+			max_u64(packets->framing->speculation_depth + (bytes[1] >> 4), 15) - 15;
 	else
 		packet->commit = from->commit_elements;
 }
@@ -160,7 +160,7 @@ static void copy_fields(struct opencsd_packets *packets, const ocsd_etmv4_i_pkt 
 					   : from->exception_info.exceptionType);
 		packet->shares_target = from->exception_info.addr_interp == ADDRESS_IS_ALSO_TARGET;
 		packet->ends_here = from->type == ETE_PKT_I_PE_RESET;
-		if (packets->framing.ete && packet->value > ETE_LAST_EXCEPTION)
+		if (packets->framing->ete && packet->value > ETE_LAST_EXCEPTION)
 			packet->kind = PACKET_BAD;
 		break;
 	case PACKET_TRANSACTION_FAIL:
@@ -177,7 +177,7 @@ static void copy_fields(struct opencsd_packets *packets, const ocsd_etmv4_i_pkt 
 			copy_value(packet, from->curr_spec_depth);
 		packet->has_cycles = bytes[1] & INFO_HAS_THRESHOLD;
 		packet->cycles = packet->has_cycles ? from->cc_threshold : 0;
-		packets->framing.ticks = 0;
+		packets->framing->ticks = 0;
 		break;
 	case PACKET_TIMESTAMP:
 		copy_timestamp(packets, from, bytes);
@@ -216,11 +216,12 @@ static void take_packet(const void *self, ocsd_datapath_op_t operation, ocsd_trc
 	packets->complete = true;
 }
 
-bool opencsd_packets_open(struct opencsd_packets *packets, const struct unit *unit)
+bool opencsd_packets_open(struct opencsd_packets *packets, const struct unit *unit,
+			  struct parser *framing)
 {
 	struct opencsd_listener listener = {.self = packets, .packet = take_packet};
 
-	*packets = (struct opencsd_packets){.framing = parser_for(unit)};
+	*packets = (struct opencsd_packets){.framing = framing};
 	packets->tree = opencsd_tree_new(unit, &listener);
 	return packets->tree;
 }
@@ -233,10 +234,10 @@ void opencsd_packets_close(struct opencsd_packets *packets)
 static size_t next_by_our_parser(struct opencsd_packets *packets, const uint8_t *bytes, size_t size,
 				 bool last, struct packet *packet)
 {
-	bool was_synced = packets->framing.synced;
-	size_t length = parser_next(&packets->framing, bytes, size, last, packet), used;
+	bool was_synced = packets->framing->synced;
+	size_t length = parser_next(packets->framing, bytes, size, last, packet), used;
 
-	if (!was_synced && packets->framing.synced) {
+	if (!was_synced && packets->framing->synced) {
 		opencsd_tree_reset(packets->tree);
 		opencsd_tree_feed(packets->tree, 0, bytes, length, &used);
 	}
@@ -279,15 +280,16 @@ static void tell_state(struct opencsd_packets *packets, bool aarch64)
 	const uint8_t context[] = {HEADER_CONTEXT, aarch64 ? CONTEXT_AARCH64 : 0};
 	size_t used;
 
-	packets->framing.aarch64 = aarch64;
+	packets->framing->aarch64 = aarch64;
 	opencsd_tree_feed(packets->tree, 0, context, sizeof context, &used);
 }
 
 size_t opencsd_packets_next(struct opencsd_packets *packets, const uint8_t *bytes, size_t size,
 			    bool last, struct packet *packet)
 {
-	if (!packets->framing.synced || bytes[0] == HEADER_EXTENSION ||
-	    bytes[0] == HEADER_INSTRUMENTATION || bytes[0] == HEADER_IGNORE)
+	if (!packets->framing->synced || bytes[0] == HEADER_EXTENSION ||
+	    bytes[0] == HEADER_INSTRUMENTATION || bytes[0] == HEADER_IGNORE ||
+	    (header_is_q(bytes[0]) && !packets->framing->has_q))
 		return next_by_our_parser(packets, bytes, size, last, packet);
 	if ((bytes[0] & ~1) == HEADER_ADDRESS_32_CONTEXT && !packets->fed) {
 		if (size > CONTEXT_AFTER_ADDRESS_32)
@@ -297,8 +299,8 @@ size_t opencsd_packets_next(struct opencsd_packets *packets, const uint8_t *byte
 	}
 	size = next_by_opencsd(packets, bytes, size, last, packet);
 	if (packet->has_context)
-		packets->framing.aarch64 = packet->context.aarch64;
+		packets->framing->aarch64 = packet->context.aarch64;
 	if (packet->kind == PACKET_TRACE_INFO)
-		tell_state(packets, packets->framing.aarch64);
+		tell_state(packets, packets->framing->aarch64);
 	return size;
 }

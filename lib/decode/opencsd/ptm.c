@@ -9,7 +9,7 @@ static uint32_t read_code(const void *self, ocsd_vaddr_t address, ocsd_mem_space
 			  uint32_t wanted, uint8_t *out)
 {
 	struct etmv3_ptm *decoder = (struct etmv3_ptm *)self;
-	const struct code *code = &trace_stream_region(decoder->path.trace, address)->code;
+	const struct code *code = &trace_stream_region(decoder->trace, address)->code;
 
 	(void)maps;
 	decoder->walked += wanted;
@@ -27,23 +27,25 @@ static uint32_t read_code(const void *self, ocsd_vaddr_t address, ocsd_mem_space
 /* A range may end at a barrier or a waypoint update, and is then joined to the next. */
 static void take_range(struct etmv3_ptm *decoder, const ocsd_generic_trace_elem *range)
 {
-	struct path *path = &decoder->path;
-	enum isa isa = range->isa == ocsd_isa_arm ? ISA_A32 : ISA_T32;
-	struct aim aim = {AIM_SOURCE, range->en_addr - range->last_instr_sz};
-	struct opencsd_block block;
+	uint64_t start = range->st_addr | (range->isa != ocsd_isa_arm);
 
-	if (range->st_addr != path->address + decoder->gathered || isa != path->isa)
+	if (start != etmv3_ptm_address(decoder))
 		etmv3_ptm_run_gathered(decoder);
 	if (decoder->out_of_sync)
 		return;
 	if (!decoder->gathered)
-		path_go(path, range->st_addr, isa);
+		flow_move_to(&decoder->flow, start, decoder->position);
 	decoder->gathered += range->en_addr - range->st_addr;
-	if (range->last_i_type == OCSD_INSTR_OTHER || range->last_i_type == OCSD_INSTR_DSB_DMB)
-		return;
-	decoder->gathered = 0;
-	decoder->out_of_sync = !path_approach(path, aim, &block) ||
-			       !path_run(path, &block, range->last_instr_exec);
+	if (range->last_i_type != OCSD_INSTR_OTHER && range->last_i_type != OCSD_INSTR_DSB_DMB)
+		etmv3_ptm_run_to(decoder, TO_SOURCE, range->en_addr - range->last_instr_sz,
+				 range->last_instr_exec);
+}
+
+/* In the same instruction set. */
+static void move_to(struct etmv3_ptm *decoder, uint64_t address)
+{
+	flow_move_to(&decoder->flow, address | (decoder->flow.walker.isa == ISA_T32),
+		     decoder->position);
 }
 
 static bool take_context(struct etmv3_ptm *decoder, const ocsd_pe_context *from)
@@ -64,38 +66,39 @@ static bool take_context(struct etmv3_ptm *decoder, const ocsd_pe_context *from)
 static void take_exception(struct etmv3_ptm *decoder, const ocsd_generic_trace_elem *from)
 {
 	etmv3_ptm_run_gathered(decoder);
-	if (from->excep_ret_addr && !decoder->out_of_sync && decoder->path.known)
-		path_go(&decoder->path, from->en_addr, decoder->path.isa);
+	if (from->excep_ret_addr && !decoder->out_of_sync && etmv3_ptm_has_address(decoder))
+		move_to(decoder, from->en_addr);
 	etmv3_ptm_exception(decoder, from->exception_number);
 }
 
 static void take_unreadable(struct etmv3_ptm *decoder, uint64_t address)
 {
-	struct path *path = &decoder->path;
+	const struct region *region;
 
 	etmv3_ptm_run_gathered(decoder);
 	if (decoder->out_of_sync)
 		return;
-	path_go(path, address, path->isa);
-	if (trace_stream_region(path->trace, address)->code.bytes)
-		path_fail(path, GAP_MISMATCH, "the walk does not reach the trace's address");
+	move_to(decoder, address);
+	region = walker_region(&decoder->flow.walker);
+	if (region->code.bytes)
+		flow_lose(&decoder->flow, decoder->position, GAP_MISMATCH,
+			  "the walk does not reach the trace's address");
 	else
-		trace_stream_gap_no_code(path->trace, path->position, address);
-	path->known = false;
+		flow_lose(&decoder->flow, decoder->position, region->reason, region->detail);
 }
 
 static ocsd_datapath_resp_t take_element(const void *self, ocsd_trc_index_t index, uint8_t id,
 					 const ocsd_generic_trace_elem *from)
 {
 	struct etmv3_ptm *decoder = (struct etmv3_ptm *)self;
-	struct trace_stream *trace = decoder->path.trace;
+	struct trace_stream *trace = decoder->trace;
 	uint64_t position = opencsd_position(decoder->fed, index);
 	bool maps_change = false;
 
 	(void)id;
 	if (decoder->unsynced)
 		return OCSD_RESP_CONT;
-	decoder->path.position = position;
+	decoder->position = position;
 	switch (from->elem_type) {
 	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
 		take_range(decoder, from);
@@ -104,7 +107,7 @@ static ocsd_datapath_resp_t take_element(const void *self, ocsd_trc_index_t inde
 		maps_change = take_context(decoder, &from->context);
 		break;
 	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
-		maps_change = trace_stream_timestamp(trace, position, from->timestamp);
+		maps_change = etmv3_ptm_timestamp(decoder, from->timestamp);
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION:
 		take_exception(decoder, from);
@@ -135,10 +138,8 @@ struct opencsd_listener ptm_listener(struct etmv3_ptm *decoder)
 /* OpenCSD tells an indirect branch's target only with the next range, which may never come. */
 void ptm_settle(struct etmv3_ptm *decoder)
 {
-	uint64_t address = decoder->previous.address;
-
-	if (decoder->path.target_due && decoder->previous.kind == PACKET_ADDRESS)
-		path_go(&decoder->path, address & ~UINT64_C(1), address & 1 ? ISA_T32 : ISA_A32);
+	if (decoder->flow.state == FLOW_TARGET_DUE && decoder->previous.kind == PACKET_ADDRESS)
+		flow_move_to(&decoder->flow, decoder->previous.address, decoder->position);
 }
 
 void ptm_take(struct etmv3_ptm *decoder, const struct packet *packet)

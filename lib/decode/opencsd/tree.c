@@ -1,5 +1,6 @@
 #include "decode/opencsd/tree.h"
 
+#include "arm/registers.h"
 #include "base/number.h"
 #include "decode/opencsd/etmv3_ptm_packets.h"
 
@@ -7,9 +8,7 @@
 
 enum {
 	ANY_TRACE_ID = 0x10, /* a tree with one source ignores it, but it must be valid */
-	IDR1_VERSION = 0xff0,
 	ETMCR_DATA_TRACE = 3 << 2 | 1 << 20,
-	IDR2_WIDEST_CYCLE_COUNT = 0xf << 25,
 	FEED_LIMIT = 1 << 20,
 };
 
@@ -42,13 +41,13 @@ static ocsd_err_t add_etmv4(dcd_tree_handle_t tree, const struct unit *unit, int
 			    unsigned char *id)
 {
 	struct parser parser = parser_for(unit);
-	uint32_t version =
-		parser.ete ? 0x50 | (parser.version & 0xf) : 0x40 | (parser.version & 0xf);
+	uint32_t version = (parser.ete ? ETE_V1_0 : ETM_V4_0) | (parser.version & 0xf);
 	/* ARCH_V8 would walk through the branches that authenticate pointers. */
 	ocsd_etmv4_cfg etmv4 = {
 		.reg_idr0 = unit->idr0,
-		.reg_idr1 = (unit->idr1 & ~IDR1_VERSION) | version << 4,
-		.reg_idr2 = unit->idr2 | IDR2_WIDEST_CYCLE_COUNT, /* or it would cut some short */
+		.reg_idr1 =
+			(unit->idr1 & ~(TRCIDR1_TRCARCHMAJ | TRCIDR1_TRCARCHMIN)) | version << 4,
+		.reg_idr2 = unit->idr2 | TRCIDR2_CCSIZE, /* or it would cut cycle counts short */
 		.reg_idr8 = unit->idr8,
 		.reg_configr = unit->configr,
 		.reg_traceidr = ANY_TRACE_ID,
@@ -80,7 +79,8 @@ static ocsd_err_t add_code(dcd_tree_handle_t tree, const struct opencsd_listener
 					    listener->read_code, listener->self);
 }
 
-/* OpenCSD 1.3.3 never frees the 32 bytes that hold this callback. */
+/* OpenCSD 1.3.3 never frees the 32 bytes that hold this callback, so a thread keeps its trees
+ * from one chunk to the next. */
 static ocsd_err_t add_element_callback(dcd_tree_handle_t tree,
 				       const struct opencsd_listener *listener)
 {

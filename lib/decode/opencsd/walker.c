@@ -1,6 +1,7 @@
 #include "decode/opencsd/walker.h"
 
 #include "arm/packet.h"
+#include "arm/registers.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/table.h"
@@ -9,8 +10,6 @@
 
 enum { CACHE_BITS = 13, IT_LENGTH_LIMIT = 4 };
 enum { ATOM_TAKEN = 0xf7, CONTEXT_AARCH64 = 0x10 };
-
-#define IDR2_WAITS_HAVE_ATOMS 0x80000000u
 
 struct cached_block {
 	const uint8_t *bytes;
@@ -21,7 +20,7 @@ struct cached_block {
 };
 
 struct opencsd_walker {
-	bool waits_have_atoms, m_profile;
+	bool wfx_is_p0, m_profile;
 	dcd_tree_handle_t tree;
 	struct cached_block *cache;
 	const struct cached_block *readable; /* all the code that OpenCSD can see, or NULL */
@@ -33,8 +32,7 @@ struct opencsd_walker *opencsd_walker_new(const struct unit *unit)
 {
 	struct opencsd_walker *walker = must_calloc(1, sizeof *walker);
 
-	walker->waits_have_atoms =
-		parser_for(unit).version >= 0x43 && unit->idr2 & IDR2_WAITS_HAVE_ATOMS;
+	walker->wfx_is_p0 = parser_for(unit).wfx_is_p0;
 	walker->m_profile = unit->profile == 'M';
 	return walker;
 }
@@ -96,7 +94,7 @@ static void start(struct opencsd_walker *walker)
 	/* ETMv4.4 with 64-bit addresses, and no return stack or speculation to go wrong. */
 	unit.idr0 = 0x28000ea1;
 	unit.idr1 = 0x4100f440;
-	unit.idr2 = 8 | (walker->waits_have_atoms ? IDR2_WAITS_HAVE_ATOMS : 0);
+	unit.idr2 = 8 | (walker->wfx_is_p0 ? TRCIDR2_WFXMODE : 0);
 	walker->tree = opencsd_tree_new(&unit, &listener);
 	if (!walker->tree)
 		fatal("OpenCSD %s cannot make an ETMv4 decoder", ocsd_get_version_str());

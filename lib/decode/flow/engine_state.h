@@ -1,0 +1,29 @@
+/* What the engines keep for one thread, from one trace stream to the next. */
+#ifndef DECODE_FLOW_ENGINE_STATE_H
+#define DECODE_FLOW_ENGINE_STATE_H
+
+#include "decode/count/counters.h"
+#include "decode/flow/walk.h"
+
+struct engine_state {
+	struct graph graph;
+	struct counters *counters;
+	struct statistics *stats;
+	uint64_t atoms_since_room;	      /* at most */
+	struct opencsd_walker *opencsd[2][2]; /* by `wfx_is_p0` and `m_profile`; or NULL */
+	VEC(struct etmv3_ptm *) etmv3_ptm;    /* open or idle */
+};
+
+/* With counters, most ranges and branches are counted in the graph, and reach no sink. */
+struct engine_state *engine_state_new(struct counters *counters, struct statistics *stats);
+/* Once, after the last trace stream: brings the statistics up to date, and returns the counts that
+ * the counters lack. They last as long as the state. */
+struct count_source engine_state_finish(struct engine_state *state);
+void engine_state_free(struct engine_state *state);
+
+/* Before counting this many bytes of trace, since the graph counts in 32 bits. */
+void engine_state_make_room(struct engine_state *state, size_t bytes);
+
+struct walker engine_state_walker(struct engine_state *state, struct trace_stream *trace);
+
+#endif
