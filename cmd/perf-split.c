@@ -8,6 +8,9 @@ static const struct cli_option own_options[] = {
 		   "print what each recording holds and which binaries it needs"),
 	CLI_OPTION(struct split_options, strict, CLI_FLAG, "strict", NULL,
 		   "fail if the recording has any gap"),
+	CLI_OPTION(struct split_options, every, CLI_CUSTOM, "every", "SECONDS",
+		   "start a new window after this much of the recording's time",
+		   .parse = selection_parse_seconds),
 	{0},
 };
 
@@ -26,8 +29,11 @@ int main(int argc, char **argv)
 	struct cli_list paths = cli_parse(&cli, argc, argv);
 	struct writer *out = writer_new(STDOUT_FILENO);
 	struct error error;
-	int result = split_recording(paths.count ? paths.items[0] : NULL, &options, out, &error);
+	int result;
 
+	if (options.every && paths.count > 1)
+		cli_usage_error("--every takes one recording, since each has its own clock");
+	result = split_recording(paths.count ? paths.items[0] : NULL, &options, out, &error);
 	for (size_t i = 1; i < paths.count && !result; i++)
 		result = split_recording(paths.items[i], &options, out, &error);
 	writer_free(out);

@@ -20,7 +20,7 @@ struct output {
 
 static struct output *volatile unfinished;
 
-static void remove_unfinished(void)
+void output_remove_unfinished(void)
 {
 	for (const struct output *output = unfinished; output; output = output->next)
 		if (output->temporary)
@@ -29,7 +29,7 @@ static void remove_unfinished(void)
 
 static void on_signal(int number)
 {
-	remove_unfinished();
+	output_remove_unfinished();
 	raise(number);
 }
 
@@ -44,7 +44,7 @@ static void watch(struct output *output)
 		if (sigaction(endings[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
 			sigaction(endings[i], &action, NULL);
 	}
-	fatal_set_cleanup(remove_unfinished);
+	fatal_set_cleanup(output_remove_unfinished);
 	output->next = unfinished;
 	unfinished = output;
 }

@@ -23,4 +23,7 @@ int output_finish(struct output *output, struct error *error);
 int output_commit(struct output *output, struct error *error);
 void output_discard(struct output *output); /* accepts NULL */
 
+/* For the handler of a signal that ends the program. */
+void output_remove_unfinished(void);
+
 #endif

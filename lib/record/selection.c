@@ -107,6 +107,19 @@ static bool parse_time(const char *text, size_t length, uint64_t *time)
 	return true;
 }
 
+int selection_parse_seconds(void *value, const char *text, struct error *error)
+{
+	char *seconds = must_asprintf("%s%s%s", *text == '.' ? "0" : "", text,
+				      strchr(text, '.') ? "" : ".");
+	const bool valid = parse_time(seconds, strlen(seconds), value) && *(uint64_t *)value;
+
+	free(seconds);
+	return valid ? 0
+		     : error_set(error,
+				 "'%s' is not a number of seconds above 0, such as 60 or 0.5",
+				 text);
+}
+
 static int parse_interval(void *value, const char *text, struct error *error)
 {
 	struct time_filter *time = value;

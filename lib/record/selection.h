@@ -25,6 +25,9 @@ struct selection {
 /* --pid, --tid, --cpu, --time and --exclude-perf. */
 struct cli_group selection_cli(struct selection *options);
 
+/* For an option that is a length of time: a uint64_t of nanoseconds, from seconds. */
+int selection_parse_seconds(void *value, const char *text, struct error *error);
+
 /* The selection for one stream, whose recorder is `recorder_pid` (-1: unknown). Free it. */
 struct selection selection_for_stream(const struct selection *options, int32_t recorder_pid);
 void selection_free(struct selection *selection);

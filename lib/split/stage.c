@@ -1,8 +1,10 @@
 #include "split/stage.h"
 
 #include "base/file.h"
+#include "base/interrupt.h"
 #include "split/containers.h"
 #include "split/info.h"
+#include "split/perf/pipe.h"
 
 #include <unistd.h>
 
@@ -52,16 +54,29 @@ static int refuse(const struct input *input, struct error *error)
 			 input->name);
 }
 
+static int split_any(struct input *input, struct error *error)
+{
+	if (input->piped && !input->info && perf_pipe_container.recognise(input))
+		return perf_pipe_container.split(input, error);
+	if (input->piped && input_spool(input, error))
+		return -1;
+	for (const struct container *const *container = containers; *container; container++)
+		if ((*container)->recognise(input))
+			return (*container)->split(input, error);
+	return refuse(input, error);
+}
+
 static int write_stream(struct input *input, struct error *error)
 {
-	const struct container *const *container = containers;
-
-	while (*container && !(*container)->recognise(input))
-		container++;
-	if (!*container)
-		return refuse(input, error);
-	if ((*container)->split(input, error))
+	if (split_any(input, error))
 		return -1;
+	if (input->every && !input->has_window) {
+		remark("%s: --every cuts only the trace and samples of a perf.data with times "
+		       "(-T): "
+		       "all is in one window",
+		       input->name);
+		input_window(input, 0);
+	}
 	progress_stop(&input->progress);
 	if (input->chunks) {
 		input_total(input, "chunks", input->chunks);
@@ -93,9 +108,14 @@ int split_recording(const char *path, const struct split_options *options, struc
 	struct input input = {.out = out,
 			      .options = &options->selection,
 			      .info = options->info,
+			      .every = options->info ? 0 : options->every,
 			      .stream.strict = options->strict};
 	int result = input_open(&input, path, error);
 
+	if (input.piped)
+		interrupt_defer();
+	else
+		interrupt_allow();
 	if (!result)
 		result = options->info ? describe(&input, out, error) : write_stream(&input, error);
 	/* Otherwise the streams of earlier files would pass for the whole. */

@@ -6,6 +6,7 @@
 
 struct split_options {
 	bool info, strict;
+	uint64_t every; /* nanoseconds in a window, or 0 */
 	struct selection selection;
 };
 

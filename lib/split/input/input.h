@@ -7,6 +7,8 @@
 #include "record/stream.h"
 #include "record/trace.h"
 #include "record/unit.h"
+#include "record/window.h"
+#include "split/input/pipe.h"
 
 enum { INPUT_HEAD_SIZE = 512 };
 
@@ -14,10 +16,12 @@ struct input {
 	const char *name; /* for messages */
 	const char *path; /* NULL for standard input */
 	bool directory;	  /* then fd is -1 */
-	int fd;		  /* always a regular file: a pipe is copied to one */
+	int fd;		  /* a regular file; -1 for a pipe, until it is spooled */
 	uint64_t size;
 	uint8_t head[INPUT_HEAD_SIZE]; /* the first bytes, then zeros */
 	size_t head_size;
+	bool piped;
+	struct input_pipe pipe;
 
 	struct writer *out;
 	struct stream stream;
@@ -27,6 +31,10 @@ struct input {
 	bool info;		    /* records are only summarised, so bulk may be left out */
 	struct buffer description, piece;
 	uint64_t chunks, trace_bytes;
+
+	uint64_t every; /* the length of a window in nanoseconds, or 0 */
+	bool has_window;
+	struct time_window window;
 };
 
 /* One kind of recording. `split` calls input_begin() and writes all but the end record. */
@@ -38,6 +46,8 @@ struct container {
 /* NULL or "-" is standard input. Close it even after a failure. */
 int input_open(struct input *input, const char *path, struct error *error);
 void input_close(struct input *input);
+/* Copies all of a pipe to a temporary file, for the containers that seek. */
+int input_spool(struct input *input, struct error *error);
 
 int input_read(const struct input *input, uint64_t offset, void *bytes, size_t size,
 	       struct error *error);
@@ -46,6 +56,9 @@ char *input_member(const struct input *input, const char *name);
 
 /* Writes the begin and select records. `arch` may be NULL, and `recorder_pid` -1. */
 void input_begin(struct input *input, const char *format, const char *arch, int32_t recorder_pid);
+
+/* Writes the record of the window that holds the time. The first one starts there. */
+void input_window(struct input *input, uint64_t time);
 
 void input_gap(struct input *input, const struct gap *gap);
 /* Adds to a field of the end record; the name must be a literal. */
@@ -69,7 +82,12 @@ struct file_extent {
 	int fd;
 	const char *name; /* for messages */
 	uint64_t offset, size;
+	const uint8_t *memory; /* if not NULL, the offset counts from here and not in the file */
 };
+
+/* Reads `size` bytes from `at` bytes into the extent, which must hold them. */
+int extent_read(const struct file_extent *extent, uint64_t at, void *bytes, size_t size,
+		struct error *error);
 
 /* Writes the extents, joined, as one chunk of aux records; nothing if they are empty.
  * `piece` gives the format, the unit or sink, and all of the chunk but its number. */

@@ -9,30 +9,46 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SPOOL_STEP = 1 << 17 };
+enum { SPOOL_STEP = 1 << 17, PIPE_SIZE = 1 << 20 };
 
-/* Indexing reads a recording twice, which a pipe does not allow. */
-static int spool(struct input *input, int from, struct error *error)
+static int read_head(struct input *input, struct error *error)
 {
-	uint8_t *bytes = buffer_reserve(&input->piece, SPOOL_STEP);
-	ssize_t got;
+	input->head_size = min_u64(input->size, sizeof input->head);
+	return input_read(input, 0, input->head, input->head_size, error);
+}
 
+int input_spool(struct input *input, struct error *error)
+{
+	struct cursor bytes;
+
+	input->pipe.keeps = false;
 	input->fd = file_temporary(error);
 	if (input->fd < 0)
 		return -1;
 	progress_start(&input->progress, 0);
-	while ((got = read(from, bytes, SPOOL_STEP))) {
-		if (got < 0 && errno == EINTR)
-			continue;
-		if (got < 0)
-			return error_errno(error, "%s", input->name);
-		if (file_write_all(input->fd, bytes, (size_t)got))
+	do {
+		if (input_pipe_fetch(&input->pipe, input->size, SPOOL_STEP, &bytes, error))
+			return -1;
+		if (file_write_all(input->fd, bytes.at, bytes.left))
 			return error_errno(error, "cannot copy %s to a temporary file (set TMPDIR)",
 					   input->name);
-		input->size += (uint64_t)got;
-		progress_add(&input->progress, (uint64_t)got);
-	}
+		input->size += bytes.left;
+		progress_add(&input->progress, bytes.left);
+	} while (bytes.left);
 	progress_stop(&input->progress);
+	buffer_free(&input->pipe.held);
+	return read_head(input, error);
+}
+
+/* Takes the descriptor. */
+static int open_pipe(struct input *input, int fd, struct error *error)
+{
+	if (fd < 0)
+		return error_errno(error, "%s", input->name);
+	input->piped = true;
+	input->pipe = (struct input_pipe){fd, input->name, .keeps = true};
+	/* A recorder that waits for us is not emptying the kernel's buffers. */
+	fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
 	return 0;
 }
 
@@ -53,23 +69,10 @@ static int open_descriptor(struct input *input, int fd, struct error *error)
 				 "'perf-split perf.data'",
 				 input->name);
 	if (!S_ISREG(status.st_mode) || lseek(fd, 0, SEEK_CUR) != 0)
-		return spool(input, fd, error);
+		return open_pipe(input, fcntl(fd, F_DUPFD_CLOEXEC, 3), error);
 	input->size = (uint64_t)status.st_size;
 	input->fd = fcntl(fd, F_DUPFD_CLOEXEC, 3);
 	return input->fd < 0 ? error_errno(error, "%s", input->name) : 0;
-}
-
-/* A FIFO that the user names, as <(ssh ...) does, is waited for like standard input. */
-static int open_fifo(struct input *input, struct error *error)
-{
-	int fd = open(input->path, O_RDONLY | O_CLOEXEC);
-	int result;
-
-	if (fd < 0)
-		return error_errno(error, "%s", input->path);
-	result = spool(input, fd, error);
-	close(fd);
-	return result;
 }
 
 static int open_path(struct input *input, struct error *error)
@@ -81,8 +84,9 @@ static int open_path(struct input *input, struct error *error)
 	input->directory = S_ISDIR(status.st_mode);
 	if (input->directory)
 		return 0;
+	/* A FIFO that the user names, as <(ssh ...) does, is waited for like standard input. */
 	if (S_ISFIFO(status.st_mode))
-		return open_fifo(input, error);
+		return open_pipe(input, open(input->path, O_RDONLY | O_CLOEXEC), error);
 	input->fd = file_open(input->path, &input->size, error);
 	return input->fd < 0 ? -1 : 0;
 }
@@ -94,14 +98,16 @@ int input_open(struct input *input, const char *path, struct error *error)
 	input->fd = -1;
 	if (input->path ? open_path(input, error) : open_descriptor(input, STDIN_FILENO, error))
 		return -1;
-	input->head_size = min_u64(input->size, sizeof input->head);
-	return input_read(input, 0, input->head, input->head_size, error);
+	return read_head(input, error);
 }
 
 void input_close(struct input *input)
 {
 	if (input->fd >= 0)
 		close(input->fd);
+	if (input->piped)
+		close(input->pipe.fd);
+	buffer_free(&input->pipe.held);
 	progress_stop(&input->progress);
 	stream_free(&input->stream);
 	selection_free(&input->selection);
@@ -113,6 +119,16 @@ int input_read(const struct input *input, uint64_t offset, void *bytes, size_t s
 	       struct error *error)
 {
 	return file_read_at(input->fd, input->name, offset, bytes, size, error);
+}
+
+int extent_read(const struct file_extent *extent, uint64_t at, void *bytes, size_t size,
+		struct error *error)
+{
+	if (!extent->memory)
+		return file_read_at(extent->fd, extent->name, extent->offset + at, bytes, size,
+				    error);
+	memcpy(bytes, extent->memory + extent->offset + at, size);
+	return 0;
 }
 
 char *input_member(const struct input *input, const char *name)

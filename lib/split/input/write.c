@@ -1,7 +1,6 @@
 /* The records that several containers write. */
 #include "split/input/input.h"
 
-#include "base/file.h"
 #include "base/number.h"
 
 #include <stdarg.h>
@@ -19,10 +18,24 @@ void input_begin(struct input *input, const char *format, const char *arch, int3
 	write_text(input->out, "arch", arch);
 	if (recorder_pid >= 0)
 		write_int(input->out, "recorder_pid", recorder_pid);
+	write_flag(input->out, "piped", input->piped);
 	writer_end(input->out);
 	if (input->options)
 		input->selection = selection_for_stream(input->options, recorder_pid);
 	selection_write(input->out, &input->selection);
+}
+
+void input_window(struct input *input, uint64_t time)
+{
+	struct time_window *window = &input->window;
+
+	if (input->has_window)
+		time -= (time - window->start_time) % input->every;
+	input->has_window = true;
+	*window = (struct time_window){time,
+				       time ? add_saturating(time, input->every - 1) : UINT64_MAX};
+	window_begin(input->out, window);
+	writer_end(input->out);
 }
 
 void input_gap(struct input *input, const struct gap *gap)
@@ -104,8 +117,7 @@ int input_chunk(struct input *input, const struct piece *piece, const struct fil
 		for (struct file_extent rest = extents[i]; rest.size;) {
 			size_t size = min_u64(rest.size, PIECE_SIZE - bytes->size);
 
-			if (file_read_at(rest.fd, rest.name, rest.offset,
-					 buffer_reserve(bytes, size), size, error))
+			if (extent_read(&rest, 0, buffer_reserve(bytes, size), size, error))
 				return -1;
 			bytes->size += size;
 			rest.offset += size;

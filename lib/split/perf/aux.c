@@ -20,6 +20,7 @@ struct first_unit {
 struct perf_aux perf_aux_new(void)
 {
 	return (struct perf_aux){.rings = perf_rings_new(),
+				 .hw_ids = TABLE_OF(struct perf_hw_id),
 				 .first_units = TABLE_OF(struct first_unit)};
 }
 
@@ -27,7 +28,8 @@ void perf_aux_free(struct perf_aux *aux)
 {
 	perf_rings_free(&aux->rings);
 	buffer_free(&aux->info);
-	VEC_FREE(&aux->hw_ids);
+	table_free(&aux->hw_ids);
+	VEC_FREE(&aux->written_units);
 	VEC_FREE(&aux->units);
 	table_free(&aux->first_units);
 }
@@ -72,19 +74,29 @@ static struct unit_clock read_clock(struct cursor *body)
 	return clock;
 }
 
+static void read_hw_id(struct perf_aux *aux, const struct perf_events *events,
+		       struct perf_record *record)
+{
+	struct perf_hw_id hw_id = {.key.word = cursor_u64(&record->body), .place = record->place};
+	struct perf_hw_id *known;
+	bool added;
+
+	hw_id.key.cpu = perf_events_origin(events, record->body).cpu;
+	known = table_add(&aux->hw_ids, &hw_id.key, &added);
+	if (added)
+		*known = hw_id;
+}
+
 void perf_aux_read(struct perf_aux *aux, const struct perf_events *events,
 		   struct perf_record *record)
 {
 	struct cursor *body = &record->body;
 
+	aux->units_are_read = false;
 	if (record->type == PERF_TIME_CONV) {
 		aux->clock = read_clock(body);
 	} else if (record->type == PERF_HW_ID) {
-		uint64_t word = cursor_u64(body);
-
-		VEC_PUSH(&aux->hw_ids,
-			 (struct perf_hw_id){word, perf_events_origin(events, *body).cpu,
-					     record->place});
+		read_hw_id(aux, events, record);
 	} else if (!aux->described) {
 		aux->described = true;
 		aux->type = (uint32_t)cursor_u64(body);
@@ -102,11 +114,49 @@ int perf_aux_prepare(struct perf_aux *aux, const struct perf_events *events, str
 {
 	const struct perf_aux_kind *kind = perf_aux_kind(aux);
 
-	if (!kind || !kind->read_units)
+	if (!kind || !kind->read_units || aux->units_are_read)
 		return 0;
 	if (!perf_events_use_perf_clock(events))
 		aux->clock = (struct unit_clock){0};
-	if (kind->read_units(aux, error))
-		return -1;
-	return perf_rings_pair(&aux->rings, aux->snapshot, error);
+	aux->units_are_read = true;
+	aux->units.count = 0;
+	table_free(&aux->first_units);
+	return kind->read_units(aux, error);
+}
+
+int perf_aux_pair(struct perf_aux *aux, uint64_t until, struct error *error)
+{
+	const struct perf_aux_kind *kind = perf_aux_kind(aux);
+
+	return kind && kind->read_units ? perf_rings_pair(&aux->rings, aux->snapshot, until, error)
+					: 0;
+}
+
+static bool is_written(const struct perf_aux *aux, const struct unit *unit)
+{
+	const struct unit *written = &aux->written_units.items[unit->id];
+
+	return written->id == unit->id && written->trace_id == unit->trace_id &&
+	       written->sink == unit->sink && written->clock.mult == unit->clock.mult;
+}
+
+/* The kernel gives a CPU its trace id when it first traces. A unit that was written before that
+ * would have to be written again, which restarts its decoding. */
+static bool can_have_traced(const struct perf_aux *aux, const struct unit *unit)
+{
+	return unit->trace_id >= 0 || !perf_rings_are_per_cpu(&aux->rings) ||
+	       table_find(&aux->rings.table, &(struct perf_ring_key){unit->cpu, -1});
+}
+
+void perf_aux_write_units(struct perf_aux *aux, struct writer *out, bool all)
+{
+	while (aux->written_units.count < aux->units.count)
+		VEC_PUSH(&aux->written_units, (struct unit){.id = UNIT_LIMIT});
+	VEC_EACH (unit, &aux->units) {
+		if (is_written(aux, unit) ||
+		    !(all || (aux->rings.table.count && can_have_traced(aux, unit))))
+			continue;
+		unit_write(out, unit);
+		aux->written_units.items[unit->id] = *unit;
+	}
 }

@@ -5,8 +5,10 @@
 #include "split/perf/rings.h"
 
 struct perf_hw_id {
-	uint64_t word;
-	int32_t cpu;
+	struct {
+		uint64_t word;
+		int64_t cpu;
+	} key;
 	struct file_extent place;
 };
 
@@ -17,13 +19,16 @@ struct perf_aux {
 	uint32_t type;
 	struct buffer info; /* the words of that record */
 	struct file_extent info_place;
-	VEC(struct perf_hw_id) hw_ids;
+	struct table hw_ids;
 	struct unit_clock clock;
 
 	/* Set by the kind's `read_units`. */
 	VEC(struct unit) units;
 	struct table first_units; /* by CPU */
 	bool snapshot;
+
+	bool units_are_read;		/* and no record since has changed them */
+	VEC(struct unit) written_units; /* by id */
 };
 
 /* A row of the table of kinds. One that we cannot decode has only a name. */
@@ -51,7 +56,13 @@ struct unit *perf_aux_unit(const struct perf_aux *aux, int32_t cpu);
 /* NULL without an AUXTRACE_INFO record. */
 const struct perf_aux_kind *perf_aux_kind(const struct perf_aux *aux);
 
-/* After the last record: finds the units, and pairs the chunks with their bytes. */
+/* Finds the units, as far as the records have told of them. */
 int perf_aux_prepare(struct perf_aux *aux, const struct perf_events *events, struct error *error);
+
+/* After that: pairs the chunks up to a time with their bytes. See perf_rings_pair(). */
+int perf_aux_pair(struct perf_aux *aux, uint64_t until, struct error *error);
+
+/* Writes the units that are new or have changed: `all`, or those that can have made trace yet. */
+void perf_aux_write_units(struct perf_aux *aux, struct writer *out, bool all);
 
 #endif

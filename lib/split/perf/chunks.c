@@ -7,14 +7,6 @@
 
 enum { FRAME_SIZE = 16, PADDING_MAX = 7 };
 
-struct chunker {
-	struct perf_aux *aux;
-	struct input *input;
-	VEC(struct file_extent) extents;
-	struct gap missing, truncated, orphaned;
-	uint64_t overwritten;
-};
-
 static void lose(struct gap *gap, uint64_t bytes)
 {
 	gap->count++;
@@ -23,7 +15,7 @@ static void lose(struct gap *gap, uint64_t bytes)
 
 /* Gathers the first unbroken stretch of stored bytes between *from and `until`, moves *from to its
  * start, and returns its size. */
-static uint64_t gather(struct chunker *chunker, const struct perf_ring *ring, uint64_t *from,
+static uint64_t gather(struct perf_chunker *chunker, const struct perf_ring *ring, uint64_t *from,
 		       uint64_t until)
 {
 	uint64_t at = *from;
@@ -59,7 +51,7 @@ static uint64_t frame_offset(const struct perf_mark *mark, uint64_t offset)
 }
 
 /* Writes what there is of a chunk, each unbroken stretch on its own. */
-static int write_stretches(struct chunker *chunker, const struct perf_mark *mark,
+static int write_stretches(struct perf_chunker *chunker, const struct perf_mark *mark,
 			   const struct piece *piece, uint64_t *written, struct error *error)
 {
 	const struct perf_ring *ring = table_at(&chunker->aux->rings.table, mark->ring);
@@ -94,6 +86,7 @@ static struct chunk describe(const struct perf_rings *rings, const struct perf_m
 	chunk.tid = ring->key.tid;
 	chunk.session = mark->session;
 	chunk.start_time = mark->start_time;
+	chunk.next_start_time = mark->next_start_time;
 	if (mark->origin.time)
 		chunk.time = mark->origin.time;
 	return chunk;
@@ -112,31 +105,16 @@ static bool is_selected(const struct selection *selection, const struct perf_mar
 	return selection_keeps_time(selection, chunk->start_time, chunk->time);
 }
 
-/* For each mark, the earliest start of the chunks after it; 0 if there are none. */
-static uint64_t *find_next_starts(const struct perf_rings *rings)
-{
-	uint64_t *starts = must_calloc(rings->marks.count + 1, sizeof *starts);
-	uint64_t earliest = UINT64_MAX;
-
-	for (size_t i = rings->marks.count; i--;) {
-		starts[i] = earliest == UINT64_MAX ? 0 : earliest;
-		if (rings->marks.items[i].size)
-			earliest = min_u64(earliest, rings->marks.items[i].start_time);
-	}
-	return starts;
-}
-
-static int write_chunk(struct chunker *chunker, const struct perf_mark *mark,
-		       uint64_t next_start_time, struct error *error)
+static int write_chunk(struct perf_chunker *chunker, const struct perf_mark *mark,
+		       struct error *error)
 {
 	struct perf_aux *aux = chunker->aux;
 	struct piece piece = {.chunk = describe(&aux->rings, mark)};
 	uint64_t written = 0;
 
-	piece.chunk.next_start_time = next_start_time;
 	if (!is_selected(&chunker->input->selection, mark, &piece.chunk))
 		return 0;
-	if (mark->flags & (PERF_AUX_TRUNCATED | PERF_AUX_PARTIAL | PERF_AUX_COLLISION))
+	if (mark->flags & PERF_AUX_LOSSES)
 		lose(&chunker->truncated, 0);
 	if (!mark->size)
 		return 0;
@@ -153,14 +131,16 @@ static int write_chunk(struct chunker *chunker, const struct perf_mark *mark,
 	return 0;
 }
 
-static void report(const struct chunker *chunker)
+void perf_chunks_report(struct perf_chunker *chunker)
 {
-	const struct perf_rings *rings = &chunker->aux->rings;
+	struct perf_rings *rings = &chunker->aux->rings;
 	struct input *input = chunker->input;
 	/* A snapshot takes the whole ring, whatever it holds. */
 	uint64_t unannounced =
 		chunker->aux->snapshot && input->chunks ? 0 : rings->unannounced_bytes;
 
+	if (!chunker->dated)
+		return;
 	perf_gap_with_remark(
 		input, chunker->missing,
 		"AUX bytes missing: the kernel announced %s that the recorder did not store",
@@ -174,6 +154,16 @@ static void report(const struct chunker *chunker)
 				     .detail = "AUX records claim the same bytes"});
 	perf_gap(input, (struct gap){GAP_DAMAGED, .count = rings->undecompressed,
 				     .detail = "a buffer cannot be decompressed"});
+	chunker->missing.count = chunker->truncated.count = chunker->orphaned.count = 0;
+	chunker->missing.bytes = chunker->orphaned.bytes = 0;
+	rings->unannounced_bytes = rings->overlaps = rings->undecompressed = 0;
+}
+
+static void report_overwritten(const struct perf_chunker *chunker)
+{
+	const struct perf_rings *rings = &chunker->aux->rings;
+	struct input *input = chunker->input;
+
 	if (!chunker->overwritten)
 		return;
 	input_total(input, "overwritten_bytes", min_u64(chunker->overwritten, PERF_EXACT_LIMIT));
@@ -201,31 +191,70 @@ static void refuse(const struct perf_aux *aux, struct input *input)
 				      .detail = "no AUXTRACE_INFO record describes the trace"});
 }
 
-int perf_chunks_write(struct perf_aux *aux, struct input *input, struct error *error)
+static bool is_readable(const struct perf_aux *aux)
 {
 	const struct perf_aux_kind *kind = perf_aux_kind(aux);
-	struct chunker chunker = {
+
+	return kind && kind->place_chunk;
+}
+
+struct perf_chunker perf_chunker_new(struct perf_aux *aux, struct input *input)
+{
+	return (struct perf_chunker){
 		.aux = aux,
 		.input = input,
 		.missing.reason = GAP_MISSING_AUX,
 		.truncated.reason = GAP_TRUNCATED,
 		.orphaned = {GAP_UNKNOWN_ID, .detail = "a CPU without a trace unit"}};
-	uint64_t *next_starts;
-	int result = 0;
+}
 
-	if (!kind || !kind->place_chunk) {
-		refuse(aux, input);
-		return 0;
+void perf_chunker_free(struct perf_chunker *chunker)
+{
+	VEC_FREE(&chunker->extents);
+}
+
+void perf_chunks_date(struct perf_chunker *chunker, uint64_t until)
+{
+	chunker->dated = true;
+	chunker->next = 0;
+	perf_rings_date(&chunker->aux->rings, until);
+}
+
+static const struct perf_mark *next_mark(struct perf_chunker *chunker)
+{
+	const struct perf_rings *rings = &chunker->aux->rings;
+
+	for (; chunker->dated && chunker->next < rings->marks.count; chunker->next++)
+		if (!rings->marks.items[chunker->next].starts)
+			return &rings->marks.items[chunker->next];
+	return NULL;
+}
+
+uint64_t perf_chunks_time(struct perf_chunker *chunker)
+{
+	const struct perf_mark *mark = next_mark(chunker);
+
+	return mark ? mark->origin.time : UINT64_MAX;
+}
+
+int perf_chunks_write(struct perf_chunker *chunker, uint64_t until, struct error *error)
+{
+	const struct perf_mark *mark;
+
+	for (; (mark = next_mark(chunker)) && mark->origin.time <= until; chunker->next++)
+		if (write_chunk(chunker, mark, error))
+			return -1;
+	return 0;
+}
+
+void perf_chunks_finish(struct perf_chunker *chunker)
+{
+	if (!chunker->dated)
+		return;
+	if (!is_readable(chunker->aux)) {
+		refuse(chunker->aux, chunker->input);
+		return;
 	}
-	perf_rings_date(&aux->rings);
-	next_starts = find_next_starts(&aux->rings);
-	progress_start(&input->progress, aux->rings.stored_bytes);
-	for (size_t i = 0; i < aux->rings.marks.count && !result; i++)
-		result = write_chunk(&chunker, &aux->rings.marks.items[i], next_starts[i], error);
-	progress_stop(&input->progress);
-	if (!result)
-		report(&chunker);
-	free(next_starts);
-	VEC_FREE(&chunker.extents);
-	return result;
+	perf_chunks_report(chunker);
+	report_overwritten(chunker);
 }

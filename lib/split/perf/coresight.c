@@ -118,34 +118,34 @@ struct coresight_source {
 static int apply_hw_id(struct perf_aux *aux, const struct perf_hw_id *hw_id, struct table *sources,
 		       struct error *error)
 {
-	bool has_sink = hw_id->word >> 56 & 0xf;
-	struct coresight_source source = {{hw_id->cpu, (int32_t)(hw_id->word % TRACE_IDS),
-					   has_sink ? (uint32_t)(hw_id->word >> 8) : 0}};
+	const int32_t cpu = (int32_t)hw_id->key.cpu;
+	bool has_sink = hw_id->key.word >> 56 & 0xf;
+	struct coresight_source source = {{cpu, (int32_t)(hw_id->key.word % TRACE_IDS),
+					   has_sink ? (uint32_t)(hw_id->key.word >> 8) : 0}};
 	struct unit *unit;
 	bool added;
 
-	if (hw_id->word >> 60)
+	if (hw_id->key.word >> 60)
 		return error_set(error, "trace ids of version %" PRIu64 " are not supported",
-				 hw_id->word >> 60);
+				 hw_id->key.word >> 60);
 	table_add(sources, &source.key, &added);
 	if (!added)
 		return 0;
-	unit = hw_id->cpu < 0 && aux->units.count ? aux->units.items
-						  : perf_aux_unit(aux, hw_id->cpu);
+	unit = cpu < 0 && aux->units.count ? aux->units.items : perf_aux_unit(aux, cpu);
 	if (!unit)
 		return error_set(error,
 				 "damaged: a trace id for CPU %" PRId32 ", which has no trace unit",
-				 hw_id->cpu);
+				 cpu);
 	/* A CPU's second id is a unit of its own. So is an id whose record does not name its CPU,
 	 * with the registers of the first. */
-	if (unit->trace_id >= 0 || hw_id->cpu < 0) {
+	if (unit->trace_id >= 0 || cpu < 0) {
 		struct unit copy = *unit;
 
 		if (aux->units.count == UNIT_LIMIT)
 			return error_set(error, "more than the limit of %d trace units",
 					 UNIT_LIMIT);
 		copy.id = (uint32_t)aux->units.count;
-		copy.cpu = hw_id->cpu;
+		copy.cpu = cpu;
 		perf_aux_add_unit(aux, &copy);
 		unit = &aux->units.items[copy.id];
 	}
@@ -162,9 +162,9 @@ static int apply_hw_ids(struct perf_aux *aux, struct error *error)
 
 	VEC_EACH (unit, &aux->units)
 		unit->trace_id = -1;
-	for (size_t i = 0; i < aux->hw_ids.count && !result; i++)
-		if (apply_hw_id(aux, &aux->hw_ids.items[i], &sources, error))
-			result = perf_fail_at(&aux->hw_ids.items[i].place, error);
+	TABLE_EACH (struct perf_hw_id, hw_id, &aux->hw_ids)
+		if (!result && apply_hw_id(aux, hw_id, &sources, error))
+			result = perf_fail_at(&hw_id->place, error);
 	table_free(&sources);
 	return result;
 }

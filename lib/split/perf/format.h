@@ -23,13 +23,16 @@ enum perf_type {
 	PERF_ATTR = 64,
 	PERF_TRACING_DATA = 66,
 	PERF_BUILD_ID = 67,
+	PERF_FINISHED_ROUND = 68,
 	PERF_ID_INDEX = 69,
 	PERF_AUXTRACE_INFO = 70,
 	PERF_AUXTRACE = 71,
+	PERF_THREAD_MAP = 73,
 	PERF_EVENT_UPDATE = 78,
 	PERF_TIME_CONV = 79,
 	PERF_FEATURE = 80,
 	PERF_COMPRESSED = 81,
+	PERF_FINISHED_INIT = 82,
 	PERF_COMPRESSED2 = 83,
 	PERF_SIMPLEPERF_TYPES = 32768, /* those above have a 32-bit size in place of `misc` */
 	PERF_KERNEL_SYMBOL = 32769,
@@ -37,7 +40,7 @@ enum perf_type {
 	PERF_SPLIT_END = 32773,
 };
 
-enum { PERF_HEADER_SIZE = 8 };
+enum { PERF_HEADER_SIZE = 8, PERF_PIPE_HEADER_SIZE = 16 };
 
 enum perf_misc {
 	PERF_MODE = 7,
@@ -84,6 +87,7 @@ enum perf_aux_flag {
 	PERF_AUX_PARTIAL = 4,
 	PERF_AUX_COLLISION = 8, /* TRBE filled up, and lost trace until the kernel restarted it */
 	PERF_AUX_UNFRAMED = 0x100,
+	PERF_AUX_LOSSES = PERF_AUX_TRUNCATED | PERF_AUX_PARTIAL | PERF_AUX_COLLISION,
 };
 
 enum perf_feature {

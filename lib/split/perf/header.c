@@ -7,7 +7,7 @@
 
 #define MAGIC "PERFILE2"
 
-enum { PIPE_HEADER_SIZE = 16, FEATURELESS_HEADER_SIZE = 72, FILE_HEADER_SIZE = 104 };
+enum { FEATURELESS_HEADER_SIZE = 72, FILE_HEADER_SIZE = 104 };
 enum { SECTION_SIZE = 16, ATTR_SIZE_LIMIT = 4096 };
 /* The most ids of all events together. */
 enum { ID_LIMIT = 1 << 22 };
@@ -98,6 +98,12 @@ bool perf_header_has_magic(const uint8_t *head, size_t size)
 	return size >= strlen(MAGIC) && memcmp(head, MAGIC, strlen(MAGIC)) == 0;
 }
 
+bool perf_header_is_of_pipe(struct cursor head)
+{
+	return head.left >= PERF_PIPE_HEADER_SIZE && perf_header_has_magic(head.at, head.left) &&
+	       load_u64(head.at + offsetof(struct stored, size)) == PERF_PIPE_HEADER_SIZE;
+}
+
 bool perf_header_recognise(const struct file_extent *file)
 {
 	uint8_t head[sizeof MAGIC - 1];
@@ -171,7 +177,7 @@ static int read_features(const struct file_extent *file, const struct stored *st
 		    check_section(file, section, "features", error) ||
 		    perf_features_load(features, feature,
 				       &(struct file_extent){file->fd, file->name, section.offset,
-							     section.size},
+							     section.size, NULL},
 				       error))
 			return -1;
 		entry.offset += SECTION_SIZE;
@@ -197,10 +203,10 @@ static bool is_finished(const struct file_extent *file, const struct stored *sto
 static int read_stored(const struct file_extent *file, struct stored *stored, struct error *error)
 {
 	*stored = (struct stored){0};
-	if (check_section(file, (struct section){0, PIPE_HEADER_SIZE}, "header", error) ||
-	    read_at(file, 0, stored, PIPE_HEADER_SIZE, error))
+	if (check_section(file, (struct section){0, PERF_PIPE_HEADER_SIZE}, "header", error) ||
+	    read_at(file, 0, stored, PERF_PIPE_HEADER_SIZE, error))
 		return -1;
-	if (stored->size != PIPE_HEADER_SIZE && stored->size != FEATURELESS_HEADER_SIZE &&
+	if (stored->size != PERF_PIPE_HEADER_SIZE && stored->size != FEATURELESS_HEADER_SIZE &&
 	    stored->size < FILE_HEADER_SIZE)
 		return damaged(file, offsetof(struct stored, size), "an impossible header size",
 			       error);
@@ -218,9 +224,9 @@ int perf_header_read(struct perf_header *header, const struct file_extent *file,
 	header->rebuilt = rebuild(file, &stored);
 	if (!header->rebuilt && read_stored(file, &stored, error))
 		return -1;
-	if (stored.size == PIPE_HEADER_SIZE) {
+	if (stored.size == PERF_PIPE_HEADER_SIZE) {
 		header->layout = PERF_LAYOUT_PIPE;
-		stored.records.offset = PIPE_HEADER_SIZE;
+		stored.records.offset = PERF_PIPE_HEADER_SIZE;
 	} else if (read_events(file, &stored, events, error) ||
 		   check_section(file, stored.records, "records", error)) {
 		return -1;
@@ -229,7 +235,7 @@ int perf_header_read(struct perf_header *header, const struct file_extent *file,
 			is_finished(file, &stored) ? PERF_LAYOUT_FILE : PERF_LAYOUT_UNFINISHED;
 	}
 	header->records = (struct file_extent){file->fd, file->name, stored.records.offset,
-					       stored.records.size};
+					       stored.records.size, NULL};
 	if (header->layout == PERF_LAYOUT_FILE)
 		return read_features(file, &stored, features, error);
 	header->records.size = file->size - stored.records.offset;

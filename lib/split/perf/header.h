@@ -11,6 +11,7 @@ struct perf_header {
 };
 
 bool perf_header_has_magic(const uint8_t *head, size_t size);
+bool perf_header_is_of_pipe(struct cursor head);
 /* Also true of a file that simpleperf left without a header. */
 bool perf_header_recognise(const struct file_extent *file);
 

@@ -17,6 +17,7 @@ static int note_sample(struct perf_index *index, struct perf_record *record, str
 	if (perf_sample_read(&sample, &index->events, record, error))
 		return -1;
 	index->samples++;
+	index->time = sample.origin.time;
 	index->kernel_sampled |= perf_sample_is_kernel(&sample);
 	perf_threads_mention(&index->sideband.threads, sample.origin.pid, sample.origin.tid,
 			     sample.origin.time, false);
@@ -30,6 +31,7 @@ static void note_mark(struct perf_index *index, struct perf_record *record)
 		perf_rings_read_mark(&index->aux.rings, &index->events, record, index->order);
 
 	perf_threads_mention(&index->sideband.threads, origin.pid, origin.tid, origin.time, false);
+	index->time = origin.time;
 	if (record->type == PERF_AUX && cursor_take(&body, 8))
 		index->announced_bytes = add_saturating(index->announced_bytes, cursor_u64(&body));
 }
@@ -44,15 +46,10 @@ static void note_kallsyms(struct perf_index *index, struct cursor *body)
 		buffer_append(&index->binaries.kallsyms, text, size);
 }
 
-static int visit(void *context, struct perf_record *record, struct error *error)
+static int take_record(struct perf_index *index, struct perf_record *record, struct error *error)
 {
-	struct perf_index *index = context;
 	struct cursor *body = &record->body;
 
-	index->order++;
-	if (index->counting && !record->joined)
-		((struct perf_type_count *)table_add(&index->type_counts, &record->type, NULL))
-			->count++;
 	switch (record->type) {
 	case PERF_SAMPLE:
 		return note_sample(index, record, error);
@@ -71,7 +68,8 @@ static int visit(void *context, struct perf_record *record, struct error *error)
 	case PERF_EXIT:
 	case PERF_SWITCH:
 	case PERF_SWITCH_CPU_WIDE:
-		perf_sideband_read(&index->sideband, &index->events, record, index->order);
+		index->time =
+			perf_sideband_read(&index->sideband, &index->events, record, index->order);
 		break;
 	case PERF_AUX:
 	case PERF_ITRACE_START:
@@ -110,12 +108,27 @@ static int visit(void *context, struct perf_record *record, struct error *error)
 	return 0;
 }
 
+int perf_index_visit(void *context, struct perf_record *record, struct error *error)
+{
+	struct perf_index *index = context;
+
+	index->order++;
+	index->time = 0;
+	if (index->counting && !record->joined)
+		((struct perf_type_count *)table_add(&index->type_counts, &record->type, NULL))
+			->count++;
+	if (take_record(index, record, error))
+		return -1;
+	perf_rounds_note(&index->rounds, index->time);
+	return 0;
+}
+
 static int read_run(struct perf_index *index, struct file_extent bytes, enum perf_layout layout,
 		    struct error *error)
 {
 	VEC_PUSH(&index->runs,
 		 (struct perf_run){.bytes = bytes, .progress = index->progress, .layout = layout});
-	return perf_scan(&index->runs.items[index->runs.count - 1], visit, index, error);
+	return perf_scan(&index->runs.items[index->runs.count - 1], perf_index_visit, index, error);
 }
 
 /* Takes the path. */
@@ -173,29 +186,39 @@ static int read_records(struct perf_index *index, const struct input *input, str
 	return read_thread_files(index, input, error);
 }
 
-int perf_index_read(struct perf_index *index, struct input *input, struct error *error)
+void perf_index_init(struct perf_index *index, struct progress *progress)
 {
-	struct file_extent file = {input->fd, input->name, 0, input->size};
-	char *member = input_member(input, "data");
-
 	*index = (struct perf_index){.binaries = perf_binaries_new(),
 				     .sideband = perf_sideband_new(&index->binaries),
 				     .aux = perf_aux_new(),
-				     .progress = &input->progress,
-				     .kcore = input_member(input, "kcore_dir/kcore"),
+				     .progress = progress,
 				     .type_counts = TABLE_OF(struct perf_type_count)};
+}
+
+int perf_index_read_features(struct perf_index *index, struct error *error)
+{
+	index->simpleperf = index->header.rebuilt || perf_features_are_simpleperf(&index->features);
+	perf_features_name_events(&index->features, &index->events);
+	return perf_binaries_read_features(&index->binaries, &index->features, error);
+}
+
+int perf_index_read(struct perf_index *index, struct input *input, struct error *error)
+{
+	struct file_extent file = {input->fd, input->name, 0, input->size, NULL};
+	char *member = input_member(input, "data");
+
+	perf_index_init(index, &input->progress);
+	index->kcore = input_member(input, "kcore_dir/kcore");
 	if (member && open_member(index, member, &file, error))
 		return -1;
 	index->aux.rings.inflater = perf_inflater_for(file.size);
 	if (!perf_header_recognise(&file))
 		return error_set(error, "%s: byte 0: not a perf.data", file.name);
 	if (perf_header_read(&index->header, &file, &index->events, &index->features, error) ||
-	    read_records(index, input, error) ||
-	    perf_binaries_read_features(&index->binaries, &index->features, error))
+	    read_records(index, input, error) || perf_index_read_features(index, error) ||
+	    perf_aux_prepare(&index->aux, &index->events, error))
 		return -1;
-	index->simpleperf = index->header.rebuilt || perf_features_are_simpleperf(&index->features);
-	perf_features_name_events(&index->features, &index->events);
-	return perf_aux_prepare(&index->aux, &index->events, error);
+	return perf_aux_pair(&index->aux, UINT64_MAX, error);
 }
 
 void perf_index_free(struct perf_index *index)

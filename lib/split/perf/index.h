@@ -4,6 +4,7 @@
 
 #include "split/perf/aux.h"
 #include "split/perf/header.h"
+#include "split/perf/rounds.h"
 #include "split/perf/sideband.h"
 
 struct perf_type_count {
@@ -27,7 +28,8 @@ struct perf_index {
 
 	struct table type_counts;
 	bool counting;
-	uint64_t order; /* of the record last read */
+	uint64_t order, time; /* of the record last read; the time is 0 if it has none */
+	struct perf_rounds rounds;
 	uint64_t announced_bytes, samples, lost_records, lost_samples;
 	bool kernel_sampled, simpleperf;
 	bool order_is_time; /* for the owner to set: record numbers stand in for times */
@@ -36,5 +38,10 @@ struct perf_index {
 /* Free the index even after a failure. */
 int perf_index_read(struct perf_index *index, struct input *input, struct error *error);
 void perf_index_free(struct perf_index *index);
+
+/* The steps of that, for a pipe. The context of the visit is the index. */
+void perf_index_init(struct perf_index *index, struct progress *progress);
+perf_visit perf_index_visit;
+int perf_index_read_features(struct perf_index *index, struct error *error);
 
 #endif

@@ -10,9 +10,16 @@ enum { STEP = 1 << 17 };
 
 struct perf_inflater perf_inflater_for(uint64_t file_size)
 {
-	return (struct perf_inflater){
-		.budget = add_saturating(multiply_saturating(file_size, EXPANSION_LIMIT),
-					 (uint64_t)EXPANSION_LIMIT_SLACK << 20)};
+	struct perf_inflater inflater = {.budget = (uint64_t)EXPANSION_LIMIT_SLACK << 20};
+
+	perf_inflater_allow(&inflater, file_size);
+	return inflater;
+}
+
+void perf_inflater_allow(struct perf_inflater *inflater, uint64_t more_bytes)
+{
+	inflater->budget =
+		add_saturating(inflater->budget, multiply_saturating(more_bytes, EXPANSION_LIMIT));
 }
 
 void perf_inflater_restart(struct perf_inflater *inflater)

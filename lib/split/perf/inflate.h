@@ -15,6 +15,8 @@ struct perf_inflater {
 
 /* The budget follows the size of the file that holds the streams. */
 struct perf_inflater perf_inflater_for(uint64_t file_size);
+/* For a file that has grown. */
+void perf_inflater_allow(struct perf_inflater *inflater, uint64_t more_bytes);
 void perf_inflater_restart(struct perf_inflater *inflater);
 void perf_inflater_free(struct perf_inflater *inflater);
 

@@ -1,15 +1,10 @@
 #include "split/perf/perf.h"
 
-#include "base/number.h"
 #include "split/branch_list.h"
 #include "split/input/decompress.h"
-#include "split/perf/chunks.h"
 #include "split/perf/describe.h"
-#include "split/perf/gaps.h"
-#include "split/perf/sample_pass.h"
-#include "split/perf/symbols.h"
-
-#include <inttypes.h>
+#include "split/perf/output.h"
+#include "split/perf/sample.h"
 
 static bool recognise(const struct input *input)
 {
@@ -20,28 +15,8 @@ static bool recognise(const struct input *input)
 	if (input->directory)
 		return found;
 	return decompress_recognise(input, perf_header_has_magic) ||
-	       perf_header_recognise(&(struct file_extent){input->fd, input->name, 0, input->size});
-}
-
-static int32_t recorder_pid(const struct perf_index *index)
-{
-	const char *text = perf_feature_meta(&index->features, "recording_process");
-	uint64_t pid;
-
-	if (text && text_to_decimal(text, strlen(text), &pid) && pid <= INT32_MAX)
-		return (int32_t)pid;
-	return perf_sideband_find_perf(&index->sideband);
-}
-
-/* `perf inject` writes its own machine into a pipe, but only Arm's can have had trace units. */
-static const char *traced_arch(const struct perf_index *index)
-{
-	const char *arch = perf_feature_text(&index->features, PERF_FEATURE_ARCH);
-
-	if (!arch || !index->aux.units.count || text_starts_with(arch, "arm") ||
-	    text_starts_with(arch, "aarch"))
-		return arch;
-	return index->aux.units.items[0].arch_version == 7 ? "armv7l" : "aarch64";
+	       perf_header_recognise(
+		       &(struct file_extent){input->fd, input->name, 0, input->size, NULL});
 }
 
 /* Without times a later map would hide an earlier one from all the trace. Where that matters, a
@@ -64,12 +39,11 @@ static bool date_by_order(struct perf_index *index, const struct input *input)
 }
 
 /* A branch list stands for the trace that it was made from, so the two would count it twice. */
-static int write_trace(struct perf_index *index, struct input *input, struct error *error)
+static int write_branch_list(const struct perf_index *index, struct input *input,
+			     struct error *error)
 {
 	const struct perf_section *list = &index->features.sections[PERF_FEATURE_BRANCH_LIST];
 
-	if (!list->bytes.size)
-		return perf_chunks_write(&index->aux, input, error);
 	if (index->aux.rings.stored_bytes)
 		remark("%s: holds both a branch list and trace: only the list is read",
 		       input->name);
@@ -78,82 +52,78 @@ static int write_trace(struct perf_index *index, struct input *input, struct err
 	return 0;
 }
 
-static void report_ending(const struct perf_run *run, struct input *input)
+/* Samples are not indexed but read again, so that memory does not follow their number. */
+static int read_again(const struct perf_index *index, perf_visit *visit, void *context,
+		      struct error *error)
 {
-	struct gap gap = {GAP_DAMAGED, .count = 1,
-			  .bytes = run->bytes.offset + run->bytes.size - run->end};
+	VEC_EACH (indexed, &index->runs) {
+		struct perf_run run = *indexed;
 
-	if (run->layout == PERF_LAYOUT_UNFINISHED)
-		perf_gap_with_remark(
-			input, gap,
-			"unfinished, as when the recorder is killed: read up to byte %" PRIu64
-			", with no list of build ids",
-			run->end);
-	else if (run->cut)
-		perf_gap_with_remark(input, gap,
-				     "the records are cut short: read up to byte %" PRIu64,
-				     run->end);
-	else if (run->text_follows)
-		remark("%s: byte %" PRIu64 ": ignoring the text after the last record", input->name,
-		       run->end);
+		if (perf_scan(&run, visit, context, error))
+			return -1;
+	}
+	return 0;
 }
 
-static void report_losses(const struct perf_index *index, struct input *input)
+/* Windows need the samples in order of time, which the rounds of a single run give piece by piece.
+ */
+static int order_sample(void *context, struct perf_record *record, struct error *error)
 {
-	VEC_EACH (run, &index->runs)
-		report_ending(run, input);
-	perf_gap(input, (struct gap){GAP_LOST_RECORDS, .count = index->lost_records,
-				     .detail = "maps, tasks or trace may be missing"});
-	perf_gap_with_remark(
-		input,
-		(struct gap){GAP_LOST_RECORDS, .count = index->lost_samples, .detail = "samples"},
-		"the kernel lost %" PRIu64 " of the samples", index->lost_samples);
+	struct perf_output *output = context;
+	struct perf_index *index = output->index;
+	const struct perf_record whole = *record;
+	struct perf_sample sample;
+
+	if (record->type == PERF_FINISHED_ROUND && index->runs.count == 1)
+		return perf_output_until(output, perf_rounds_finish(&index->rounds), error);
+	if (record->type != PERF_SAMPLE)
+		return 0;
+	if (perf_sample_read(&sample, &index->events, record, error))
+		return -1;
+	perf_rounds_note(&index->rounds, sample.origin.time);
+	perf_sample_queue_add(&output->samples, &whole, sample.origin.time);
+	return 0;
 }
 
-static bool holds_nothing(const struct perf_index *index)
+static int write_trace_and_samples(struct perf_output *output, struct error *error)
 {
-	return !index->samples && !index->aux.rings.stored_bytes && !index->announced_bytes &&
-	       !index->features.sections[PERF_FEATURE_BRANCH_LIST].bytes.size;
-}
+	struct perf_index *index = output->index;
+	struct input *input = output->input;
+	const bool has_samples = index->samples && !input->info;
+	const bool in_order = input->every && perf_events_have_times(&index->events);
 
-static void write_sideband(struct perf_index *index, struct input *input)
-{
-	const char *arch = traced_arch(index);
-	const struct perf_machine machine = {.kcore = index->kcore,
-					     .narrow = arch && !strstr(arch, "64") &&
-						       strcmp(arch, "armv8l") != 0,
-					     .order_is_time = index->order_is_time};
-
-	VEC_EACH (unit, &index->aux.units)
-		unit_write(input->out, unit);
-	perf_sideband_write(&index->sideband, &machine, input);
-	perf_symbols_write_files(input->out, &index->binaries);
-	/* kallsyms has some 200,000 names, which every later stage would have to read. */
-	if (index->kernel_sampled ||
-	    (index->aux.described && perf_events_trace_kernel(&index->events)))
-		perf_symbols_write_kallsyms(input->out, &index->binaries);
+	if (!index->features.sections[PERF_FEATURE_BRANCH_LIST].bytes.size)
+		perf_chunks_date(&output->chunker, UINT64_MAX);
+	else if (write_branch_list(index, input, error))
+		return -1;
+	index->rounds = (struct perf_rounds){0};
+	if (has_samples && in_order && read_again(index, order_sample, output, error))
+		return -1;
+	progress_start(&input->progress, index->aux.rings.stored_bytes);
+	if (perf_output_until(output, UINT64_MAX, error))
+		return -1;
+	progress_stop(&input->progress);
+	return has_samples && !in_order
+		       ? read_again(index, perf_sampler_visit, &output->sampler, error)
+		       : 0;
 }
 
 static int write_records(struct perf_index *index, struct input *input, struct error *error)
 {
-	input_begin(input, index->simpleperf ? "simpleperf" : "perf", traced_arch(index),
-		    recorder_pid(index));
-	if (input->selection.time.given && !perf_events_have_times(&index->events))
-		return error_set(error,
-				 "%s: --time cannot apply, as the recording has no times: "
-				 "record with -T",
-				 input->name);
-	if (input->info)
-		perf_describe(index, input);
-	index->order_is_time = date_by_order(index, input);
-	write_sideband(index, input);
-	if (write_trace(index, input, error) ||
-	    (index->samples && !input->info && perf_samples_write(index, input, error)))
-		return -1;
-	report_losses(index, input);
-	if (holds_nothing(index))
-		remark("%s: no trace in the recording, and no samples", input->name);
-	return 0;
+	struct perf_output output = perf_output_new(index, input);
+	int result = perf_output_begin(&output, error);
+
+	if (!result) {
+		if (input->info)
+			perf_describe(index, input);
+		index->order_is_time = date_by_order(index, input);
+		perf_output_sideband(&output, UINT64_MAX);
+		result = write_trace_and_samples(&output, error);
+	}
+	if (!result)
+		perf_output_finish(&output);
+	perf_output_free(&output);
+	return result;
 }
 
 static int split(struct input *input, struct error *error)

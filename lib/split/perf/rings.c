@@ -8,6 +8,8 @@
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
 
 enum { READ_STEP = 1 << 16 };
+/* Memory that is used again costs no page faults. */
+enum { SPARE_BUFFERS = 8 };
 
 struct perf_rings perf_rings_new(void)
 {
@@ -16,8 +18,15 @@ struct perf_rings perf_rings_new(void)
 
 void perf_rings_free(struct perf_rings *rings)
 {
-	TABLE_EACH (struct perf_ring, ring, &rings->table)
+	TABLE_EACH (struct perf_ring, ring, &rings->table) {
+		VEC_EACH (buffer, &ring->buffers)
+			buffer_free(&buffer->memory);
 		VEC_FREE(&ring->buffers);
+	}
+	VEC_EACH (memory, &rings->spare_memory)
+		buffer_free(memory);
+	VEC_FREE(&rings->spare_memory);
+	VEC_FREE(&rings->waiting);
 	table_free(&rings->table);
 	VEC_FREE(&rings->marks);
 	perf_inflater_free(&rings->inflater);
@@ -50,7 +59,7 @@ struct perf_origin perf_rings_read_mark(struct perf_rings *rings, const struct p
 		if (mark.flags & PERF_AUX_OVERWRITE)
 			mark.offset -= mark.size;
 	}
-	VEC_PUSH(&rings->marks, mark);
+	VEC_PUSH(&rings->waiting, mark);
 	return mark.origin;
 }
 
@@ -94,14 +103,13 @@ static int decompress(struct perf_rings *rings, struct file_extent *bytes, struc
 	for (uint64_t done = 0; done < bytes->size && !result; done += READ_STEP) {
 		size_t size = min_u64(bytes->size - done, READ_STEP);
 
-		result = file_read_at(bytes->fd, bytes->name, bytes->offset + done,
-				      buffer_reserve(&in, size), size, error);
+		result = extent_read(bytes, done, buffer_reserve(&in, size), size, error);
 		if (!result)
 			result = spool_step(rings, (struct cursor){.at = in.bytes, .left = size},
 					    &out, error);
 	}
 	*bytes = (struct file_extent){rings->spool, "a temporary file", start,
-				      rings->spool_size - start};
+				      rings->spool_size - start, NULL};
 	if (result > 0 || rings->inflater.in_frame) {
 		rings->undecompressed++;
 		bytes->size = 0;
@@ -109,6 +117,50 @@ static int decompress(struct perf_rings *rings, struct file_extent *bytes, struc
 	buffer_free(&in);
 	buffer_free(&out);
 	return result < 0 ? -1 : 0;
+}
+
+struct perf_ring *perf_rings_add(struct perf_rings *rings, struct perf_ring_key key)
+{
+	bool added;
+	struct perf_ring *ring = table_add(&rings->table, &key, &added);
+
+	if (added)
+		ring->clock = (struct perf_ring_clock){.tracing = PERF_NEVER, .session = -1};
+	return ring;
+}
+
+static struct buffer take_memory(struct perf_rings *rings, struct buffer *memory)
+{
+	const struct buffer taken = *memory;
+
+	*memory = rings->spare_memory.count ? rings->spare_memory.items[--rings->spare_memory.count]
+					    : (struct buffer){0};
+	rings->held_bytes += taken.size;
+	return taken;
+}
+
+void perf_rings_drop_buffer(struct perf_rings *rings, struct perf_buffer *buffer)
+{
+	rings->held_bytes -= buffer->memory.size;
+	if (buffer->memory.bytes && rings->spare_memory.count < SPARE_BUFFERS)
+		VEC_PUSH(&rings->spare_memory, buffer->memory);
+	else
+		buffer_free(&buffer->memory);
+}
+
+void perf_rings_forget(struct perf_rings *rings)
+{
+	TABLE_EACH (struct perf_ring, ring, &rings->table) {
+		size_t kept = 0;
+
+		VEC_EACH (buffer, &ring->buffers) {
+			if (buffer->offset + buffer->bytes.size <= ring->claimed_end)
+				perf_rings_drop_buffer(rings, buffer);
+			else
+				ring->buffers.items[kept++] = *buffer;
+		}
+		ring->buffers.count = kept;
+	}
 }
 
 int perf_rings_read_buffer(struct perf_rings *rings, struct perf_record *record,
@@ -122,8 +174,7 @@ int perf_rings_read_buffer(struct perf_rings *rings, struct perf_record *record,
 
 	if (!fields)
 		return 0;
-	if (file_read_at(buffer.bytes.fd, buffer.bytes.name, buffer.bytes.offset, magic,
-			 min_u64(buffer.bytes.size, sizeof magic), error) ||
+	if (extent_read(&buffer.bytes, 0, magic, min_u64(buffer.bytes.size, sizeof magic), error) ||
 	    (memcmp(magic, ZSTD_MAGIC, sizeof magic) == 0 &&
 	     decompress(rings, &buffer.bytes, error)))
 		return -1;
@@ -134,9 +185,16 @@ int perf_rings_read_buffer(struct perf_rings *rings, struct perf_record *record,
 		key.cpu = (int32_t)load_u32(fields + 32);
 	else
 		key.tid = (int32_t)load_u32(fields + 28);
-	ring = table_add(&rings->table, &key, NULL);
-	if (buffer.bytes.size)
-		VEC_PUSH(&ring->buffers, buffer);
+	ring = perf_rings_add(rings, key);
+	rings->stored_rings += !ring->stored;
+	ring->stored = true;
+	if (!buffer.bytes.size)
+		return 0;
+	if (buffer.bytes.memory)
+		buffer.memory = take_memory(rings, record->memory);
+	buffer.order = rings->stored_bytes;
+	VEC_PUSH(&ring->buffers, buffer);
+	ring->stored_end = max_u64(ring->stored_end, buffer.offset + buffer.bytes.size);
 	rings->stored_bytes += buffer.bytes.size;
 	return 0;
 }
@@ -147,7 +205,16 @@ uint64_t perf_rings_first_order(const struct perf_rings *rings)
 
 	VEC_EACH (mark, &rings->marks)
 		first = min_u64(first, mark->order);
+	VEC_EACH (mark, &rings->waiting)
+		first = min_u64(first, mark->order);
 	return first;
+}
+
+bool perf_rings_are_per_cpu(const struct perf_rings *rings)
+{
+	const struct perf_ring *first = rings->table.entries;
+
+	return rings->table.count && first->key.cpu >= 0;
 }
 
 bool perf_rings_are_ordered(const struct perf_rings *rings)

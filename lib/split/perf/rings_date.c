@@ -2,22 +2,17 @@
  *
  * An AUX record with bytes drains the sink, so a chunk is later than its ring's previous one. An
  * ITRACE_START since then shows that the tracer was off until that time. But a sink that makes
- * frames may be shared, and hold what any other CPU traced since its own last drain. */
+ * frames may be shared, and hold what any other CPU traced since its own last drain.
+ *
+ * Whether a tracer ran on after a chunk shows only in its ring's next mark. For the last chunk of a
+ * batch that has yet to be read, so the drivers' habit stands in until then: they go on after the
+ * sink filled, and otherwise drain it because the tracer stopped. */
 #include "split/perf/rings.h"
 
 #include "base/number.h"
 
-#define NEVER UINT64_MAX
-
 /* Beyond this many rings the others are not consulted, and bounds are only looser. */
 enum { NEIGHBOUR_LIMIT = 4096 };
-
-struct ring_clock {
-	uint64_t drained; /* the time of the last chunk */
-	uint64_t tracing; /* since when it has trace that is not drained, or NEVER */
-	int32_t session;
-	bool per_cpu;
-};
 
 static int compare_times(const void *left, const void *right)
 {
@@ -31,62 +26,100 @@ static int compare_times(const void *left, const void *right)
 	return a->ring != b->ring ? COMPARE(a->ring, b->ring) : COMPARE(a->offset, b->offset);
 }
 
-/* Notes where a ring makes a chunk without a new start: after a chunk, or from the outset. */
-static void look_ahead(struct perf_rings *rings, struct ring_clock *clocks)
+static struct perf_ring_clock *clock_of(const struct perf_rings *rings, size_t ring)
 {
+	return &((struct perf_ring *)table_at(&rings->table, ring))->clock;
+}
+
+/* Notes where a ring makes a chunk without a new start: after a chunk, or from the outset. */
+static void look_ahead(struct perf_rings *rings, bool is_final)
+{
+	TABLE_EACH (struct perf_ring, ring, &rings->table) {
+		ring->clock.chunk_is_next = false;
+		ring->clock.has_next = is_final;
+	}
 	for (size_t i = rings->marks.count; i--;) {
 		struct perf_mark *mark = &rings->marks.items[i];
-		struct ring_clock *clock = &clocks[mark->ring];
+		struct perf_ring_clock *clock = clock_of(rings, mark->ring);
 
-		mark->runs_on = clock->tracing != NEVER;
-		if (mark->starts)
-			clock->tracing = NEVER;
-		else if (mark->size)
-			clock->tracing = 0;
-	}
-}
-
-static uint64_t earliest_time(const struct perf_mark *mark, const struct ring_clock *clocks,
-			      size_t count)
-{
-	const struct ring_clock *own = &clocks[mark->ring];
-	uint64_t earliest = own->tracing;
-
-	if (own->per_cpu && !(mark->flags & PERF_AUX_UNFRAMED)) {
-		if (count > NEIGHBOUR_LIMIT)
-			return own->drained;
-		for (size_t i = 0; i < count && earliest > own->drained; i++)
-			earliest = min_u64(earliest, clocks[i].tracing);
-	}
-	return min_u64(max_u64(earliest, own->drained), mark->origin.time);
-}
-
-void perf_rings_date(struct perf_rings *rings)
-{
-	size_t count = rings->table.count;
-	struct ring_clock *clocks = must_calloc(count + 1, sizeof *clocks);
-	int32_t sessions = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		const struct perf_ring *ring = table_at(&rings->table, i);
-
-		clocks[i] = (struct ring_clock){0, NEVER, -1, ring->key.cpu >= 0};
-	}
-	VEC_SORT(&rings->marks, compare_times);
-	look_ahead(rings, clocks);
-	VEC_EACH (mark, &rings->marks) {
-		struct ring_clock *clock = &clocks[mark->ring];
-
-		if (mark->starts) {
-			clock->session = sessions;
-			sessions += sessions < INT32_MAX;
-			clock->tracing = min_u64(clock->tracing, mark->origin.time);
-		} else if (mark->size) {
-			mark->session = clock->session;
-			mark->start_time = earliest_time(mark, clocks, count);
-			clock->drained = mark->origin.time;
-			clock->tracing = mark->runs_on ? mark->origin.time : NEVER;
+		mark->runs_on = clock->chunk_is_next;
+		mark->is_last = !clock->has_next;
+		if (mark->starts || mark->size) {
+			clock->chunk_is_next = !mark->starts;
+			clock->has_next = true;
 		}
 	}
-	free(clocks);
+	TABLE_EACH (struct perf_ring, ring, &rings->table)
+		if (ring->clock.has_next && !ring->clock.started)
+			ring->clock.tracing =
+				ring->clock.chunk_is_next ? ring->clock.drained : PERF_NEVER;
+}
+
+static uint64_t earliest_time(const struct perf_rings *rings, const struct perf_mark *mark)
+{
+	const struct perf_ring *own = table_at(&rings->table, mark->ring);
+	const size_t count = rings->table.count;
+	uint64_t earliest = own->clock.tracing;
+
+	if (own->key.cpu >= 0 && !(mark->flags & PERF_AUX_UNFRAMED)) {
+		if (count > NEIGHBOUR_LIMIT)
+			return min_u64(own->clock.drained, mark->origin.time);
+		for (size_t i = 0; i < count && earliest > own->clock.drained; i++)
+			earliest = min_u64(earliest, clock_of(rings, i)->tracing);
+	}
+	return min_u64(max_u64(earliest, own->clock.drained), mark->origin.time);
+}
+
+static void date_chunk(const struct perf_rings *rings, struct perf_mark *mark)
+{
+	struct perf_ring_clock *clock = clock_of(rings, mark->ring);
+	const bool filled = mark->flags & PERF_AUX_LOSSES;
+
+	if (mark->is_last)
+		mark->runs_on = filled || !(clock->started || clock->filled);
+	mark->session = clock->session;
+	mark->start_time = earliest_time(rings, mark);
+	clock->drained = mark->origin.time;
+	clock->tracing = mark->runs_on ? mark->origin.time : PERF_NEVER;
+	clock->started = false;
+	clock->filled = filled;
+}
+
+/* Tells each chunk how early those after it can start. After the very last there is no telling. */
+static void find_next_starts(struct perf_rings *rings, uint64_t until)
+{
+	uint64_t earliest = until;
+
+	TABLE_EACH (struct perf_ring, ring, &rings->table)
+		if (until != UINT64_MAX)
+			earliest = min_u64(earliest, ring->clock.tracing);
+	VEC_EACH (mark, &rings->waiting)
+		earliest = min_u64(earliest, mark->origin.time);
+	rings->next_start_time = earliest;
+	for (size_t i = rings->marks.count; i--;) {
+		struct perf_mark *mark = &rings->marks.items[i];
+
+		mark->next_start_time = earliest == UINT64_MAX ? 0 : earliest;
+		if (mark->size)
+			earliest = min_u64(earliest, mark->start_time);
+	}
+}
+
+void perf_rings_date(struct perf_rings *rings, uint64_t until)
+{
+	VEC_SORT(&rings->marks, compare_times);
+	look_ahead(rings, until == UINT64_MAX);
+	VEC_EACH (mark, &rings->marks) {
+		struct perf_ring_clock *clock = clock_of(rings, mark->ring);
+
+		if (mark->starts) {
+			clock->session = rings->sessions;
+			rings->sessions += rings->sessions < INT32_MAX;
+			clock->tracing = min_u64(clock->tracing, mark->origin.time);
+			clock->started = true;
+		} else if (mark->size) {
+			date_chunk(rings, mark);
+		}
+	}
+	find_next_starts(rings, until);
 }

@@ -1,30 +1,71 @@
-/* Pairs AUX records with the buffers that hold their bytes. */
+/* Pairs AUX records with the buffers that hold their bytes.
+ *
+ * Two writers describe one ring. The kernel adds an AUX record whenever it drains the sink: "these
+ * bytes are one chunk", which decodes on its own. The recorder copies out whatever is new, whenever
+ * it wakes, as an AUXTRACE record: a buffer. Both count offsets in all the bytes that ever went
+ * through the ring, and that is all they share. A buffer may hold many chunks, a chunk may straddle
+ * buffers, and either record may come first, or be lost:
+ *
+ *   chunks    |--1--|---2---|  |-3-|-----4-----|
+ *   buffers   |-------A------|pad|   |----B----|--C--|
+ *
+ * So for a batch of marks (a file's are one batch; a pipe has one for each round):
+ *   1. each mark finds its ring, by CPU or by thread;
+ *   2. each ring's buffers are sorted and made disjoint, since padding and snapshots overlap;
+ *   3. its chunks are sorted and made disjoint, so that no byte is counted twice;
+ *   4. stored bytes that no chunk claims (C) are counted as lost. chunks.c counts the reverse (3).
+ * A ring that has no AUX record at all makes each of its buffers a chunk. */
 #include "split/perf/rings.h"
 
-#include "base/file.h"
 #include "base/number.h"
 
 /* Buffers are padded to this size, with bytes that belong to no chunk. */
 enum { ALIGNMENT = 8 };
 enum { ETE_IGNORE = 0x70 };
+/* With more marks than this behind it, a chunk's bytes are no longer waited for. */
+enum { WAITING_MARKS_LIMIT = 1 << 16 };
 
-/* `stored` rings came from AUXTRACE records. */
-static uint32_t ring_of(struct perf_rings *rings, size_t stored, const struct perf_origin *origin)
+/* NULL if no buffer or earlier mark has made it yet. */
+static struct perf_ring *find_ring(const struct perf_rings *rings, const struct perf_origin *origin)
 {
 	const struct perf_ring_key of_cpu = {origin->cpu, -1}, of_thread = {-1, origin->tid};
-	const struct perf_ring *first = stored ? rings->table.entries : NULL;
-	const struct perf_ring *ring = origin->cpu >= 0 ? table_find(&rings->table, &of_cpu) : NULL;
-	bool per_cpu = first ? first->key.cpu >= 0 : origin->cpu >= 0;
+	struct perf_ring *first = rings->table.entries;
+	struct perf_ring *ring = origin->cpu >= 0 ? table_find(&rings->table, &of_cpu) : NULL;
 
 	if (!ring)
 		ring = table_find(&rings->table, &of_thread);
 	/* A sole ring is the one, unless both sides name an owner. */
-	if (!ring && stored == 1 &&
-	    (per_cpu ? origin->cpu < 0 : origin->tid < 0 || first->key.tid < 0))
+	if (!ring && rings->stored_rings == 1 &&
+	    (first->key.cpu >= 0 ? origin->cpu < 0 : origin->tid < 0 || first->key.tid < 0))
 		ring = first;
-	if (!ring)
-		ring = table_add(&rings->table, per_cpu ? &of_cpu : &of_thread, NULL);
-	return (uint32_t)table_index(&rings->table, ring);
+	return ring;
+}
+
+static struct perf_ring *ring_of(struct perf_rings *rings, const struct perf_origin *origin)
+{
+	const struct perf_ring_key of_cpu = {origin->cpu, -1}, of_thread = {-1, origin->tid};
+	const bool per_cpu = rings->stored_rings ? perf_rings_are_per_cpu(rings) : origin->cpu >= 0;
+	struct perf_ring *ring = find_ring(rings, origin);
+
+	return ring ? ring : perf_rings_add(rings, per_cpu ? of_cpu : of_thread);
+}
+
+/* The recorder reads a ring's records and then its bytes, so those may be a round behind. Bytes
+ * that a later buffer has passed over will never come. */
+uint64_t perf_rings_stored_until(const struct perf_rings *rings, uint64_t until)
+{
+	if (rings->waiting.count > WAITING_MARKS_LIMIT)
+		return until;
+	VEC_EACH (mark, &rings->waiting) {
+		const struct perf_ring *ring;
+
+		if (!mark->size || mark->origin.time > until)
+			continue;
+		ring = find_ring(rings, &mark->origin);
+		if (!ring || ring->stored_end < mark->offset + mark->size)
+			until = mark->origin.time - (mark->origin.time > 0);
+	}
+	return until;
 }
 
 static int compare_buffers(const void *left, const void *right)
@@ -32,12 +73,11 @@ static int compare_buffers(const void *left, const void *right)
 	const struct perf_buffer *a = left;
 	const struct perf_buffer *b = right;
 
-	return a->offset != b->offset ? COMPARE(a->offset, b->offset)
-				      : COMPARE(a->bytes.offset, b->bytes.offset);
+	return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->order, b->order);
 }
 
 /* Padding and repeated snapshots overlap the next buffer, whose bytes are then the right ones. */
-static void separate_buffers(struct perf_ring *ring)
+static void separate_buffers(struct perf_rings *rings, struct perf_ring *ring)
 {
 	size_t kept = 0;
 
@@ -45,11 +85,14 @@ static void separate_buffers(struct perf_ring *ring)
 	VEC_EACH (buffer, &ring->buffers) {
 		struct perf_buffer *last = kept ? &ring->buffers.items[kept - 1] : NULL;
 
-		if (last && buffer->offset + buffer->bytes.size < last->offset + last->bytes.size)
+		if (last && buffer->offset + buffer->bytes.size < last->offset + last->bytes.size) {
+			perf_rings_drop_buffer(rings, buffer);
 			continue;
+		}
 		if (last)
 			last->bytes.size = min_u64(last->bytes.size, buffer->offset - last->offset);
-		kept -= last && !last->bytes.size;
+		if (last && !last->bytes.size)
+			perf_rings_drop_buffer(rings, &ring->buffers.items[--kept]);
 		ring->buffers.items[kept++] = *buffer;
 	}
 	ring->buffers.count = kept;
@@ -61,8 +104,7 @@ static int guess_flags(const struct file_extent *bytes, uint64_t *flags, struct 
 	static const uint8_t sync[12] = {[11] = 0x80};
 	uint8_t head[sizeof sync] = {0};
 
-	if (file_read_at(bytes->fd, bytes->name, bytes->offset, head,
-			 min_u64(bytes->size, sizeof head), error))
+	if (extent_read(bytes, 0, head, min_u64(bytes->size, sizeof head), error))
 		return -1;
 	*flags = memcmp(head, sync, sizeof sync) == 0 ? PERF_AUX_UNFRAMED : 0;
 	return 0;
@@ -116,7 +158,7 @@ static int skip_padding(struct file_extent *bytes, struct error *error)
 		size_t size = min_u64(bytes->size, sizeof block);
 		size_t at = 0;
 
-		if (file_read_at(bytes->fd, bytes->name, bytes->offset, block, size, error))
+		if (extent_read(bytes, 0, block, size, error))
 			return -1;
 		while (at < size && (!block[at] || block[at] == ETE_IGNORE))
 			at++;
@@ -162,49 +204,81 @@ static bool trim_overlap(struct perf_mark *last, struct perf_mark *next)
 	return !(next->flags & PERF_AUX_OVERWRITE);
 }
 
+/* An earlier batch has had the bytes up to `end`. */
+static bool trim_front(struct perf_mark *mark, uint64_t end)
+{
+	const uint64_t shared = min_u64(mark->size, end - mark->offset);
+
+	mark->offset += shared;
+	mark->size -= shared;
+	return !(mark->flags & PERF_AUX_OVERWRITE);
+}
+
 /* No byte may be counted twice, and none left out without a word. */
-static int separate_chunks(struct perf_rings *rings, struct error *error)
+static int separate_chunks(struct perf_rings *rings, bool is_final, struct error *error)
 {
 	struct perf_mark *mark = rings->marks.items;
 	size_t left = rings->marks.count;
 
 	TABLE_EACH (struct perf_ring, ring, &rings->table) {
+		const uint64_t written_end = ring->claimed_end;
 		struct perf_mark *last = NULL;
-		uint64_t end = 0;
 
 		for (; left && mark->ring == table_index(&rings->table, ring); mark++, left--) {
+			if (mark->size && mark->offset < written_end)
+				rings->overlaps += trim_front(mark, written_end);
 			if (!mark->size)
 				continue;
-			if (last && mark->offset < end)
+			if (last && mark->offset < ring->claimed_end)
 				rings->overlaps += trim_overlap(last, mark);
-			if (count_unannounced(rings, ring, end, mark->offset, error))
+			if (count_unannounced(rings, ring, ring->claimed_end, mark->offset, error))
 				return -1;
 			last = mark;
-			end = mark->offset + mark->size;
+			ring->claimed_end = mark->offset + mark->size;
 		}
-		if (count_unannounced(rings, ring, end, UINT64_MAX, error))
+		if (is_final &&
+		    count_unannounced(rings, ring, ring->claimed_end, UINT64_MAX, error))
 			return -1;
 	}
 	return 0;
 }
 
-int perf_rings_pair(struct perf_rings *rings, bool snapshot, struct error *error)
+/* Only a buffer tells whether rings go by CPU or by thread, so all marks wait for the first. */
+static void take_batch(struct perf_rings *rings, uint64_t until)
 {
-	size_t stored = rings->table.count;
+	size_t kept = 0;
 
-	VEC_EACH (mark, &rings->marks) {
+	rings->marks.count = 0;
+	if (!rings->stored_rings && until != UINT64_MAX)
+		return;
+	VEC_EACH (mark, &rings->waiting) {
 		struct perf_ring *ring;
 
-		mark->ring = ring_of(rings, stored, &mark->origin);
-		ring = table_at(&rings->table, mark->ring);
+		if (mark->origin.time > until) {
+			rings->waiting.items[kept++] = *mark;
+			continue;
+		}
+		ring = ring_of(rings, &mark->origin);
 		ring->announced |= !mark->starts;
+		mark->ring = (uint32_t)table_index(&rings->table, ring);
+		VEC_PUSH(&rings->marks, *mark);
 	}
+	rings->waiting.count = kept;
+	if (until == UINT64_MAX)
+		VEC_FREE(&rings->waiting);
+}
+
+int perf_rings_pair(struct perf_rings *rings, bool snapshot, uint64_t until, struct error *error)
+{
+	const bool is_final = until == UINT64_MAX;
+
+	take_batch(rings, until);
 	TABLE_EACH (struct perf_ring, ring, &rings->table) {
 		if (ring->announced || snapshot)
-			separate_buffers(ring);
-		if (!ring->announced && announce_buffers(rings, ring, error))
+			separate_buffers(rings, ring);
+		if (!ring->announced && is_final && announce_buffers(rings, ring, error))
 			return -1;
 	}
 	VEC_SORT(&rings->marks, compare_places);
-	return separate_chunks(rings, error);
+	return separate_chunks(rings, is_final, error);
 }

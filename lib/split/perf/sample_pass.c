@@ -3,15 +3,9 @@
 #include "split/perf/gaps.h"
 #include "split/perf/sample.h"
 
-struct sampler {
-	const struct perf_index *index;
-	struct input *input;
-	uint64_t order, written, of_guests;
-};
-
-static int write_sample(void *context, struct perf_record *record, struct error *error)
+int perf_sampler_visit(void *context, struct perf_record *record, struct error *error)
 {
-	struct sampler *sampler = context;
+	struct perf_sampler *sampler = context;
 	const struct selection *selection = &sampler->input->selection;
 	struct perf_origin *origin;
 	struct perf_sample sample;
@@ -38,7 +32,7 @@ static int write_sample(void *context, struct perf_record *record, struct error 
 	return 0;
 }
 
-static void remark_on_events(const struct sampler *sampler)
+static void remark_on_events(const struct perf_sampler *sampler)
 {
 	bool filtered = false, not_unwound = false, no_cpus = false;
 	const char *name = sampler->input->name;
@@ -61,21 +55,18 @@ static void remark_on_events(const struct sampler *sampler)
 		       name);
 }
 
-int perf_samples_write(const struct perf_index *index, struct input *input, struct error *error)
+void perf_sampler_flush(struct perf_sampler *sampler)
 {
-	struct sampler sampler = {.index = index, .input = input};
+	(void)sampler;
+}
 
-	VEC_EACH (indexed, &index->runs) {
-		struct perf_run run = *indexed;
-
-		if (perf_scan(&run, write_sample, &sampler, error))
-			return -1;
-	}
-	input_total(input, "samples", sampler.written);
-	remark_on_events(&sampler);
-	perf_gap_with_remark(input,
-			     (struct gap){GAP_UNSUPPORTED, .count = sampler.of_guests,
+void perf_sampler_report(struct perf_sampler *sampler)
+{
+	perf_sampler_flush(sampler);
+	input_total(sampler->input, "samples", sampler->written);
+	remark_on_events(sampler);
+	perf_gap_with_remark(sampler->input,
+			     (struct gap){GAP_UNSUPPORTED, .count = sampler->of_guests,
 					  .detail = "samples of virtual machines"},
 			     "samples of virtual machines are left out");
-	return 0;
 }

@@ -1,10 +1,23 @@
-/* The second pass over a perf.data, so that memory does not follow the samples. */
+/* Writes the samples of a perf.data that the input's selection keeps. */
 #ifndef SPLIT_PERF_SAMPLE_PASS_H
 #define SPLIT_PERF_SAMPLE_PASS_H
 
 #include "split/perf/index.h"
 
-/* Writes the samples that the input's selection keeps. */
-int perf_samples_write(const struct perf_index *index, struct input *input, struct error *error);
+/* Set the first two and zero the rest. */
+struct perf_sampler {
+	const struct perf_index *index;
+	struct input *input;
+	uint64_t order, written, of_guests;
+};
+
+/* Takes any record, and writes a sample. The context is the sampler. */
+perf_visit perf_sampler_visit;
+
+/* Writes what it holds, before a round or window record. */
+void perf_sampler_flush(struct perf_sampler *sampler);
+
+/* After the last sample: the total, and what was left out. */
+void perf_sampler_report(struct perf_sampler *sampler);
 
 #endif

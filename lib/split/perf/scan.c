@@ -9,8 +9,9 @@
 /* The largest record, in MiB. Only simpleperf's copy of kallsyms comes near a tenth of it. */
 enum { RECORD_LIMIT = 128 };
 enum { READ_MIN = 1 << 12, READ_MAX = 1 << 18, TEXT_LIMIT = 1 << 16 };
-/* How a step ended, unless it failed: with a record, in the middle of one, or at something else. */
-enum { WHOLE, CUT, GARBLED };
+/* How a step ended, unless it failed: with a record, after the last, in the middle of one, or at
+ * something else. */
+enum { WHOLE, ENDED, CUT, GARBLED };
 
 struct scan {
 	struct perf_run *run;
@@ -19,7 +20,7 @@ struct scan {
 	struct buffer window;
 	uint64_t window_at;
 	struct perf_inflater inflater;
-	struct buffer inflated, pieces;
+	struct buffer inflated, pieces, payload;
 };
 
 int perf_fail_at(const struct file_extent *place, struct error *error)
@@ -33,7 +34,7 @@ static uint64_t end_of(const struct file_extent *extent)
 }
 
 /* Reads little after a jump over trace, and more and more while records are adjacent. */
-static const uint8_t *fetch(struct scan *scan, uint64_t at, size_t size, struct error *error)
+static const uint8_t *fetch_file(struct scan *scan, uint64_t at, size_t size, struct error *error)
 {
 	const struct file_extent *bytes = &scan->run->bytes;
 	struct buffer *window = &scan->window;
@@ -52,6 +53,18 @@ static const uint8_t *fetch(struct scan *scan, uint64_t at, size_t size, struct 
 		window->size = wanted;
 	}
 	return window->bytes + (at - scan->window_at);
+}
+
+/* Gives what there is of `size` bytes at `at`. */
+static int fetch(struct scan *scan, uint64_t at, size_t size, struct cursor *bytes,
+		 struct error *error)
+{
+	const struct perf_run *run = scan->run;
+
+	if (run->pipe)
+		return input_pipe_fetch(run->pipe, at, size, bytes, error);
+	*bytes = (struct cursor){.left = min_u64(size, end_of(&run->bytes) - at)};
+	return bytes->left && !(bytes->at = fetch_file(scan, at, bytes->left, error)) ? -1 : 0;
 }
 
 /* Returns the record's size, or 0 with an error if that cannot be right. */
@@ -160,6 +173,8 @@ static int decompress(struct scan *scan, const struct perf_record *outer, struct
 			return error_set(error, "damaged: a payload longer than its record");
 		payload.left = size;
 	}
+	if (scan->run->pipe)
+		perf_inflater_allow(&scan->inflater, payload.left);
 	while ((result = perf_inflate(&scan->inflater, &payload, &scan->inflated, error)) > 0)
 		if (deliver_inflated(scan, &outer->place, error))
 			return error_prefix(error, "in compressed data");
@@ -182,33 +197,54 @@ static int cut_short(struct error *error, const char *what)
 	return CUT;
 }
 
+/* Finds what there is of the payload. A pipe's is read now, unless it is only being looked at. */
+static int find_payload(struct scan *scan, struct perf_record *record, uint64_t announced,
+			struct error *error)
+{
+	const struct perf_run *run = scan->run;
+	const uint64_t at = end_of(&record->place);
+
+	record->payload = (struct file_extent){run->bytes.fd, run->bytes.name, at, announced, NULL};
+	if (!run->pipe) {
+		record->payload.size = min_u64(announced, end_of(&run->bytes) - at);
+	} else if (announced && !run->pipe->keeps) {
+		if (input_pipe_take(run->pipe, at,
+				    min_u64(announced, (uint64_t)PERF_WAITING_LIMIT << 20),
+				    &scan->payload, error))
+			return -1;
+		record->memory = &scan->payload;
+		record->payload = (struct file_extent){-1, run->bytes.name, 0, scan->payload.size,
+						       scan->payload.bytes};
+	}
+	return 0;
+}
+
 /* Visits the record at run->end and moves that on. For CUT and GARBLED the error has no place. */
 static int step(struct scan *scan, struct error *error)
 {
 	struct perf_run *run = scan->run;
-	struct perf_record record = {.place = run->bytes, .payload = run->bytes};
-	uint64_t left = end_of(&run->bytes) - run->end;
-	const uint8_t *bytes;
+	struct perf_record record = {.place = run->bytes};
+	struct cursor bytes;
 	uint64_t announced;
 	size_t size;
 
-	if (left < PERF_HEADER_SIZE)
-		return cut_short(error, "a record header");
-	if (!(bytes = fetch(scan, run->end, PERF_HEADER_SIZE, error)))
+	if (fetch(scan, run->end, PERF_HEADER_SIZE, &bytes, error))
 		return -1;
+	if (bytes.left < PERF_HEADER_SIZE)
+		return bytes.left ? cut_short(error, "a record header") : ENDED;
 	/* A crash can leave zeros where the last blocks were never written. */
-	if (!(size = read_header(bytes, &record, error)))
-		return load_u64(bytes) ? GARBLED : CUT;
-	if (size > left)
-		return cut_short(error, "a record");
-	if (!(bytes = fetch(scan, run->end, size, error)))
+	if (!(size = read_header(bytes.at, &record, error)))
+		return load_u64(bytes.at) ? GARBLED : CUT;
+	if (fetch(scan, run->end, size, &bytes, error))
 		return -1;
-	record.body = body_of(bytes, size);
+	if (bytes.left < size)
+		return cut_short(error, "a record");
+	record.body = body_of(bytes.at, size);
 	record.place.offset = run->end;
 	record.place.size = size;
 	announced = payload_size(&record);
-	record.payload.offset = run->end + size;
-	record.payload.size = min_u64(announced, left - size);
+	if (find_payload(scan, &record, announced, error))
+		return -1;
 	if (announced > record.payload.size && run->layout == PERF_LAYOUT_FILE)
 		return cut_short(error, "a record's payload");
 	if (deliver(scan, &record, error) ||
@@ -216,7 +252,7 @@ static int step(struct scan *scan, struct error *error)
 	     decompress(scan, &record, error)))
 		return perf_fail_at(&record.place, error);
 	run->cut = announced > record.payload.size;
-	run->end = end_of(&record.payload);
+	run->end = add_saturating(end_of(&record.place), record.payload.size);
 	return WHOLE;
 }
 
@@ -228,16 +264,27 @@ static bool is_text(uint8_t byte)
 /* `perf record -o - 2>&1` leaves lines of text after the records. */
 static bool only_text_is_left(struct scan *scan)
 {
-	uint64_t left = end_of(&scan->run->bytes) - scan->run->end;
 	struct error ignored;
-	const uint8_t *bytes;
+	struct cursor rest;
 
-	if (left < PERF_HEADER_SIZE || left > TEXT_LIMIT ||
-	    !(bytes = fetch(scan, scan->run->end, left, &ignored)))
+	if (fetch(scan, scan->run->end, TEXT_LIMIT + 1, &rest, &ignored) ||
+	    rest.left < PERF_HEADER_SIZE || rest.left > TEXT_LIMIT)
 		return false;
-	while (left && is_text(bytes[left - 1]))
-		left--;
-	return !left;
+	while (rest.left && is_text(rest.at[rest.left - 1]))
+		rest.left--;
+	return !rest.left;
+}
+
+/* Whatever follows the records is lost, and its size is to be told. */
+static int measure_pipe(struct perf_run *run, struct error *error)
+{
+	struct cursor rest;
+
+	while (!run->pipe->ended)
+		if (input_pipe_fetch(run->pipe, run->pipe->size, 1, &rest, error))
+			return -1;
+	run->bytes.size = run->pipe->size - run->bytes.offset;
+	return 0;
 }
 
 static int finish(struct scan *scan, int result, struct error *error)
@@ -246,10 +293,10 @@ static int finish(struct scan *scan, int result, struct error *error)
 	struct file_extent place = {.name = run->bytes.name, .offset = run->end};
 	bool incomplete = scan->inflated.size || scan->pieces.size;
 
-	if (result == WHOLE && incomplete)
+	if (result == ENDED && incomplete)
 		result = cut_short(error, "a compressed or split record");
 	if (result != CUT && result != GARBLED)
-		return result;
+		return result < 0 ? -1 : 0;
 	if (run->layout == PERF_LAYOUT_FILE)
 		return perf_fail_at(&place, error);
 	run->text_follows = only_text_is_left(scan);
@@ -270,7 +317,7 @@ int perf_scan(struct perf_run *run, perf_visit *visit, void *context, struct err
 
 	run->end = run->bytes.offset;
 	progress_start(run->progress, run->bytes.size);
-	while (result == WHOLE && run->end < end_of(&run->bytes)) {
+	while (result == WHOLE) {
 		uint64_t start = run->end;
 
 		result = step(&scan, error);
@@ -278,7 +325,10 @@ int perf_scan(struct perf_run *run, perf_visit *visit, void *context, struct err
 	}
 	progress_stop(run->progress);
 	result = finish(&scan, result, error);
+	if (!result && run->pipe && !run->pipe->keeps)
+		result = measure_pipe(run, error);
 	buffer_free(&scan.window);
+	buffer_free(&scan.payload);
 	buffer_free(&scan.inflated);
 	buffer_free(&scan.pieces);
 	perf_inflater_free(&scan.inflater);

@@ -6,6 +6,9 @@
 #include "split/input/input.h"
 #include "split/perf/format.h"
 
+/* The most of a pipe that may wait in memory for the end of a round, in MiB. */
+enum { PERF_WAITING_LIMIT = 4096 };
+
 struct perf_record {
 	uint32_t type;
 	uint16_t misc;
@@ -13,6 +16,7 @@ struct perf_record {
 	struct cursor body;	    /* after the header; valid during the visit */
 	struct file_extent place;   /* in the file; of the outer record, if it was inside one */
 	struct file_extent payload; /* the bytes that follow an AUXTRACE record */
+	struct buffer *memory; /* of a pipe's payload, which the visitor may swap for another */
 };
 
 /* Only a finished file says where its records end. */
@@ -24,6 +28,7 @@ enum perf_layout {
 
 struct perf_run {
 	struct file_extent bytes;
+	struct input_pipe *pipe; /* if not NULL the bytes are its own, and their size is a result */
 	struct progress *progress;
 	enum perf_layout layout;
 

@@ -45,15 +45,22 @@ struct perf_sideband {
 	struct perf_binaries *binaries;
 	struct perf_threads threads;
 	struct arena pokes;
+	size_t names_kept; /* by the last perf_sideband_forget() */
 };
 
 struct perf_sideband perf_sideband_new(struct perf_binaries *binaries);
 void perf_sideband_free(struct perf_sideband *sideband);
 
 /* Takes an MMAP, MMAP2, KSYMBOL, TEXT_POKE, COMM, FORK, EXIT or SWITCH record.
- * `order` is its number in the file. */
-void perf_sideband_read(struct perf_sideband *sideband, const struct perf_events *events,
-			struct perf_record *record, uint64_t order);
+ * `order` is its number in the file. Returns its time. */
+uint64_t perf_sideband_read(struct perf_sideband *sideband, const struct perf_events *events,
+			    struct perf_record *record, uint64_t order);
+
+/* True for a map, poke, fork or exec. */
+bool perf_change_is_of_code(const struct perf_change *change);
+
+/* Frees the names and bytes of the changes that were written, once there are enough. */
+void perf_sideband_forget(struct perf_sideband *sideband);
 
 /* The one process called perf that was running from the start, or -1. */
 int32_t perf_sideband_find_perf(const struct perf_sideband *sideband);
@@ -67,7 +74,8 @@ struct perf_machine {
 	bool order_is_time;
 };
 
+/* Writes and drops the changes up to a time. */
 void perf_sideband_write(struct perf_sideband *sideband, const struct perf_machine *machine,
-			 struct input *input);
+			 uint64_t until, struct input *input);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/number.h"
 
 enum { PROTECTION_EXECUTE = 4, PROTECTION_JIT = 0x4000, KSYMBOL_REMOVED = 1 };
+enum { FEW_NAMES = 1024 };
 
 struct perf_sideband perf_sideband_new(struct perf_binaries *binaries)
 {
@@ -148,8 +149,8 @@ static bool read_change(struct perf_sideband *sideband, struct perf_change *chan
 	}
 }
 
-void perf_sideband_read(struct perf_sideband *sideband, const struct perf_events *events,
-			struct perf_record *record, uint64_t order)
+uint64_t perf_sideband_read(struct perf_sideband *sideband, const struct perf_events *events,
+			    struct perf_record *record, uint64_t order)
 {
 	struct perf_change change = {.order = order};
 	bool kept = read_change(sideband, &change, record);
@@ -161,6 +162,57 @@ void perf_sideband_read(struct perf_sideband *sideband, const struct perf_events
 	perf_threads_mention(&sideband->threads, origin.pid, origin.tid, origin.time, false);
 	if (kept)
 		VEC_PUSH(&sideband->changes, change);
+	return origin.time;
+}
+
+bool perf_change_is_of_code(const struct perf_change *change)
+{
+	if (change->kind == PERF_CHANGE_FORK)
+		return change->pid != change->parent.pid && !change->synthetic;
+	return change->kind != PERF_CHANGE_COMM && change->kind != PERF_CHANGE_EXIT &&
+	       !change->data;
+}
+
+static void keep_name(struct names *kept, const struct names *old, uint32_t *name)
+{
+	*name = names_intern(kept, names_text(old, *name));
+}
+
+/* Numbers the names again, with only those that a waiting change or a known binary has. */
+static void forget_names(struct perf_sideband *sideband)
+{
+	struct perf_binaries *binaries = sideband->binaries;
+	struct table table = TABLE_OF(struct perf_binary);
+	struct names kept = {0};
+
+	TABLE_EACH (struct perf_binary, binary, &binaries->table) {
+		keep_name(&kept, &binaries->names, &binary->key);
+		keep_name(&kept, &binaries->names, &binary->build_id);
+		*(struct perf_binary *)table_add(&table, &binary->key, NULL) = *binary;
+	}
+	VEC_EACH (change, &sideband->changes) {
+		keep_name(&kept, &binaries->names, &change->name);
+		if (change->kind < PERF_CHANGE_POKE)
+			keep_name(&kept, &binaries->names, &change->map.build_id);
+	}
+	table_free(&binaries->table);
+	names_free(&binaries->names);
+	binaries->table = table;
+	binaries->names = kept;
+	sideband->names_kept = names_count(&kept);
+}
+
+void perf_sideband_forget(struct perf_sideband *sideband)
+{
+	bool has_pokes = false;
+
+	VEC_EACH (change, &sideband->changes)
+		has_pokes |= change->kind == PERF_CHANGE_POKE;
+	if (!has_pokes)
+		arena_free(&sideband->pokes);
+	if (names_count(&sideband->binaries->names) > 2 * sideband->names_kept + FEW_NAMES)
+		forget_names(sideband);
+	perf_threads_forget(&sideband->threads);
 }
 
 int32_t perf_sideband_find_perf(const struct perf_sideband *sideband)

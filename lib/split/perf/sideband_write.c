@@ -171,25 +171,41 @@ static void write_map(struct perf_binaries *binaries, const struct perf_change *
 		input_mmap(input, &mapping);
 }
 
+static void write_change(struct perf_sideband *sideband, const struct perf_change *change,
+			 const struct perf_machine *machine, struct input *input)
+{
+	if (change->kind == PERF_CHANGE_EXIT)
+		perf_threads_exit(&sideband->threads, change->tid);
+	if (change->kind >= PERF_CHANGE_FORK)
+		write_task(input->out, change,
+			   names_text(&sideband->binaries->names, change->name));
+	else if (change->kind == PERF_CHANGE_POKE)
+		write_poke(input->out, change);
+	else
+		write_map(sideband->binaries, change, machine, input);
+}
+
 void perf_sideband_write(struct perf_sideband *sideband, const struct perf_machine *machine,
-			 struct input *input)
+			 uint64_t until, struct input *input)
 {
 	struct perf_binaries *binaries = sideband->binaries;
+	size_t kept = 0;
 
 	date_late_maps(sideband);
-	perf_threads_complete(&sideband->threads, introduce, sideband);
+	perf_threads_complete(&sideband->threads, until, introduce, sideband);
 	if (machine->order_is_time)
 		VEC_EACH (change, &sideband->changes)
 			change->time = change->order;
 	VEC_SORT(&sideband->changes, compare_changes);
 	VEC_EACH (change, &sideband->changes) {
-		if (change->kind >= PERF_CHANGE_FORK)
-			write_task(input->out, change, names_text(&binaries->names, change->name));
-		else if (change->kind == PERF_CHANGE_POKE)
-			write_poke(input->out, change);
+		if (change->time <= until)
+			write_change(sideband, change, machine, input);
 		else
-			write_map(binaries, change, machine, input);
+			sideband->changes.items[kept++] = *change;
 	}
+	sideband->changes.count = kept;
+	if (until != UINT64_MAX)
+		return;
 	TABLE_EACH (struct perf_binary, binary, &binaries->table)
 		if (binary->several_ids && binary->mapped)
 			remark("%s: %s has several build ids, so its maps cannot be checked; "

@@ -2,14 +2,23 @@
 
 #include "base/number.h"
 
+enum { FEW_THREADS = 1024 };
+
+struct known_thread {
+	int32_t key, pid;
+	bool exited;
+};
+
 struct perf_threads perf_threads_new(void)
 {
-	return (struct perf_threads){TABLE_OF(struct perf_thread)};
+	return (struct perf_threads){TABLE_OF(struct perf_thread),
+				     .known = TABLE_OF(struct known_thread)};
 }
 
 void perf_threads_free(struct perf_threads *threads)
 {
-	table_free(&threads->table);
+	table_free(&threads->mentions);
+	table_free(&threads->known);
 }
 
 void perf_threads_mention(struct perf_threads *threads, int32_t pid, int32_t tid, uint64_t time,
@@ -21,7 +30,7 @@ void perf_threads_mention(struct perf_threads *threads, int32_t pid, int32_t tid
 
 	if (pid <= 0 || tid <= 0)
 		return;
-	thread = table_add(&threads->table, &mention.key, &added);
+	thread = table_add(&threads->mentions, &mention.key, &added);
 	if (added || time < thread->time || (time == thread->time && introduced))
 		*thread = mention;
 }
@@ -36,21 +45,64 @@ static int compare_threads(const void *left, const void *right)
 	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->key.pid, b->key.pid);
 }
 
-void perf_threads_complete(struct perf_threads *threads,
+/* True if the thread needs a task record. */
+static bool learn(struct perf_threads *threads, struct perf_thread *thread)
+{
+	bool is_new;
+	struct known_thread *known = table_add(&threads->known, &thread->key.tid, &is_new);
+	const bool moves = known->pid != thread->key.pid;
+
+	/* The first owner of a tid ran before the record that gave it away. */
+	if (is_new)
+		thread->time = min_u64(thread->time, threads->completed);
+	if (moves || thread->introduced) {
+		threads->exited -= known->exited;
+		*known = (struct known_thread){thread->key.tid, thread->key.pid, false};
+	}
+	return moves && !thread->introduced && (!is_new || thread->key.pid != thread->key.tid);
+}
+
+void perf_threads_complete(struct perf_threads *threads, uint64_t until,
 			   void (*introduce)(void *context, const struct perf_thread *thread),
 			   void *context)
 {
-	int32_t previous_tid = 0;
+	struct table later = TABLE_OF(struct perf_thread);
 
-	table_sort(&threads->table, compare_threads);
-	TABLE_EACH (struct perf_thread, thread, &threads->table) {
-		bool reused = thread->key.tid == previous_tid;
-
-		previous_tid = thread->key.tid;
-		/* The first owner of a tid ran before the record that gave it away. */
-		if (!reused)
-			thread->time = 0;
-		if (!thread->introduced && (reused || thread->key.pid != thread->key.tid))
+	table_sort(&threads->mentions, compare_threads);
+	TABLE_EACH (struct perf_thread, thread, &threads->mentions) {
+		if (thread->time > until)
+			*(struct perf_thread *)table_add(&later, &thread->key, NULL) = *thread;
+		else if (learn(threads, thread))
 			introduce(context, thread);
 	}
+	table_free(&threads->mentions);
+	threads->mentions = later;
+	threads->completed = until;
+}
+
+void perf_threads_exit(struct perf_threads *threads, int32_t tid)
+{
+	struct known_thread *known = table_find(&threads->known, &tid);
+
+	if (!known)
+		return;
+	threads->exited += !known->exited;
+	known->exited = true;
+}
+
+void perf_threads_forget(struct perf_threads *threads)
+{
+	struct table alive = TABLE_OF(struct known_thread);
+
+	if (threads->exited < threads->known.count / 2 + FEW_THREADS)
+		return;
+	TABLE_EACH (struct known_thread, known, &threads->known)
+		if (!known->exited ||
+		    table_find(&threads->mentions, (int32_t[]){known->pid, known->key}))
+			*(struct known_thread *)table_add(&alive, &known->key, NULL) = *known;
+	table_free(&threads->known);
+	threads->known = alive;
+	threads->exited = 0;
+	TABLE_EACH (struct known_thread, known, &alive)
+		threads->exited += known->exited;
 }

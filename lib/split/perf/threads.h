@@ -13,7 +13,10 @@ struct perf_thread {
 };
 
 struct perf_threads {
-	struct table table;
+	struct table mentions; /* struct perf_thread */
+	struct table known;    /* the process that the output has last given each thread */
+	size_t exited;	       /* of those */
+	uint64_t completed;    /* the time of the last perf_threads_complete() */
 };
 
 struct perf_threads perf_threads_new(void);
@@ -23,9 +26,13 @@ void perf_threads_free(struct perf_threads *threads);
 void perf_threads_mention(struct perf_threads *threads, int32_t pid, int32_t tid, uint64_t time,
 			  bool introduced);
 
-/* Calls `introduce` for each thread that needs a task record, with the time for it. */
-void perf_threads_complete(struct perf_threads *threads,
+/* Calls `introduce` for each thread up to a time that needs a task record, with the time for it. */
+void perf_threads_complete(struct perf_threads *threads, uint64_t until,
 			   void (*introduce)(void *context, const struct perf_thread *thread),
 			   void *context);
+
+void perf_threads_exit(struct perf_threads *threads, int32_t tid);
+/* Forgets the threads that have exited, once there are enough. */
+void perf_threads_forget(struct perf_threads *threads);
 
 #endif

@@ -164,7 +164,8 @@ static int write_buffer(struct input *input, struct trace_buffer *buffer, struct
 			return error_prefix(error, "--image");
 	input_begin(input, "buffer", NULL, -1);
 	memory_map_write(memory, 0, input);
-	VEC_PUSH(&buffer->extents, (struct file_extent){input->fd, input->name, 0, input->size});
+	VEC_PUSH(&buffer->extents,
+		 (struct file_extent){input->fd, input->name, 0, input->size, NULL});
 	VEC_EACH (unit, &options.units.list) {
 		unit->pid = memory_map_pid(memory, -1);
 		VEC_PUSH(&buffer->units, *unit);
