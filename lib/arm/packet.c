@@ -294,11 +294,17 @@ static size_t take_zeros(const uint8_t *bytes, size_t size, bool last, struct pa
 	return zeros + 1;
 }
 
+const uint8_t *packet_find_sync(const uint8_t *bytes, size_t size)
+{
+	static const uint8_t sync[SYNC_SIZE] = {[SYNC_ZEROS] = 0x80};
+
+	return memmem(bytes, size, sync, sizeof sync);
+}
+
 static size_t seek_sync(struct parser *parser, const uint8_t *bytes, size_t size, bool last,
 			struct packet *packet)
 {
-	static const uint8_t sync[SYNC_SIZE] = {[SYNC_ZEROS] = 0x80};
-	const uint8_t *found = memmem(bytes, size, sync, sizeof sync);
+	const uint8_t *found = packet_find_sync(bytes, size);
 	size_t skipped =
 		found ? (size_t)(found - bytes) : size - (last ? 0 : min_u64(size, SYNC_ZEROS));
 

@@ -95,6 +95,9 @@ static inline bool header_is_q(uint8_t header)
 size_t parser_next(struct parser *parser, const uint8_t *bytes, size_t size, bool last,
 		   struct packet *packet);
 
+/* The first A-sync, or NULL. */
+const uint8_t *packet_find_sync(const uint8_t *bytes, size_t size);
+
 const char *packet_name(enum packet_kind kind);
 
 #endif

@@ -97,11 +97,14 @@ struct branch_event {
 };
 
 /* For a sink that cares only about calls, indirect branches and leaving some stretch of code, an
- * engine may report branch events in place of ranges and targets. Both functions give that stretch,
- * around the place that comes next, or an empty one if the sink needs elements. */
+ * engine may report branch events in place of ranges and targets. The first two functions give that
+ * stretch, around the place that comes next, or an empty one if the sink needs elements. Of the
+ * timestamps among these the sink gets the last before each event, and it gets no cycle counts. */
 struct fast_path {
 	struct extent (*extent)(void *trace, const struct place *place);
 	struct extent (*on_branch)(void *trace, const struct branch_event *event);
+	/* Instructions that ran since the last event, and led within the extent to `next`. */
+	void (*on_instructions)(void *trace, uint64_t insns, const struct place *next);
 };
 
 /* Gets one unit's bytes in one chunk, a trace stream, between `open` and `close`. Trace streams may

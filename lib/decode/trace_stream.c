@@ -26,8 +26,10 @@ static struct interval sharpened(const struct trace_stream *trace)
 static void apply_selection(struct trace_stream *trace)
 {
 	const struct selection *selection = &trace->decode->selection;
-	struct interval when = selection->time.given ? sharpened(trace) : trace->when;
+	struct interval when = trace->when;
 
+	if (when.from < selection->time.from && selection->time.from <= when.until)
+		when = sharpened(trace);
 	trace->muted = !selection_keeps_task(selection, trace->context.pid, trace->context.tid) ||
 		       !selection_keeps_time(selection, when.from, when.until);
 }
@@ -137,7 +139,8 @@ static void explain_found(const struct trace_stream *trace, struct region *regio
 	}
 }
 
-static void look_up(struct trace_stream *trace, uint64_t address, struct region *region)
+/* False if the time would decide, and is out of date. */
+static bool look_up(struct trace_stream *trace, uint64_t address, struct region *region)
 {
 	struct maps *maps = trace->decode->maps;
 	int32_t tid = trace->unit.pid != NO_TASK ? trace->unit.pid : trace->context.tid;
@@ -148,8 +151,12 @@ static void look_up(struct trace_stream *trace, uint64_t address, struct region 
 	*region = (struct region){0};
 	answer = maps_code(maps, tid, trace->when, address, &region->code, &lasts);
 	if (answer == MAPS_AMBIGUOUS && trace->unit.clock.mult) {
+		if (trace->in_loop)
+			return false;
 		answer = maps_code(maps, tid, sharpened(trace), address, &region->code, &lasts);
-		lasts = (struct interval){UINT64_MAX, 0}; /* ask again at the next timestamp */
+		if (answer != MAPS_FOUND)
+			lasts = (struct interval){UINT64_MAX,
+						  0}; /* ask again at the next timestamp */
 	}
 	trace->regions_last.from = max_u64(trace->regions_last.from, lasts.from);
 	trace->regions_last.until = min_u64(trace->regions_last.until, lasts.until);
@@ -164,6 +171,7 @@ static void look_up(struct trace_stream *trace, uint64_t address, struct region 
 			region->reason = GAP_AMBIGUOUS;
 	}
 	clip(&region->code, address);
+	return true;
 }
 
 struct region *trace_stream_find_region(struct trace_stream *trace, uint64_t address)
@@ -182,8 +190,10 @@ struct region *trace_stream_find_region(struct trace_stream *trace, uint64_t add
 	}
 	if (i == trace->region_count) {
 		pthread_mutex_lock(&trace->decode->lock);
-		look_up(trace, address, &trace->regions[trace->region_count++]);
+		trace->region_count += look_up(trace, address, &trace->regions[i]);
 		pthread_mutex_unlock(&trace->decode->lock);
+		if (i == trace->region_count)
+			return &trace->regions[0];
 	}
 	trace->region_of_page[(address >> TRACE_STREAM_PAGE_BITS) % TRACE_STREAM_PAGES] =
 		(uint8_t)i;
@@ -214,23 +224,45 @@ bool trace_stream_set_context(struct trace_stream *trace, uint64_t position,
 	return switches || guest_changes;
 }
 
-bool trace_stream_timestamp(struct trace_stream *trace, uint64_t position, uint64_t ticks)
+uint64_t trace_stream_steady_until(const struct trace_stream *trace)
+{
+	const struct time_filter *window = &trace->decode->selection.time;
+	uint64_t until = trace->regions_last.until;
+
+	if (window->given && trace->muted && trace->when.from < window->from)
+		until = min_u64(until, window->from - 1);
+	else if (window->given && trace->when.from <= window->until)
+		until = min_u64(until, window->until);
+	return trace->unit.clock.mult && until < trace->when.until ? until : UINT64_MAX;
+}
+
+void trace_stream_pass_timestamp(struct trace_stream *trace, uint64_t position, uint64_t ticks)
 {
 	/* Some hardware writes only zeros. */
 	bool has_time = trace->unit.clock.mult && ticks;
 	uint64_t time = has_time ? unit_time(&trace->unit.clock, ticks) : 0;
-	struct element element = {.kind = ELEMENT_TIMESTAMP,
-				  .position = position,
-				  .timestamp = {ticks, has_time, time}};
-	bool expired;
+	struct element element; /* not zeroed: that would cost more than the rest */
 
+	element.kind = ELEMENT_TIMESTAMP;
+	element.position = position;
+	element.timestamp.ticks = ticks;
+	element.timestamp.has_time = has_time;
+	element.timestamp.time = time;
 	trace_stream_emit(trace, &element);
-	if (!has_time)
-		return false;
 	if (time > trace->when.from && time <= trace->when.until)
 		trace->when.from = time;
-	expired = trace->regions_last.from > trace->when.from ||
-		  trace->regions_last.until < trace->when.until;
+}
+
+bool trace_stream_timestamp(struct trace_stream *trace, uint64_t position, uint64_t ticks)
+{
+	const struct interval *lasts = &trace->regions_last;
+	bool expired;
+
+	trace_stream_pass_timestamp(trace, position, ticks);
+	if (!trace->unit.clock.mult || !ticks)
+		return false;
+	expired = lasts->from > trace->when.from ||
+		  (lasts->until < trace->when.until && lasts->until < sharpened(trace).until);
 	if (expired)
 		forget_regions(trace);
 	apply_selection(trace);

@@ -42,6 +42,7 @@ struct trace_stream {
 	/* Optional, set by the engine: the ticks of the next timestamp, or 0 if it sees none. */
 	uint64_t (*peek_timestamp)(void *decoder);
 	void *decoder;
+	bool in_loop; /* a hot loop is running, so `when` and the peek may be out of date */
 
 	const struct sink *sink;
 	void *sink_state;
@@ -66,7 +67,8 @@ void trace_stream_close(struct trace_stream *trace, uint64_t position);
 
 struct region *trace_stream_find_region(struct trace_stream *trace, uint64_t address);
 
-/* Never NULL, and valid until the next call for this trace stream. */
+/* Never NULL, and valid until the next call for this trace stream. While `in_loop`, an empty region
+ * is the answer for an address where the time would decide. */
 static inline struct region *trace_stream_region(struct trace_stream *trace, uint64_t address)
 {
 	uint8_t guess =
@@ -92,6 +94,12 @@ int32_t trace_stream_thread_of(struct trace_stream *trace, const struct context 
 bool trace_stream_set_context(struct trace_stream *trace, uint64_t position,
 			      const struct context *context);
 bool trace_stream_timestamp(struct trace_stream *trace, uint64_t position, uint64_t ticks);
+
+/* Neither the regions nor the selection change at a timestamp if the next one is at or before this
+ * time. UINT64_MAX if no timestamp can change them. */
+uint64_t trace_stream_steady_until(const struct trace_stream *trace);
+/* For such a timestamp, which also stands for those before it that a hot loop passed over. */
+void trace_stream_pass_timestamp(struct trace_stream *trace, uint64_t position, uint64_t ticks);
 
 /* For every other element but a gap. */
 void trace_stream_emit_slowly(struct trace_stream *trace, const struct element *element);

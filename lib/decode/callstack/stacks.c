@@ -288,6 +288,17 @@ static struct extent take_branch_event(void *self, const struct branch_event *ev
 	return extent_at(trace, &event->to);
 }
 
+static void take_instructions(void *self, uint64_t insns, const struct place *next)
+{
+	struct shadow *shadow = &((struct stack_stream *)self)->thread->shadow;
+
+	shadow->insns += insns;
+	shadow->last = *next;
+	shadow->branch = BRANCH_UNKNOWN;
+	shadow->next = next->addr;
+	shadow->next_offset = next->offset;
+}
+
 static void take_context(struct stack_stream *trace, const struct context *context)
 {
 	if (context->tid != trace->context.tid ||
@@ -403,7 +414,7 @@ static void close_trace_stream(void *trace)
 
 struct sink stacks_sink(struct stacks *stacks)
 {
-	static const struct fast_path fast_path = {extent_at, take_branch_event};
+	static const struct fast_path fast_path = {extent_at, take_branch_event, take_instructions};
 
 	return (struct sink){stacks, open_trace_stream, take_element, close_trace_stream,
 			     stacks->output.records == STACK_RANGES ? NULL : &fast_path};

@@ -1,9 +1,8 @@
-#include "decode/flow/call_loop.h"
-
 #include "decode/flow/loop_cursor.h"
 
 struct call_loop {
 	struct loop_cursor cursor;
+	struct loop *outer;
 	struct flow *flow;
 	struct graph *graph;
 	struct image *image;
@@ -33,6 +32,7 @@ INLINE bool report(struct call_loop *loop, struct place from, enum branch_kind b
 	struct trace_stream *trace = loop->flow->walker.trace;
 	struct branch_event event = {loop->insns, from, place_of_cursor(loop), branch};
 
+	loop_cursor_tell_time(&loop->cursor, loop->outer);
 	trace->stats->instructions += loop->insns;
 	loop->insns = 0;
 	loop->extent = trace->sink->fast_path->on_branch(trace->sink_state, &event);
@@ -107,17 +107,15 @@ INLINE bool take_atoms(struct call_loop *loop, bool return_stack)
 	return true;
 }
 
-size_t call_loop(struct flow *flow, struct parser *parser, const uint8_t *bytes, size_t size,
-		 uint32_t *atoms)
+void call_loop(struct loop *outer)
 {
-	struct walker *walker = &flow->walker;
+	struct walker *walker = &outer->flow->walker;
 	struct trace_stream *trace = walker->trace;
 	bool return_stack = walker->style.return_stack;
-
-	*atoms = NO_ATOMS;
-	if (size <= MARGIN || trace->skipped || !walker_find_node(walker))
-		return 0;
-	struct call_loop loop = {loop_cursor_start(flow, parser, bytes), flow, walker->graph,
+	struct call_loop loop = {loop_cursor_start(outer),
+				 outer,
+				 outer->flow,
+				 walker->graph,
 				 walker->region.code.image,
 				 .view_offset = walker->region.code.offset};
 	struct loop_cursor *cursor = &loop.cursor;
@@ -126,19 +124,19 @@ size_t call_loop(struct flow *flow, struct parser *parser, const uint8_t *bytes,
 	loop.extent = trace->sink->fast_path->extent(trace->sink_state, &place);
 	loop.extent.start -= loop.view_offset;
 	if (!within_extent(&loop, cursor->node))
-		return 0;
-	while (cursor->at < bytes + size - MARGIN) {
+		return;
+	while (cursor->at < cursor->end) {
 		if (LIKELY(*cursor->at >= FIRST_ATOM_HEADER)) {
 			cursor->atoms = packet_atoms[*cursor->at++ - FIRST_ATOM_HEADER];
 			if (!take_atoms(&loop, return_stack))
 				break;
-		} else if (!take_known_address(loop.graph, cursor)) {
+		} else if (!take_aside(loop.graph, cursor)) {
 			break;
 		}
 	}
+	place = place_of_cursor(&loop);
+	trace->stats->instructions += loop.insns;
 	if (loop.insns)
-		report(&loop, place_of_cursor(&loop), BRANCH_JUMP);
-	loop_cursor_stop(cursor, flow, parser);
-	*atoms = cursor->atoms;
-	return (size_t)(cursor->at - bytes);
+		trace->sink->fast_path->on_instructions(trace->sink_state, loop.insns, &place);
+	loop_cursor_stop(cursor, outer);
 }

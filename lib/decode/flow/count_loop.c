@@ -1,5 +1,3 @@
-#include "decode/flow/count_loop.h"
-
 #include "decode/flow/loop_cursor.h"
 
 /* Takes the indirect branch that the next atom stands for, if its target is at hand. */
@@ -57,36 +55,27 @@ INLINE bool take_atoms(struct flow *flow, struct loop_cursor *cursor, bool retur
 	return true;
 }
 
-INLINE struct loop_cursor run(struct flow *flow, struct loop_cursor cursor, const uint8_t *end,
-			      bool return_stack)
+INLINE struct loop_cursor run(struct flow *flow, struct loop_cursor cursor, bool return_stack)
 {
-	while (cursor.at < end) {
+	while (cursor.at < cursor.end) {
 		if (LIKELY(*cursor.at >= FIRST_ATOM_HEADER)) {
 			cursor.atoms = packet_atoms[*cursor.at++ - FIRST_ATOM_HEADER];
 			if (!take_atoms(flow, &cursor, return_stack))
 				break;
-		} else if (!take_known_address(flow->walker.graph, &cursor)) {
+		} else if (!take_aside(flow->walker.graph, &cursor)) {
 			break;
 		}
 	}
 	return cursor;
 }
 
-size_t count_loop(struct flow *flow, struct parser *parser, const uint8_t *bytes, size_t size,
-		  uint32_t *atoms)
+void count_loop(struct loop *loop)
 {
-	struct walker *walker = &flow->walker;
-	struct loop_cursor cursor;
+	struct loop_cursor cursor = loop_cursor_start(loop);
 
-	*atoms = NO_ATOMS;
-	if (size <= MARGIN || !walker_find_node(walker))
-		return 0;
-	cursor = loop_cursor_start(flow, parser, bytes);
-	if (walker->style.return_stack)
-		cursor = run(flow, cursor, bytes + size - MARGIN, true);
+	if (loop->flow->walker.style.return_stack)
+		cursor = run(loop->flow, cursor, true);
 	else
-		cursor = run(flow, cursor, bytes + size - MARGIN, false);
-	loop_cursor_stop(&cursor, flow, parser);
-	*atoms = cursor.atoms;
-	return (size_t)(cursor.at - bytes);
+		cursor = run(loop->flow, cursor, false);
+	loop_cursor_stop(&cursor, loop);
 }

@@ -2,9 +2,8 @@
 
 #include "arm/registers.h"
 #include "base/number.h"
-#include "decode/flow/call_loop.h"
-#include "decode/flow/count_loop.h"
 #include "decode/flow/engine_state.h"
+#include "decode/flow/loop.h"
 #include "decode/flow/speculation.h"
 #include "decode/lookahead.h"
 #include "decode/opencsd/packets.h"
@@ -24,6 +23,7 @@ struct decoder {
 	const uint8_t *stop;	 /* where this call leaves off */
 	bool peeked;
 	uint64_t next_ticks;
+	struct sync_ahead next_sync;
 };
 
 static uint64_t peek_timestamp(void *self)
@@ -186,27 +186,55 @@ static bool at_plain_atoms(const struct decoder *decoder)
 	       !decoder->opencsd.tree;
 }
 
+/* Whether the timestamps before the next A-sync leave the maps and the selection as they are. Time
+ * goes forward, so the first timestamp after it answers for them all. */
+static bool time_is_steady(struct decoder *decoder)
+{
+	uint64_t until = trace_stream_steady_until(decoder->trace);
+	struct sync_ahead *sync = &decoder->next_sync;
+
+	if (until == UINT64_MAX)
+		return true;
+	if (sync->at <= decoder->at)
+		*sync = lookahead_sync(decoder->parser, decoder->at, decoder->end);
+	return sync->ticks && unit_time(&decoder->trace->unit.clock, sync->ticks) <= until;
+}
+
+static bool may_loop(struct decoder *decoder)
+{
+	const struct trace_stream *trace = decoder->trace;
+	struct flow *flow = &decoder->flow;
+
+	return flow->state == FLOW_AT_ADDRESS && flow->has_context && !trace->muted &&
+	       !trace->open_gap && decoder->stop - decoder->at > MARGIN &&
+	       (decoder->state->counters || (trace->sink->fast_path && !trace->skipped)) &&
+	       walker_find_node(&flow->walker);
+}
+
+/* Returns the rest of the atoms in the last byte that it used. */
+static uint32_t run_loop(struct decoder *decoder, uint64_t position)
+{
+	struct loop loop = {&decoder->flow,   &decoder->parser, decoder->at,
+			    decoder->stop,    position,		time_is_steady(decoder),
+			    .atoms = NO_ATOMS};
+
+	decoder->trace->in_loop = true;
+	(decoder->state->counters ? count_loop : call_loop)(&loop);
+	decoder->trace->in_loop = false;
+	decoder->at = loop.at;
+	decoder->peeked &= !loop.took_timestamp;
+	walker_region(&decoder->flow.walker);
+	return loop.atoms;
+}
+
 static void take_plain_atoms(struct decoder *decoder, uint64_t position)
 {
-	struct flow *flow = &decoder->flow;
-	uint32_t atoms;
-	size_t used = 0;
+	const uint8_t *start = decoder->at;
+	uint32_t atoms = may_loop(decoder) ? run_loop(decoder, position) : NO_ATOMS;
 
-	if (flow->state == FLOW_AT_ADDRESS && flow->has_context && !decoder->trace->muted &&
-	    !decoder->trace->open_gap) {
-		size_t size = (size_t)(decoder->stop - decoder->at);
-
-		if (decoder->state->counters)
-			used = count_loop(flow, &decoder->parser, decoder->at, size, &atoms);
-		else if (decoder->trace->sink->fast_path)
-			used = call_loop(flow, &decoder->parser, decoder->at, size, &atoms);
-	}
-	if (!used) {
-		atoms = packet_atoms[*decoder->at - FIRST_ATOM_HEADER];
-		used = 1;
-	}
-	decoder->at += used;
-	flow_take_atoms(flow, atoms, position + used - 1);
+	if (decoder->at == start)
+		atoms = packet_atoms[*decoder->at++ - FIRST_ATOM_HEADER];
+	flow_take_atoms(&decoder->flow, atoms, position + (uint64_t)(decoder->at - start) - 1);
 }
 
 static size_t parse(struct decoder *decoder, bool last, struct packet *packet)
@@ -227,7 +255,7 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 	engine_state_make_room(decoder->state, size);
 	walker_forget_code(&decoder->flow.walker);
 	decoder->peeked = false;
-	decoder->at = bytes;
+	decoder->at = decoder->next_sync.at = bytes;
 	decoder->end = size ? bytes + size : bytes;
 	decoder->stop = size ? bytes + lookahead_usable(decoder->trace, size, last) : bytes;
 	while (size && decoder->at < decoder->stop) {

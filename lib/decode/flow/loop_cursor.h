@@ -1,24 +1,72 @@
-/* The cursor of the loops that read atoms and addresses of A64 code straight from the bytes. */
+/* The cursor of the loops that read atoms, addresses, timestamps and cycle counts straight from the
+ * bytes, for A64 code. */
 #ifndef DECODE_FLOW_LOOP_CURSOR_H
 #define DECODE_FLOW_LOOP_CURSOR_H
 
 #include "base/bytes.h"
 #include "base/number.h"
-#include "decode/flow/flow.h"
+#include "decode/flow/loop.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* An atom packet and the longest address, so that nothing inside needs a bounds check. */
-enum { MARGIN = 16 };
-
 /* Everything that changes, in one local struct so that it can live in registers. */
 struct loop_cursor {
-	const uint8_t *at;
+	const uint8_t *at, *end; /* packets may begin before `end` */
 	uint32_t node, atoms;
 	uint64_t base; /* the address at which the node's view is mapped */
 	uint64_t newest, older, oldest;
 	const uint8_t *addressed; /* the end of the last address packet */
+	uint64_t tick_bytes; /* the low 56 bits of the time as packets spell them, 7 in each byte */
+	bool has_timestamp;  /* one was taken, and not yet told to the trace stream */
+	bool takes_timestamps, commits_in_cycle_counts;
 };
+
+#define CONTINUATION_BITS UINT64_C(0x8080808080808080)
+
+/* The size of a count of up to three bytes; of a longer one, more than any packet has. */
+INLINE size_t count_size(const uint8_t *bytes)
+{
+	uint32_t last_bytes = ~load_u32(bytes) & 0x808080;
+
+	return last_bytes ? (size_t)__builtin_ctz(last_bytes) / 8 + 1 : MARGIN;
+}
+
+INLINE bool take_timestamp(struct loop_cursor *cursor)
+{
+	uint64_t bytes = load_u64(cursor->at + 1);
+	uint64_t last_bytes = ~bytes & CONTINUATION_BITS;
+	uint64_t given = last_bytes ^ (last_bytes - 1);
+	size_t size;
+
+	if (!last_bytes || !cursor->takes_timestamps)
+		return false;
+	size = (size_t)__builtin_ctzll(last_bytes) / 8 + 2;
+	if (*cursor->at & 1 && (size += count_size(cursor->at + size)) >= MARGIN)
+		return false;
+	cursor->at += size;
+	cursor->tick_bytes = (cursor->tick_bytes & ~given) | (bytes & given);
+	cursor->has_timestamp = true;
+	return true;
+}
+
+/* Takes a timestamp or a cycle count. Without speculation, commits mean nothing. */
+INLINE bool take_timing(struct loop_cursor *cursor)
+{
+	unsigned header = *cursor->at;
+	size_t size = 1;
+
+	if (LIKELY((header & ~1U) == 0x02))
+		return take_timestamp(cursor);
+	if (header < 0x0c || header > 0x1f)
+		return false;
+	size += header <= 0x0d;
+	if ((header & ~1U) == 0x0e && cursor->commits_in_cycle_counts)
+		size += count_size(cursor->at + size);
+	if (header == 0x0e && size < MARGIN)
+		size += count_size(cursor->at + size);
+	cursor->at += size < MARGIN ? size : 0;
+	return size < MARGIN;
+}
 
 /* The size of the A64 address packet at the cursor, or 0. */
 INLINE size_t peek_address(const struct loop_cursor *cursor, uint64_t *address)
@@ -67,19 +115,25 @@ INLINE uint64_t address_after(const struct graph *graph, const struct loop_curso
 INLINE const struct region *take_target(struct flow *flow, struct loop_cursor *cursor,
 					bool return_stack, uint32_t *offset)
 {
+	struct loop_cursor ahead = *cursor;
 	bool last_atom = cursor->atoms >> 1 == NO_ATOMS;
-	bool pops = return_stack && (!last_atom || *cursor->at >= FIRST_ATOM_HEADER);
 	uint64_t address = return_stack_peek(&flow->returns);
 	size_t size = 0;
 	struct region *region;
+	bool pops;
 
+	while (last_atom && UNLIKELY(*ahead.at < 0x80))
+		if (!take_timing(&ahead) || ahead.at > ahead.end)
+			return NULL;
+	pops = return_stack && (!last_atom || *ahead.at >= FIRST_ATOM_HEADER);
 	if (!pops && last_atom)
-		size = peek_address(cursor, &address);
+		size = peek_address(&ahead, &address);
 	if (pops ? !flow->returns.depth || address & 3 : !size)
 		return NULL;
 	region = trace_stream_region(flow->walker.trace, address);
 	if (UNLIKELY(!region->view) && !walker_view(&flow->walker, region))
 		return NULL;
+	*cursor = ahead;
 	if (pops)
 		return_stack_pop(&flow->returns);
 	else
@@ -100,32 +154,67 @@ INLINE bool take_known_address(const struct graph *graph, struct loop_cursor *cu
 	return true;
 }
 
-INLINE struct loop_cursor loop_cursor_start(const struct flow *flow, const struct parser *parser,
-					    const uint8_t *bytes)
+/* Takes a packet that is no atom, if it tells nothing new of the flow. */
+INLINE bool take_aside(const struct graph *graph, struct loop_cursor *cursor)
 {
-	return (struct loop_cursor){bytes,
-				    flow->walker.node,
-				    NO_ATOMS,
-				    flow->walker.region.code.start,
-				    parser->history[0],
-				    parser->history[1],
-				    parser->history[2],
-				    NULL};
+	bool addressed = cursor->addressed == cursor->at;
+
+	if (!take_timing(cursor))
+		return take_known_address(graph, cursor);
+	cursor->addressed = addressed ? cursor->at : NULL;
+	return true;
 }
 
-/* Leaves the flow FLOW_AT_ADDRESS where the cursor is. */
-INLINE void loop_cursor_stop(const struct loop_cursor *cursor, struct flow *flow,
-			     struct parser *parser)
+INLINE struct loop_cursor loop_cursor_start(const struct loop *loop)
 {
-	struct walker *walker = &flow->walker;
+	const struct parser *parser = loop->parser;
+	struct loop_cursor cursor = {.at = loop->at,
+				     .end = loop->end - MARGIN,
+				     .node = loop->flow->walker.node,
+				     .atoms = NO_ATOMS,
+				     .base = loop->flow->walker.region.code.start,
+				     .newest = parser->history[0],
+				     .older = parser->history[1],
+				     .oldest = parser->history[2],
+				     .takes_timestamps = loop->takes_timestamps,
+				     .commits_in_cycle_counts = parser->commits_in_cycle_counts};
 
-	parser->history[0] = cursor->newest;
-	parser->history[1] = cursor->older;
-	parser->history[2] = cursor->oldest;
+	for (unsigned i = 0; i < 8; i++)
+		cursor.tick_bytes |= (parser->ticks >> 7 * i & 0x7f) << 8 * i;
+	return cursor;
+}
+
+/* Tells the parser and the trace stream of the last timestamp, if one was taken. */
+INLINE void loop_cursor_tell_time(struct loop_cursor *cursor, struct loop *loop)
+{
+	uint64_t ticks = cursor->tick_bytes & ~CONTINUATION_BITS;
+
+	if (!cursor->has_timestamp)
+		return;
+	ticks = (ticks & 0x007f007f007f007f) | (ticks & 0x7f007f007f007f00) >> 1;
+	ticks = (ticks & 0x00003fff00003fff) | (ticks & 0x3fff00003fff0000) >> 2;
+	ticks = (ticks & 0x000000000fffffff) | (ticks & 0x0fffffff00000000) >> 4;
+	loop->parser->ticks = loop->parser->ticks >> 56 << 56 | ticks;
+	loop->took_timestamp = true;
+	cursor->has_timestamp = false;
+	trace_stream_pass_timestamp(loop->flow->walker.trace,
+				    loop->position + (uint64_t)(cursor->at - loop->at),
+				    loop->parser->ticks);
+}
+
+INLINE void loop_cursor_stop(struct loop_cursor *cursor, struct loop *loop)
+{
+	struct walker *walker = &loop->flow->walker;
+
+	loop_cursor_tell_time(cursor, loop);
+	loop->parser->history[0] = cursor->newest;
+	loop->parser->history[1] = cursor->older;
+	loop->parser->history[2] = cursor->oldest;
 	walker->address = cursor->base + graph_block(walker->graph, cursor->node)->offset;
-	walker_region(walker);
 	walker->node = cursor->node;
-	flow->followed = cursor->at != cursor->addressed;
+	loop->flow->followed = cursor->at != cursor->addressed;
+	loop->at = cursor->at;
+	loop->atoms = cursor->atoms;
 }
 
 #endif
