@@ -86,6 +86,33 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
 	return cursor_number(cursor, 8);
 }
 
+/* LEB128, which is also protobuf's varint. Bits past the 64th are dropped. */
+static inline uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)
+{
+	uint64_t value = 0;
+	unsigned shift = 0;
+	uint8_t byte;
+
+	do {
+		byte = cursor_u8(cursor);
+		if (shift < 64) {
+			value |= (uint64_t)(byte & 0x7f) << shift;
+			shift += 7;
+		}
+	} while (byte & 0x80);
+	return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
+}
+
+static inline uint64_t cursor_uleb128(struct cursor *cursor)
+{
+	return cursor_leb128(cursor, false);
+}
+
+static inline int64_t cursor_sleb128(struct cursor *cursor)
+{
+	return (int64_t)cursor_leb128(cursor, true);
+}
+
 /* Text up to and including a NUL; "" on overrun. */
 static inline const char *cursor_text(struct cursor *cursor)
 {

@@ -176,7 +176,7 @@ static int load(struct binary *binary, struct error *error)
 		return -1;
 	binary->bytes = binary->mapping.bytes;
 	binary->size = binary->mapping.size;
-	if (!unpack_suffix(binary->path) || !unpack_recognises(binary->bytes, binary->size))
+	if (!unpack_suffix(binary->path) || !decompress_recognises(binary->bytes, binary->size))
 		return 0;
 	if (unpack(binary->bytes, binary->size, &binary->unpacked, error))
 		return error_prefix(error, "%s", binary->path);

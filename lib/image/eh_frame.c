@@ -5,6 +5,7 @@
 #include "base/number.h"
 
 #include <dwarf.h>
+#include <elfutils/libdw.h>
 #include <gelf.h>
 
 enum { FORM_MASK = 0x0f, BASE_MASK = 0x70, AUGMENTATION_LIMIT = 16 };
@@ -13,6 +14,7 @@ struct section {
 	const uint8_t *bytes;
 	uint64_t address, size;
 	size_t pointer_size;
+	Elf_Data *data;
 };
 
 struct section_reader {
@@ -43,27 +45,6 @@ static struct section_reader read_at(const struct section *section, uint64_t off
 				       {section->bytes + offset, section->size - offset, false}};
 }
 
-static void read_no_more_than(struct section_reader *reading, uint64_t size)
-{
-	reading->cursor.left = min_u64(reading->cursor.left, size);
-}
-
-static uint64_t read_leb128(struct cursor *cursor, bool is_signed)
-{
-	uint64_t value = 0;
-
-	for (unsigned shift = 0; shift < 64; shift += 7) {
-		uint8_t byte = cursor_u8(cursor);
-
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte & 0x80)
-			continue;
-		return is_signed && byte & 0x40 ? value | UINT64_MAX << shift << 6 : value;
-	}
-	cursor->overrun = true;
-	return 0;
-}
-
 static uint64_t read_form(struct section_reader *reading, uint8_t encoding)
 {
 	struct cursor *cursor = &reading->cursor;
@@ -73,7 +54,7 @@ static uint64_t read_form(struct section_reader *reading, uint8_t encoding)
 		return cursor_number(cursor, reading->section->pointer_size);
 	case DW_EH_PE_uleb128:
 	case DW_EH_PE_sleb128:
-		return read_leb128(cursor, encoding & DW_EH_PE_signed);
+		return cursor_leb128(cursor, encoding & DW_EH_PE_signed);
 	case DW_EH_PE_udata2:
 		return cursor_u16(cursor);
 	case DW_EH_PE_sdata2:
@@ -105,56 +86,58 @@ static uint64_t read_pointer(struct section_reader *reading, uint8_t encoding)
 	return value;
 }
 
-static bool read_encodings(const struct section *frames, uint64_t offset, struct encodings *out)
+static struct section_reader read_between(const struct section *section, const uint8_t *start,
+					  const uint8_t *end)
 {
-	struct section_reader reading = read_at(frames, offset);
-	struct cursor *cursor = &reading.cursor;
-
-	read_no_more_than(&reading, cursor_u32(cursor));
-	uint32_t id = cursor_u32(cursor);
-	uint8_t version = cursor_u8(cursor);
-
-	if (id || cursor->overrun ||
-	    !memchr(cursor->at, 0, min_u64(cursor->left, AUGMENTATION_LIMIT)))
-		return false;
-	const char *augmentation = cursor_text(cursor);
-
-	*out = (struct encodings){DW_EH_PE_absptr, DW_EH_PE_omit};
-	if (*augmentation != 'z')
-		return !*augmentation;
-	read_leb128(cursor, false); /* code alignment */
-	read_leb128(cursor, true);  /* data alignment */
-	if (version == 1)	    /* the return register */
-		cursor_u8(cursor);
-	else
-		read_leb128(cursor, false);
-	read_leb128(cursor, false); /* the size of what follows */
-	for (const char *letter = augmentation + 1; *letter; letter++) {
-		if (*letter == 'R')
-			out->address = cursor_u8(cursor);
-		else if (*letter == 'L')
-			out->actions = cursor_u8(cursor);
-		else if (*letter == 'P')
-			read_form(&reading, cursor_u8(cursor));
-	}
-	return !cursor->overrun;
+	return (struct section_reader){section, {start, (size_t)(end - start), false}};
 }
 
-/* `offset` is just after the entry's length. */
-static void read_entry(struct eh_frame *eh_frame, uint64_t offset, uint32_t length)
+/* libdw finds the entries and their parts, but leaves the pointers in them encoded. */
+static int next_entry(Elf *elf, const struct section *frames, Dwarf_Off *offset,
+		      Dwarf_CFI_Entry *entry)
 {
-	struct section_reader reading = read_at(&eh_frame->frames, offset);
+	return dwarf_next_cfi((const unsigned char *)elf_getident(elf, NULL), frames->data, true,
+			      *offset, offset, entry);
+}
+
+static bool read_encodings(Elf *elf, const struct section *frames, Dwarf_Off offset,
+			   struct encodings *out)
+{
+	Dwarf_CFI_Entry entry;
+	const Dwarf_CIE *cie = &entry.cie;
+
+	if (next_entry(elf, frames, &offset, &entry) || !dwarf_cfi_cie_p(&entry) ||
+	    strnlen(cie->augmentation, AUGMENTATION_LIMIT) == AUGMENTATION_LIMIT)
+		return false;
+	*out = (struct encodings){DW_EH_PE_absptr, DW_EH_PE_omit};
+	if (*cie->augmentation != 'z')
+		return !*cie->augmentation;
+	struct section_reader reading =
+		read_between(frames, cie->augmentation_data,
+			     cie->augmentation_data + cie->augmentation_data_size);
+
+	for (const char *letter = cie->augmentation + 1; *letter; letter++) {
+		if (*letter == 'R')
+			out->address = cursor_u8(&reading.cursor);
+		else if (*letter == 'L')
+			out->actions = cursor_u8(&reading.cursor);
+		else if (*letter == 'P')
+			read_form(&reading, cursor_u8(&reading.cursor));
+	}
+	return !reading.cursor.overrun;
+}
+
+static void add_fde(struct eh_frame *eh_frame, Elf *elf, const Dwarf_FDE *fde)
+{
+	struct section_reader reading = read_between(&eh_frame->frames, fde->start, fde->end);
 	struct encodings encodings;
 	struct fde entry = {0};
 
-	read_no_more_than(&reading, length);
-	uint32_t back = cursor_u32(&reading.cursor);
-
-	if (!back || !read_encodings(&eh_frame->frames, offset - back, &encodings))
+	if (!read_encodings(elf, &eh_frame->frames, fde->CIE_pointer, &encodings))
 		return;
 	entry.start = read_pointer(&reading, encodings.address);
 	entry.size = read_form(&reading, encodings.address);
-	if (encodings.actions != DW_EH_PE_omit && read_leb128(&reading.cursor, false))
+	if (encodings.actions != DW_EH_PE_omit && cursor_uleb128(&reading.cursor))
 		entry.actions = read_pointer(&reading, encodings.actions);
 	if (!reading.cursor.overrun && entry.start && entry.size)
 		VEC_PUSH(&eh_frame->entries, entry);
@@ -178,7 +161,7 @@ static struct section find_section(Elf *elf, const char *wanted)
 
 		if (data && data->d_buf)
 			return (struct section){data->d_buf, header.sh_addr, data->d_size,
-						gelf_getclass(elf) == ELFCLASS32 ? 4 : 8};
+						gelf_getclass(elf) == ELFCLASS32 ? 4 : 8, data};
 	}
 	return (struct section){0};
 }
@@ -197,11 +180,15 @@ struct eh_frame *eh_frame_read(Elf *elf)
 
 	eh_frame->frames = find_section(elf, ".eh_frame");
 	eh_frame->actions = find_section(elf, ".gcc_except_table");
-	for (uint64_t offset = 0; offset + 4 <= eh_frame->frames.size;) {
-		uint32_t length = load_u32(eh_frame->frames.bytes + offset);
+	for (Dwarf_Off offset = 0; offset < eh_frame->frames.size;) {
+		Dwarf_Off start = offset;
+		Dwarf_CFI_Entry entry;
 
-		read_entry(eh_frame, offset + 4, length);
-		offset += 4 + (uint64_t)length;
+		if (!next_entry(elf, &eh_frame->frames, &offset, &entry) &&
+		    !dwarf_cfi_cie_p(&entry))
+			add_fde(eh_frame, elf, &entry.fde);
+		if (offset <= start)
+			break;
 	}
 	VEC_SORT(&eh_frame->entries, compare_entries);
 	return eh_frame;
@@ -255,15 +242,17 @@ uint64_t eh_frame_landing_pad(const struct eh_frame *eh_frame, uint64_t site)
 	uint64_t base = encoding == DW_EH_PE_omit ? entry->start : read_pointer(&reading, encoding);
 
 	if (cursor_u8(cursor) != DW_EH_PE_omit)
-		read_leb128(cursor, false); /* where the types are */
+		cursor_uleb128(cursor); /* where the types are */
 	encoding = cursor_u8(cursor);
-	read_no_more_than(&reading, read_leb128(cursor, false));
+	uint64_t table_size = cursor_uleb128(cursor);
+
+	cursor->left = min_u64(cursor->left, table_size);
 	while (cursor->left && !cursor->overrun) {
 		uint64_t start = entry->start + read_form(&reading, encoding);
 		uint64_t size = read_form(&reading, encoding);
 		uint64_t pad = read_form(&reading, encoding);
 
-		read_leb128(cursor, false); /* the action */
+		cursor_uleb128(cursor); /* the action */
 		if (site - start < size && !cursor->overrun)
 			return pad ? base + pad : 0;
 	}

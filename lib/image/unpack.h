@@ -2,14 +2,12 @@
 #ifndef IMAGE_UNPACK_H
 #define IMAGE_UNPACK_H
 
-#include "base/buffer.h"
+#include "base/decompress.h"
 
 enum { UNPACK_LIMIT = 512 << 20 };
 
 /* The ".xz", ".gz" or ".zst" at the end of the path, or NULL. */
 const char *unpack_suffix(const char *path);
-
-bool unpack_recognises(const uint8_t *bytes, size_t size);
 
 /* Fills the empty buffer, with at most UNPACK_LIMIT bytes. */
 int unpack(const uint8_t *bytes, size_t size, struct buffer *out, struct error *error);

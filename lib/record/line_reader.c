@@ -1,5 +1,6 @@
 #include "record/line_reader.h"
 
+#include "base/magic.h"
 #include "record/json.h"
 
 #include <errno.h>
@@ -7,31 +8,24 @@
 
 enum { READ_SIZE = 256 << 10 };
 
-static const struct {
-	const char *magic;
-	const char *advice;
-} other_files[] = {
-	{"PERFILE2", "this is a perf.data file, not records: start the pipeline with "
-		     "'perf-split FILE |', or use etm-profile"},
-	{"simpleperf:", "this is a branch list, not records: start the pipeline with "
-			"'perf-split FILE |', or use etm-profile"},
-	{"\177ELF", "this is an ELF file, not records: binaries are given with --symfs"},
-	{"\x1f\x8b", "this is compressed, not records: pipe it through zcat"},
-	{"\x28\xb5\x2f\xfd", "this is compressed, not records: pipe it through zstdcat"},
-	{"\xff\xfe", "this is UTF-16: convert it with 'iconv -f UTF-16 -t UTF-8'"},
-	{"\xfe\xff", "this is UTF-16: convert it with 'iconv -f UTF-16 -t UTF-8'"},
-};
+#define START_WITH_SPLIT "start the pipeline with 'perf-split FILE |', or use etm-profile"
 
 static int refuse_other_files(const struct buffer *start, struct error *error)
 {
-	for (size_t i = 0; i < COUNT_OF(other_files); i++) {
-		size_t length = strlen(other_files[i].magic);
+	static const char *const advice[MAGIC_KINDS] = {
+		[MAGIC_PERF] = "this is a perf.data file, not records: " START_WITH_SPLIT,
+		[MAGIC_BRANCH_LIST] = "this is a branch list, not records: " START_WITH_SPLIT,
+		[MAGIC_ELF] = "this is an ELF file, not records: binaries are given with --symfs",
+		[MAGIC_GZIP] = "this is compressed, not records: pipe it through zcat",
+		[MAGIC_XZ] = "this is compressed, not records: pipe it through xzcat",
+		[MAGIC_ZSTD] = "this is compressed, not records: pipe it through zstdcat",
+		[MAGIC_BZIP2] = "this is compressed, not records: pipe it through bzcat",
+		[MAGIC_ZIP] = "this is a zip archive, not records: unpack it",
+		[MAGIC_UTF16] = "this is UTF-16: convert it with 'iconv -f UTF-16 -t UTF-8'",
+	};
+	const char *mistake = advice[magic_of(start->bytes, start->size)];
 
-		if (start->size >= length &&
-		    memcmp(start->bytes, other_files[i].magic, length) == 0)
-			return error_set(error, "%s", other_files[i].advice);
-	}
-	return 0;
+	return mistake ? error_set(error, "%s", mistake) : 0;
 }
 
 static int read_more(struct line_reader *lines, struct error *error)

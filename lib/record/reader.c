@@ -1,6 +1,7 @@
 #include "record/reader.h"
 
 #include "base/cli.h"
+#include "base/magic.h"
 #include "base/number.h"
 #include "record/line_reader.h"
 
@@ -96,8 +97,7 @@ static void trim(struct line *line)
 {
 	const char *end = line->text + line->length;
 
-	if (memcmp(line->text, "\xef\xbb\xbf", 3) == 0)
-		line->text += 3;
+	line->text += magic_byte_order_mark(line->text, line->length);
 	while (line->text < end && is_space(*line->text))
 		line->text++;
 	while (line->text < end && is_space(end[-1]))

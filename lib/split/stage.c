@@ -2,39 +2,34 @@
 
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "base/magic.h"
 #include "split/containers.h"
 #include "split/info.h"
 #include "split/perf/pipe.h"
 
 #include <unistd.h>
 
-#define MAGIC(text) text, sizeof(text) - 1
+#define NO_RECORDING_INSIDE ", and not a recording inside: unpack it to see"
 
 /* What people give in place of a recording. */
-static const struct mistake {
-	const char *magic;
-	size_t size;
-	const char *advice;
-} mistakes[] = {
-	{MAGIC("\177ELF"),
-	 "an ELF file, not a recording: give binaries to etm-decode with --symfs"},
-	{MAGIC("{"), "JSON, not a recording: perf-split comes first, and records go to etm-frames "
-		     "or a later stage"},
-	{MAGIC("\xef\xbb\xbf{"),
-	 "JSON, not a recording: give records to etm-frames or a later stage"},
-	{MAGIC("\x1f\x8b"), "compressed with gzip, and not a recording inside: unpack it to see"},
-	{MAGIC("\3757zXZ"), "compressed with xz: try 'xz -dc FILE | perf-split'"},
-	{MAGIC("BZh"), "compressed with bzip2: try 'bzip2 -dc FILE | perf-split'"},
-	{MAGIC("\x28\xb5\x2f\xfd"),
-	 "compressed with zstd, and not a recording inside: unpack it to see"},
-	{MAGIC("PK\3\4"), "a zip archive: unpack it, and name the recording inside"},
-	{MAGIC("2ELIFREP"), "a big-endian perf.data, which is not supported"},
-	{MAGIC("PERFFILE"), "a perf.data of the first version (before Linux 3.4), which is not "
-			    "supported"},
+static const char *const mistakes[MAGIC_KINDS] = {
+	[MAGIC_ELF] = "an ELF file, not a recording: give binaries to etm-decode with --symfs",
+	[MAGIC_JSON] = "JSON, not a recording: perf-split comes first, and records go to "
+		       "etm-frames or a later stage",
+	[MAGIC_GZIP] = "compressed with gzip" NO_RECORDING_INSIDE,
+	[MAGIC_XZ] = "compressed with xz" NO_RECORDING_INSIDE,
+	[MAGIC_ZSTD] = "compressed with zstd" NO_RECORDING_INSIDE,
+	[MAGIC_BZIP2] = "compressed with bzip2: try 'bzip2 -dc FILE | perf-split'",
+	[MAGIC_ZIP] = "a zip archive: unpack it, and name the recording inside",
+	[MAGIC_PERF_BIG_ENDIAN] = "a big-endian perf.data, which is not supported",
+	[MAGIC_PERF_VERSION_1] =
+		"a perf.data of the first version (before Linux 3.4), which is not supported",
 };
 
 static int refuse(const struct input *input, struct error *error)
 {
+	const char *mistake = mistakes[magic_of(input->head, input->head_size)];
+
 	if (input->directory)
 		return error_set(error,
 				 "%s: a directory with neither perf's 'data' file nor a "
@@ -45,9 +40,8 @@ static int refuse(const struct input *input, struct error *error)
 				 "%s: byte 0: empty, not a recording: check that the "
 				 "recorder ran",
 				 input->name);
-	for (size_t i = 0; i < COUNT_OF(mistakes); i++)
-		if (memcmp(input->head, mistakes[i].magic, mistakes[i].size) == 0)
-			return error_set(error, "%s: byte 0: %s", input->name, mistakes[i].advice);
+	if (mistake)
+		return error_set(error, "%s: byte 0: %s", input->name, mistake);
 	return error_set(error,
 			 "%s: byte 0: not a perf.data, a branch list or a Perfetto trace; "
 			 "a bare trace buffer needs its registers (see --help)",

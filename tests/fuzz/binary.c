@@ -113,7 +113,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	remark_set_quiet(true);
 	if (size >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0)
 		use_as_elf(bytes, size);
-	else if (unpack_recognises(bytes, size))
+	else if (decompress_recognises(bytes, size))
 		unpack(bytes, size, &unpacked, &error);
 	else if (size && *bytes == 'P')
 		use_as_archive(bytes, size);

@@ -35,12 +35,13 @@ static void add_range(struct profile *profile, struct profile_image *image,
 
 int weigh_range(struct profile *profile, const struct record *record, struct error *error)
 {
-	struct range range;
+	struct range range = {.start = field_address_or(record, "start", 0),
+			      .last = field_address_or(record, "last", 0),
+			      .insns = field_number_or(record, "insns", 0),
+			      .count = field_number_or(record, "count", 0)};
 
-	if (range_read(record, &range, error))
-		return -1;
-	add_range(profile, NULL, &range, range.owner.stack != NO_ID);
-	return 0;
+	add_range(profile, NULL, &range, field_find(record, "stack"));
+	return record_check(record, error);
 }
 
 static void add_branch(struct profile *profile, struct profile_image *image,

@@ -1,6 +1,7 @@
 #include "aggregate/profile/inputs.h"
 
 #include "base/file.h"
+#include "base/magic.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -43,11 +44,9 @@ static int read_line(FILE *list, struct buffer *line, struct error *error)
 /* The file that a line names, or "" for a blank line or a comment. */
 static const char *listed_name(char *line)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	size_t length;
 
-	if (text_starts_with(line, byte_order_mark))
-		line += strlen(byte_order_mark);
+	line += magic_byte_order_mark(line, strlen(line));
 	if (access(line, F_OK) == 0)
 		return line;
 	line += strspn(line, " \t");

@@ -1,13 +1,12 @@
 #include "image/symbol/lists.h"
 
 #include "base/file.h"
+#include "base/magic.h"
 #include "base/table.h"
 #include "base/text.h"
 
 #include <ctype.h>
 #include <string.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct words {
 	const char *at;
@@ -79,14 +78,12 @@ static void add_perf_map_line(struct symbol_table *table, struct words line, str
 /* From the last line up, since a JIT compiler's latest word on an address is the one to keep. */
 struct symbol_table *symbol_list_parse(enum symbol_list list, const char *text, size_t length)
 {
-	const size_t mark = strlen(BYTE_ORDER_MARK);
+	const size_t mark = magic_byte_order_mark(text, length);
 	struct table starts = {.key_size = sizeof(uint64_t), .entry_size = sizeof(uint64_t)};
 	struct symbol_table *table = symbol_table_new();
 
-	if (length >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0) {
-		text += mark;
-		length -= mark;
-	}
+	text += mark;
+	length -= mark;
 	while (length) {
 		size_t start = length;
 		struct words line;

@@ -13,22 +13,6 @@ struct machine {
 	bool disordered;
 };
 
-static uint64_t read_leb(struct cursor *cursor, bool is_signed)
-{
-	uint64_t value = 0;
-	unsigned shift = 0;
-	uint8_t byte;
-
-	do {
-		byte = cursor_u8(cursor);
-		if (shift < 64) {
-			value |= (uint64_t)(byte & 0x7f) << shift;
-			shift += 7;
-		}
-	} while (byte & 0x80);
-	return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
-}
-
 static struct cursor take_part(struct cursor *whole, uint64_t size)
 {
 	const uint8_t *at = cursor_take(whole, size);
@@ -95,7 +79,7 @@ static void end_sequence(struct machine *machine, struct line_program *program)
 
 static void run_extended(struct machine *machine, struct line_program *program)
 {
-	struct cursor operands = take_part(&machine->code, read_leb(&machine->code, false));
+	struct cursor operands = take_part(&machine->code, cursor_uleb128(&machine->code));
 
 	switch (cursor_u8(&operands)) {
 	case DW_LNE_end_sequence:
@@ -106,7 +90,7 @@ static void run_extended(struct machine *machine, struct line_program *program)
 			cursor_number(&operands, operands.left < 8 ? operands.left : 8);
 		break;
 	case DW_LNE_set_discriminator:
-		machine->row.discriminator = (uint32_t)read_leb(&operands, false);
+		machine->row.discriminator = (uint32_t)cursor_uleb128(&operands);
 		break;
 	}
 }
@@ -125,13 +109,13 @@ static void run_standard(struct machine *machine, struct line_program *program, 
 		add_row(machine, program);
 		break;
 	case DW_LNS_advance_pc:
-		advance(machine, read_leb(code, false));
+		advance(machine, cursor_uleb128(code));
 		break;
 	case DW_LNS_advance_line:
-		machine->row.line += (uint32_t)read_leb(code, true);
+		machine->row.line += (uint32_t)cursor_sleb128(code);
 		break;
 	case DW_LNS_set_file:
-		machine->row.file = (uint32_t)read_leb(code, false);
+		machine->row.file = (uint32_t)cursor_uleb128(code);
 		break;
 	case DW_LNS_negate_stmt:
 		machine->row.statement = !machine->row.statement;
@@ -144,7 +128,7 @@ static void run_standard(struct machine *machine, struct line_program *program, 
 		break;
 	default:
 		for (unsigned i = 0; i < machine->operand_counts[opcode - 1]; i++)
-			read_leb(code, false);
+			cursor_uleb128(code);
 	}
 }
 

@@ -1,7 +1,8 @@
-/* zlib, gzip and zstd, told apart by content, with a limit on what comes out. */
+/* Recordings that were compressed whole, with gzip, xz or zstd. */
 #ifndef SPLIT_INPUT_DECOMPRESS_H
 #define SPLIT_INPUT_DECOMPRESS_H
 
+#include "base/decompress.h"
 #include "split/input/input.h"
 
 enum {
@@ -10,15 +11,10 @@ enum {
 	DECOMPRESSED_RATIO_LIMIT = 200,
 };
 
-/* Replaces the contents of `plain`. After a failure, a size above `limit` means that this was the
- * cause, and not damage. */
-int decompress(const uint8_t *bytes, size_t size, size_t limit, struct buffer *plain,
-	       struct error *error);
-
-/* Whether the input's head passes `test`, after decompression if it is a gzip or zstd file. */
+/* Whether the input's head passes `test`, after decompression if it is compressed. */
 bool decompress_recognise(const struct input *input, bool (*test)(const uint8_t *, size_t));
 
-/* If the input is such a file, puts a plain copy in its place. */
+/* If the input is compressed, puts a plain copy in its place. */
 int decompress_input(struct input *input, struct error *error);
 
 #endif

@@ -26,30 +26,15 @@ struct packet_walk {
 	struct arena outer, inner;
 };
 
-/* UINT64_MAX if it is too long. */
-static uint64_t take_varint(struct cursor *cursor)
-{
-	uint64_t value = 0;
-
-	for (unsigned shift = 0; shift < 64; shift += 7) {
-		uint8_t byte = cursor_u8(cursor);
-
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (!(byte & 0x80))
-			return value;
-	}
-	return UINT64_MAX;
-}
-
 static bool skip_field(struct cursor *cursor)
 {
-	uint64_t tag = take_varint(cursor);
+	uint64_t tag = cursor_uleb128(cursor);
 	uint64_t wire = tag & 7;
 
 	if (wire == WIRE_VARINT)
-		take_varint(cursor);
+		cursor_uleb128(cursor);
 	else if (wire == WIRE_BYTES)
-		cursor_take(cursor, take_varint(cursor));
+		cursor_take(cursor, cursor_uleb128(cursor));
 	else if (wire == WIRE_64_BITS || wire == WIRE_32_BITS)
 		cursor_take(cursor, wire == WIRE_64_BITS ? 8 : 4);
 	else
@@ -70,7 +55,7 @@ bool packets_recognise(const uint8_t *head, size_t size)
 		if (cursor_u8(&trace) != PACKET_TAG)
 			return false;
 
-		uint64_t length = take_varint(&trace);
+		uint64_t length = cursor_uleb128(&trace);
 		struct cursor packet = {trace.at, min_u64(length, trace.left), false};
 
 		cursor_take(&trace, length);
@@ -131,7 +116,7 @@ static int visit_compressed(struct packet_walk *walk, const ProtobufCBinaryData 
 	for (struct cursor trace = {plain->bytes, plain->size, false}; trace.left;) {
 		size_t left = trace.left;
 		bool tagged = cursor_u8(&trace) == PACKET_TAG;
-		uint64_t size = take_varint(&trace);
+		uint64_t size = cursor_uleb128(&trace);
 		const uint8_t *bytes = cursor_take(&trace, size);
 
 		if (!tagged || trace.overrun) {
@@ -184,7 +169,7 @@ static int visit_next(struct packet_walk *walk, struct error *error)
 	if (cursor_u8(&header) != PACKET_TAG)
 		return error_set(error, "the trace is damaged: no packet begins here");
 
-	uint64_t size = take_varint(&header);
+	uint64_t size = cursor_uleb128(&header);
 	size_t header_size = peeked - header.left;
 
 	if (size > PERFETTO_PACKET_LIMIT)

@@ -1,6 +1,7 @@
 #include "split/snapshot/ini_file.h"
 
 #include "base/file.h"
+#include "base/magic.h"
 #include "base/text.h"
 
 #include <ini.h>
@@ -86,8 +87,7 @@ static int parse(struct ini_file *file, struct buffer *text, struct error *error
 				 "%s: byte %zu: a NUL, so this is UTF-16 or not text: save it as "
 				 "UTF-8",
 				 file->path, strlen(parser.rest));
-	if (text_starts_with(parser.rest, "\xef\xbb\xbf"))
-		parser.rest += 3;
+	parser.rest += magic_byte_order_mark(parser.rest, text->size);
 	ini_max_line = INI_LINE_LIMIT + 3;
 	ini_inline_comment_prefixes = comment_starts;
 	bad_line = ini_parse_stream(next_line, &parser, add_entry, &parser);

@@ -151,6 +151,20 @@ in_bare_map() {
 	done
 }
 
+@test "a compressed module may be several streams, with zeros after them" {
+	local packer
+	for packer in xz:xz gzip:gz zstd:zst; do
+		mkdir "$packer"
+		{
+			head -c 500 "$FILES/my-driver.ko" | "${packer%:*}"
+			tail -c +501 "$FILES/my-driver.ko" | "${packer%:*}"
+			head -c 512 /dev/zero
+		} >"$packer/my_driver.ko.${packer#*:}"
+		profile module --symfs "$packer" --vmlinux "$FILES/vmlinux"
+		ran "probe 1 1" "near 1 1" "far 1 1" "printk 2 1"
+	done
+}
+
 @test "a 32-bit module's A32 and T32 calls are relocated" {
 	profile module32 --symfs "$FILES"
 	ran "arm_entry 1 1" "arm_leaf 2 1" "thumb_entry 2 1" "thumb_leaf 1 1"

@@ -70,14 +70,14 @@ setup() {
 	: >empty
 	perf-split "$BATS_FILE_TMPDIR/plain" >stream
 	zstd -q <stream >stream.zst
-	xz <"$BATS_FILE_TMPDIR/plain" >plain.xz
+	printf BZh9 >plain.bz2
 	echo hello >words
 	echo 2ELIFREP >swapped
 	refuses empty "check that the recorder ran"
 	refuses stream "records go to etm-frames"
 	refuses "$BUILD/bin/perf-split" "give binaries to etm-decode with --symfs"
 	refuses stream.zst "not a recording inside"
-	refuses plain.xz "xz -dc"
+	refuses plain.bz2 "bzip2 -dc"
 	refuses swapped "big-endian"
 	refuses words "not a perf.data"
 	refuses . "name the recording itself"
