@@ -11,6 +11,8 @@ static const struct cli_option own_options[] = {
 	CLI_OPTION(struct split_options, every, CLI_CUSTOM, "every", "SECONDS",
 		   "start a new window after this much of the recording's time",
 		   .parse = selection_parse_seconds),
+	CLI_OPTION(struct split_options, sum_samples, CLI_FLAG, "sum-samples", NULL,
+		   "write one record for equal samples, which loses their order"),
 	{0},
 };
 

@@ -273,7 +273,7 @@ static int finish_stage(void *state, struct error *error)
 	if (stage->order && order_flush(stage->order, error))
 		return -1;
 	unit_queues_finish(&stage->queues);
-	replay_finish(&stage->replay, stage->stream);
+	replay_finish(&stage->replay, stage->stream, false);
 	write_counts(stage);
 	if (stage->mode && stage->mode->finish)
 		stage->mode->finish(stage->sink.self, stage->stream);

@@ -46,6 +46,9 @@ static const struct {
 			      "turn off Q elements in the trace unit"},
 	[GAP_NO_ADDRESS] = {"no_address", "branches with no address to start from",
 			    "usual after other gaps when the return stack is on"},
+	[GAP_COLLISION] = {"collision",
+			   "SPE dropped samples that were due while it followed another",
+			   "record with a longer period (-c)"},
 	[GAP_OTHER] = {"other", "trace lost for a reason that this release does not know",
 		       "use a newer etm-tools"},
 };

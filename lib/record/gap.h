@@ -23,6 +23,7 @@ enum gap_reason {
 	GAP_MISMATCH,
 	GAP_UNKNOWN_PATH,
 	GAP_NO_ADDRESS,
+	GAP_COLLISION,
 	GAP_OTHER, /* a later release's */
 	GAP_REASONS,
 };

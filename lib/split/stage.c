@@ -102,6 +102,7 @@ int split_recording(const char *path, const struct split_options *options, struc
 	struct input input = {.out = out,
 			      .options = &options->selection,
 			      .info = options->info,
+			      .sum_samples = options->sum_samples,
 			      .every = options->info ? 0 : options->every,
 			      .stream.strict = options->strict};
 	int result = input_open(&input, path, error);

@@ -5,7 +5,7 @@
 #include "record/selection.h"
 
 struct split_options {
-	bool info, strict;
+	bool info, strict, sum_samples;
 	uint64_t every; /* nanoseconds in a window, or 0 */
 	struct selection selection;
 };

@@ -12,12 +12,16 @@ struct replay replay_new(struct images *images, struct maps *maps, struct statis
 			       .maps = maps,
 			       .stats = stats,
 			       .walker = file_walker_new(),
-			       .counters = counters};
+			       .counters = counters,
+			       .estimation = estimation_new(),
+			       .sampled_ranges = TABLE_OF(struct count)};
 }
 
 void replay_free(struct replay *replay)
 {
 	opencsd_walker_free(replay->walker);
+	estimation_free(&replay->estimation);
+	table_free(&replay->sampled_ranges);
 }
 
 void replay_miss(struct replay *replay, struct image *image, uint64_t vaddr, uint64_t count)
@@ -49,13 +53,20 @@ int replay_record(struct replay *replay, const struct record *record, struct wri
 	return 0;
 }
 
-void replay_finish(struct replay *replay, struct stream *stream)
+void replay_finish(struct replay *replay, struct stream *stream, bool estimate)
 {
+	replay_count_ranges(replay);
+	if (replay->branch_stacks)
+		stream_inference(stream, &(struct inference){INFERRED_BRANCH_STACKS,
+							     .count = replay->branch_stacks});
+	if (estimate)
+		replay_estimate(replay, stream);
 	if (replay->broken_ranges) {
 		stream_total(stream, "broken_ranges", replay->broken_ranges);
 		remark("%" PRIu64
 		       " ranges between sampled branches were left out: they run backwards, "
-		       "into another binary or for over 1 MiB",
+		       "into another binary, for over 1 MiB or through a branch that is always "
+		       "taken",
 		       replay->broken_ranges);
 	}
 }

@@ -1,16 +1,9 @@
 /* Counts a sample's branch stack: each branch, and the code from its target to the next. */
+#include "decode/replay/a64_code.h"
 #include "decode/replay/counting.h"
-#include "decode/replay/file_walk.h"
 
 /* Code between two sampled branches is never this long, so one of them is wrong. */
 enum { REPLAY_RANGE_LIMIT = 1 << 20 };
-
-struct sample {
-	struct replay *replay;
-	int32_t pid, tid;
-	uint64_t time, count;
-	struct count blank; /* has the owner and the count */
-};
 
 /* The names of the fields for one end of a branch. */
 struct end {
@@ -20,7 +13,7 @@ struct end {
 static const struct end source = {"from", "path", "build_id"};
 static const struct end target = {"to", "to_path", "to_build_id"};
 
-static struct place linked_place(const struct sample *sample, const struct record *branch,
+static struct place linked_place(const struct replayed_sample *sample, const struct record *branch,
 				 const struct end *end)
 {
 	struct image_name name = {.path = field_text_or(branch, end->path, NULL),
@@ -39,45 +32,43 @@ static struct place linked_place(const struct sample *sample, const struct recor
 	return place;
 }
 
-/* It has no image if it is not known. perf zeroes the addresses that a user may not see. */
-static struct place place_of(const struct sample *sample, const struct record *branch,
-			     const struct end *end)
+struct place replay_locate(const struct replayed_sample *sample, uint64_t address)
 {
 	struct maps *maps = sample->replay->maps;
-	uint64_t address = field_address(branch, end->address);
-	struct gap gap = {GAP_UNMAPPED, sample->count, .has_addr = true, .addr = address};
 	struct map_location where;
 
-	if (field_flag(branch, "linked"))
-		return linked_place(sample, branch, end);
 	if (maps_locate(maps, sample->pid, sample->time, address, &where) ||
 	    maps_locate(maps, NO_TASK, sample->time, address, &where))
 		return (struct place){address, where.image, where.offset};
-	if (address)
-		statistics_add_gap(sample->replay->stats, &gap, NULL);
 	return (struct place){.addr = address};
 }
 
-static bool is_a64(struct image *image)
+/* It has no image if it is not known. perf zeroes the addresses that a user may not see. */
+static struct place place_of(const struct replayed_sample *sample, const struct record *branch,
+			     const struct end *end)
 {
-	enum isa isa;
+	uint64_t address = field_address(branch, end->address);
+	struct gap gap = {GAP_UNMAPPED, sample->count, .has_addr = true, .addr = address};
+	struct place place;
 
-	return file_walk_isa(image, false, &isa) && isa == ISA_A64;
+	if (field_flag(branch, "linked"))
+		return linked_place(sample, branch, end);
+	place = replay_locate(sample, address);
+	if (!place.image && address)
+		statistics_add_gap(sample->replay->stats, &gap, NULL);
+	return place;
 }
 
-static enum branch_kind kind_at(const struct sample *sample, struct place from)
+static enum branch_kind kind_at(struct place from)
 {
-	struct file_location at = {from.image, 0, ISA_A64};
-	struct opencsd_block block;
-	uint64_t offset;
+	struct code code;
 
-	if (!is_a64(from.image) || !image_vaddr(from.image, from.offset, &at.vaddr) ||
-	    !file_walk_block(sample->replay->walker, &at, &block, &offset))
-		return BRANCH_UNKNOWN;
-	return block.is_branch && !block.last ? block.branch : BRANCH_UNKNOWN;
+	return a64_code_find(from.image, from.offset, &code)
+		       ? a64_code_at(&code, from.offset).branch
+		       : BRANCH_UNKNOWN;
 }
 
-static void count_branch(const struct sample *sample, struct place from, struct place to)
+static void count_branch(const struct replayed_sample *sample, struct place from, struct place to)
 {
 	struct count branch = sample->blank;
 
@@ -87,11 +78,11 @@ static void count_branch(const struct sample *sample, struct place from, struct 
 	branch.key.offset = from.offset;
 	branch.key.to_image = to.image;
 	branch.key.other = to.offset;
-	branch.key.detail = kind_at(sample, from);
+	branch.key.detail = kind_at(from);
 	counts_add(&sample->replay->counters->branches, &branch);
 }
 
-static void count_range(const struct sample *sample, struct place first, struct place last)
+static void count_range(const struct replayed_sample *sample, struct place first, struct place last)
 {
 	struct count range = sample->blank;
 	uint64_t distance = last.addr - first.addr;
@@ -106,28 +97,64 @@ static void count_range(const struct sample *sample, struct place first, struct 
 	range.key.image = first.image;
 	range.key.offset = first.offset;
 	range.key.other = distance;
-	range.key.detail = is_a64(first.image) ? distance / 4 + 1 : 0;
-	counts_add(&sample->replay->counters->ranges, &range);
+	counts_add(&sample->replay->sampled_ranges, &range);
 }
 
-int replay_sample(struct replay *replay, const struct record *record, struct error *error)
+/* A stack that lacks an entry, or has one twice, implies such a range. */
+static bool passes_jump(const struct code *code, uint64_t first, uint64_t last)
 {
-	struct sample sample = {
+	for (uint64_t at = first; at < last; at += A64_SIZE) {
+		struct a64_instruction instruction = a64_code_at(code, at);
+
+		if (instruction.class == A64_BRANCH && instruction.branch != BRANCH_CONDITIONAL)
+			return true;
+	}
+	return false;
+}
+
+void replay_count_ranges(struct replay *replay)
+{
+	TABLE_EACH (struct count, range, &replay->sampled_ranges) {
+		uint64_t first = range->key.offset, distance = range->key.other;
+		struct code code;
+		bool is_a64 = a64_code_find(range->key.image, first, &code);
+
+		range->key.detail = is_a64 ? distance / A64_SIZE + 1 : 0;
+		if (is_a64 && passes_jump(&code, first, first + distance))
+			replay->broken_ranges = add_saturating(replay->broken_ranges, range->count);
+		else
+			counts_add(&replay->counters->ranges, range);
+	}
+}
+
+struct replayed_sample replay_read_sample(struct replay *replay, const struct record *record)
+{
+	struct replayed_sample sample = {
 		.replay = replay,
 		.pid = field_int_or(record, "pid", NO_TASK),
 		.tid = field_int_or(record, "tid", NO_TASK),
-		.time = field_time_or(record, "time", 0),
+		.time = field_time_or(record, "time", UINT64_MAX),
 		.count = field_number_or(record, "count", 1),
 	};
 	bool per_thread = replay->counters->options.per_thread;
-	struct place next_branch = {0};
 
-	if (sample.pid == NO_TASK && sample.tid != NO_TASK)
+	if (sample.pid == NO_TASK && sample.tid == NO_TASK)
+		sample.pid = maps_sole_pid(replay->maps);
+	else if (sample.pid == NO_TASK)
 		sample.pid = maps_pid(replay->maps, sample.tid,
 				      (struct interval){sample.time, sample.time});
 	sample.blank.key.pid = per_thread ? sample.pid : NO_TASK;
 	sample.blank.key.tid = per_thread ? sample.tid : NO_TASK;
 	sample.blank.count = sample.count;
+	return sample;
+}
+
+int replay_sample(struct replay *replay, const struct record *record, struct error *error)
+{
+	struct replayed_sample sample = replay_read_sample(replay, record);
+	struct place next_branch = {0};
+
+	replay->branch_stacks = add_saturating(replay->branch_stacks, sample.count);
 	VALUE_EACH (each, record, "branches") {
 		struct record branch = value_object(record, "branches", &each.item);
 		struct place from = place_of(&sample, &branch, &source);

@@ -6,7 +6,7 @@ static const struct perf_aux_kind *const kinds[] = {
 	[1] = &(const struct perf_aux_kind){.name = "Intel PT"},
 	[2] = &(const struct perf_aux_kind){.name = "Intel BTS"},
 	[3] = &perf_coresight,
-	[4] = &(const struct perf_aux_kind){.name = "Arm SPE"},
+	[4] = &perf_arm_spe,
 	[5] = &(const struct perf_aux_kind){.name = "s390 CPU-measurement"},
 	[6] = &(const struct perf_aux_kind){.name = "HiSilicon PTT"},
 	[7] = &(const struct perf_aux_kind){.name = "PowerPC dispatch"},
@@ -17,9 +17,10 @@ struct first_unit {
 	uint32_t id;
 };
 
-struct perf_aux perf_aux_new(void)
+struct perf_aux perf_aux_new(const struct perf_events *events, const struct perf_features *features)
 {
 	return (struct perf_aux){.rings = perf_rings_new(),
+				 .spe = perf_spe_new(events, features),
 				 .hw_ids = TABLE_OF(struct perf_hw_id),
 				 .first_units = TABLE_OF(struct first_unit)};
 }
@@ -27,6 +28,7 @@ struct perf_aux perf_aux_new(void)
 void perf_aux_free(struct perf_aux *aux)
 {
 	perf_rings_free(&aux->rings);
+	perf_spe_free(&aux->spe);
 	buffer_free(&aux->info);
 	table_free(&aux->hw_ids);
 	VEC_FREE(&aux->written_units);
@@ -107,6 +109,10 @@ void perf_aux_read(struct perf_aux *aux, const struct perf_events *events,
 
 const struct perf_aux_kind *perf_aux_kind(const struct perf_aux *aux)
 {
+	static const struct perf_aux_kind unreadable_spe = {.name = "Arm SPE"};
+
+	if (aux->spe.unreadable)
+		return &unreadable_spe;
 	return aux->described ? kinds[aux->type < COUNT_OF(kinds) ? aux->type : 0] : NULL;
 }
 

@@ -3,6 +3,7 @@
 #define SPLIT_PERF_AUX_H
 
 #include "split/perf/rings.h"
+#include "split/perf/spe.h"
 
 struct perf_hw_id {
 	struct {
@@ -26,9 +27,19 @@ struct perf_aux {
 	VEC(struct unit) units;
 	struct table first_units; /* by CPU */
 	bool snapshot;
+	struct perf_spe spe;
 
 	bool units_are_read;		/* and no record since has changed them */
 	VEC(struct unit) written_units; /* by id */
+};
+
+/* An unbroken stretch of a chunk. */
+struct perf_stretch {
+	const struct perf_mark *mark;
+	const struct chunk *chunk;
+	const struct file_extent *extents;
+	size_t extent_count;
+	bool starts_chunk;
 };
 
 /* A row of the table of kinds. One that we cannot decode has only a name. */
@@ -38,11 +49,17 @@ struct perf_aux_kind {
 	/* Sets the piece's format, and its unit or sink. False if no unit can have made it. */
 	bool (*place_chunk)(const struct perf_aux *aux, const struct perf_mark *mark,
 			    struct piece *piece);
+
+	/* In place of that, for data that becomes samples and not chunks. */
+	int (*write_samples)(struct perf_aux *aux, const struct perf_stretch *stretch,
+			     struct input *input, struct perf_sums *sums, struct error *error);
+	void (*report)(const struct perf_aux *aux, struct input *input);
 };
 
-extern const struct perf_aux_kind perf_coresight;
+extern const struct perf_aux_kind perf_coresight, perf_arm_spe;
 
-struct perf_aux perf_aux_new(void);
+struct perf_aux perf_aux_new(const struct perf_events *events,
+			     const struct perf_features *features);
 void perf_aux_free(struct perf_aux *aux);
 
 /* Takes an AUXTRACE_INFO, AUX_OUTPUT_HW_ID or TIME_CONV record. */

@@ -50,6 +50,19 @@ static uint64_t frame_offset(const struct perf_mark *mark, uint64_t offset)
 	       FRAME_SIZE;
 }
 
+static int write_gathered(struct perf_chunker *chunker, const struct perf_mark *mark,
+			  const struct piece *piece, uint64_t from, struct error *error)
+{
+	const struct perf_aux_kind *kind = perf_aux_kind(chunker->aux);
+	const struct perf_stretch stretch = {mark, &piece->chunk, chunker->extents.items,
+					     chunker->extents.count, from == mark->offset};
+
+	if (kind->write_samples)
+		return kind->write_samples(chunker->aux, &stretch, chunker->input, chunker->sums,
+					   error);
+	return input_chunk(chunker->input, piece, stretch.extents, stretch.extent_count, error);
+}
+
 /* Writes what there is of a chunk, each unbroken stretch on its own. */
 static int write_stretches(struct perf_chunker *chunker, const struct perf_mark *mark,
 			   const struct piece *piece, uint64_t *written, struct error *error)
@@ -69,8 +82,7 @@ static int write_stretches(struct perf_chunker *chunker, const struct perf_mark 
 		/* All that is there is the padding of the buffer before. */
 		if (size <= PADDING_MAX && size < mark->size)
 			continue;
-		if (input_chunk(chunker->input, piece, chunker->extents.items,
-				chunker->extents.count, error))
+		if (write_gathered(chunker, mark, piece, from, error))
 			return -1;
 		*written += size;
 	}
@@ -109,16 +121,21 @@ static int write_chunk(struct perf_chunker *chunker, const struct perf_mark *mar
 		       struct error *error)
 {
 	struct perf_aux *aux = chunker->aux;
-	struct piece piece = {.chunk = describe(&aux->rings, mark)};
+	const struct perf_aux_kind *kind = perf_aux_kind(aux);
+	struct piece piece = {.chunk = describe(&aux->rings, mark), .format = AUX_RAW};
+	/* A sampler collides when an operation is due while it still follows the last. */
+	uint64_t collision = kind->write_samples ? mark->flags & PERF_AUX_COLLISION : 0;
 	uint64_t written = 0;
 
 	if (!is_selected(&chunker->input->selection, mark, &piece.chunk))
 		return 0;
-	if (mark->flags & PERF_AUX_LOSSES)
+	if (collision)
+		lose(&chunker->collided, 0);
+	if (mark->flags & PERF_AUX_LOSSES & ~collision)
 		lose(&chunker->truncated, 0);
 	if (!mark->size)
 		return 0;
-	if (!perf_aux_kind(aux)->place_chunk(aux, mark, &piece)) {
+	if (kind->place_chunk && !kind->place_chunk(aux, mark, &piece)) {
 		lose(&chunker->orphaned, mark->size);
 		return 0;
 	}
@@ -137,7 +154,9 @@ void perf_chunks_report(struct perf_chunker *chunker)
 	struct input *input = chunker->input;
 	/* A snapshot takes the whole ring, whatever it holds. */
 	uint64_t unannounced =
-		chunker->aux->snapshot && input->chunks ? 0 : rings->unannounced_bytes;
+		chunker->aux->snapshot && (input->chunks || chunker->aux->spe.written)
+			? 0
+			: rings->unannounced_bytes;
 
 	if (!chunker->dated)
 		return;
@@ -146,6 +165,7 @@ void perf_chunks_report(struct perf_chunker *chunker)
 		"AUX bytes missing: the kernel announced %s that the recorder did not store",
 		text_size(chunker->missing.bytes).text);
 	perf_gap(input, chunker->truncated);
+	perf_gap(input, chunker->collided);
 	perf_gap(input, chunker->orphaned);
 	perf_gap(input,
 		 (struct gap){GAP_LOST_RECORDS, .count = unannounced > 0, .bytes = unannounced,
@@ -155,6 +175,7 @@ void perf_chunks_report(struct perf_chunker *chunker)
 	perf_gap(input, (struct gap){GAP_DAMAGED, .count = rings->undecompressed,
 				     .detail = "a buffer cannot be decompressed"});
 	chunker->missing.count = chunker->truncated.count = chunker->orphaned.count = 0;
+	chunker->collided.count = 0;
 	chunker->missing.bytes = chunker->orphaned.bytes = 0;
 	rings->unannounced_bytes = rings->overlaps = rings->undecompressed = 0;
 }
@@ -195,14 +216,17 @@ static bool is_readable(const struct perf_aux *aux)
 {
 	const struct perf_aux_kind *kind = perf_aux_kind(aux);
 
-	return kind && kind->place_chunk;
+	return kind && kind->read_units;
 }
 
-struct perf_chunker perf_chunker_new(struct perf_aux *aux, struct input *input)
+struct perf_chunker perf_chunker_new(struct perf_aux *aux, struct input *input,
+				     struct perf_sums *sums)
 {
 	return (struct perf_chunker){
 		.aux = aux,
 		.input = input,
+		.sums = sums,
+		.collided.reason = GAP_COLLISION,
 		.missing.reason = GAP_MISSING_AUX,
 		.truncated.reason = GAP_TRUNCATED,
 		.orphaned = {GAP_UNKNOWN_ID, .detail = "a CPU without a trace unit"}};
@@ -257,4 +281,6 @@ void perf_chunks_finish(struct perf_chunker *chunker)
 	}
 	perf_chunks_report(chunker);
 	report_overwritten(chunker);
+	if (perf_aux_kind(chunker->aux)->report)
+		perf_aux_kind(chunker->aux)->report(chunker->aux, chunker->input);
 }

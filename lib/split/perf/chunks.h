@@ -7,14 +7,16 @@
 struct perf_chunker {
 	struct perf_aux *aux;
 	struct input *input;
+	struct perf_sums *sums;
 	bool dated;  /* without a batch there is nothing to write, or to report */
 	size_t next; /* in the batch */
 	VEC(struct file_extent) extents;
-	struct gap missing, truncated, orphaned;
+	struct gap missing, truncated, collided, orphaned;
 	uint64_t overwritten;
 };
 
-struct perf_chunker perf_chunker_new(struct perf_aux *aux, struct input *input);
+struct perf_chunker perf_chunker_new(struct perf_aux *aux, struct input *input,
+				     struct perf_sums *sums);
 void perf_chunker_free(struct perf_chunker *chunker);
 
 /* Takes the batch that perf_aux_pair() made up to this time. */

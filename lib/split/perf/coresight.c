@@ -204,4 +204,4 @@ static bool place_chunk(const struct perf_aux *aux, const struct perf_mark *mark
 	return true;
 }
 
-const struct perf_aux_kind perf_coresight = {"CoreSight", read_units, place_chunk};
+const struct perf_aux_kind perf_coresight = {"CoreSight", read_units, .place_chunk = place_chunk};

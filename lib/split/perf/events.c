@@ -19,7 +19,7 @@ struct event_id {
 
 void perf_events_add(struct perf_events *events, const uint8_t *attr, size_t size)
 {
-	uint8_t known[80] = {0};
+	uint8_t known[136] = {0};
 
 	memcpy(known, attr, min_u64(size, sizeof known));
 	VEC_PUSH(&events->list, (struct perf_event){.type = load_u32(known),
@@ -28,7 +28,11 @@ void perf_events_add(struct perf_events *events, const uint8_t *attr, size_t siz
 						    .sample_type = load_u64(known + 24),
 						    .read_format = load_u64(known + 32),
 						    .flags = load_u64(known + 40),
-						    .branch_sample_type = load_u64(known + 72)});
+						    .branch_sample_type = load_u64(known + 72),
+						    .config1 = load_u64(known + 56),
+						    .config2 = load_u64(known + 64),
+						    .user_regs_mask = load_u64(known + 80),
+						    .config3 = load_u64(known + 128)});
 }
 
 void perf_events_add_ids(struct perf_events *events, struct cursor ids)
@@ -184,6 +188,22 @@ struct perf_origin perf_events_origin(const struct perf_events *events, struct c
 	if (id && origin.tid < 0 && id->cpu < 0)
 		origin.tid = id->tid;
 	return origin;
+}
+
+bool perf_origin_is_selected(const struct perf_origin *origin, const struct selection *selection)
+{
+	return selection_keeps_task(selection, origin->pid, origin->tid) &&
+	       selection_keeps_cpu(selection, origin->cpu) &&
+	       selection_keeps_time(selection, origin->time,
+				    origin->time ? origin->time : UINT64_MAX);
+}
+
+bool perf_events_may_have_aux(const struct perf_events *events)
+{
+	VEC_EACH (event, &events->list)
+		if (event->type >= TYPE_FIRST_DYNAMIC)
+			return true;
+	return false;
 }
 
 bool perf_events_have_times(const struct perf_events *events)

@@ -5,12 +5,14 @@
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "base/table.h"
+#include "record/selection.h"
 
 enum { PERF_ATTR_SIZE_MIN = 64, PERF_EVENT_LIMIT = 65536 };
 
 struct perf_event {
 	uint32_t type;
 	uint64_t config, period, sample_type, read_format, flags, branch_sample_type;
+	uint64_t config1, config2, config3, user_regs_mask;
 	char *name; /* or NULL */
 };
 
@@ -47,6 +49,11 @@ const struct perf_event *perf_events_of_sample(const struct perf_events *events,
 /* From the trailer of any other record of the kernel's. `rest` follows the record's own fields. */
 struct perf_origin perf_events_origin(const struct perf_events *events, struct cursor rest);
 
+bool perf_origin_is_selected(const struct perf_origin *origin, const struct selection *selection);
+
+/* True if an event is of a PMU that the kernel numbered as it found it, as all with AUX data are.
+ */
+bool perf_events_may_have_aux(const struct perf_events *events);
 bool perf_events_have_times(const struct perf_events *events);
 /* False if the recorder chose another clock than the one that TIME_CONV describes. */
 bool perf_events_use_perf_clock(const struct perf_events *events);

@@ -10,10 +10,11 @@ enum { FEATURE_LIMIT = 1024 };
 
 static const bool read_whole[PERF_FEATURES] = {
 	[PERF_FEATURE_BUILD_IDS] = true,   [PERF_FEATURE_RELEASE] = true,
-	[PERF_FEATURE_ARCH] = true,	   [PERF_FEATURE_COMMAND] = true,
-	[PERF_FEATURE_EVENT_NAMES] = true, [PERF_FEATURE_DIRECTORY] = true,
-	[PERF_FEATURE_FILE] = true,	   [PERF_FEATURE_META_INFO] = true,
-	[PERF_FEATURE_FILE2] = true,	   [PERF_FEATURE_BRANCH_LIST] = true,
+	[PERF_FEATURE_ARCH] = true,	   [PERF_FEATURE_CPUID] = true,
+	[PERF_FEATURE_COMMAND] = true,	   [PERF_FEATURE_EVENT_NAMES] = true,
+	[PERF_FEATURE_DIRECTORY] = true,   [PERF_FEATURE_FILE] = true,
+	[PERF_FEATURE_META_INFO] = true,   [PERF_FEATURE_FILE2] = true,
+	[PERF_FEATURE_BRANCH_LIST] = true,
 };
 
 int perf_features_load(struct perf_features *features, unsigned feature,

@@ -117,6 +117,8 @@ int perf_index_visit(void *context, struct perf_record *record, struct error *er
 	if (index->counting && !record->joined)
 		((struct perf_type_count *)table_add(&index->type_counts, &record->type, NULL))
 			->count++;
+	if (record->type != PERF_SAMPLE)
+		perf_spe_note(&index->aux, record);
 	if (take_record(index, record, error))
 		return -1;
 	perf_rounds_note(&index->rounds, index->time);
@@ -190,7 +192,7 @@ void perf_index_init(struct perf_index *index, struct progress *progress)
 {
 	*index = (struct perf_index){.binaries = perf_binaries_new(),
 				     .sideband = perf_sideband_new(&index->binaries),
-				     .aux = perf_aux_new(),
+				     .aux = perf_aux_new(&index->events, &index->features),
 				     .progress = progress,
 				     .type_counts = TABLE_OF(struct perf_type_count)};
 }

@@ -7,12 +7,16 @@
 
 struct perf_output perf_output_new(struct perf_index *index, struct input *input)
 {
-	return (struct perf_output){index, input, .chunker = perf_chunker_new(&index->aux, input),
-				    .sampler = {.index = index, .input = input}};
+	struct perf_sums *sums = perf_sums_new(input->out, input->sum_samples);
+
+	return (struct perf_output){index, input,
+				    .chunker = perf_chunker_new(&index->aux, input, sums),
+				    .sampler = {.index = index, .input = input, .sums = sums}};
 }
 
 void perf_output_free(struct perf_output *output)
 {
+	perf_sums_free(output->sampler.sums);
 	perf_chunker_free(&output->chunker);
 	perf_sample_queue_free(&output->samples);
 }
@@ -32,6 +36,8 @@ static const char *traced_arch(const struct perf_index *index)
 {
 	const char *arch = perf_feature_text(&index->features, PERF_FEATURE_ARCH);
 
+	if (perf_aux_kind(&index->aux) == &perf_arm_spe)
+		return "aarch64";
 	if (!arch || !index->aux.units.count || text_starts_with(arch, "arm") ||
 	    text_starts_with(arch, "aarch"))
 		return arch;
@@ -44,6 +50,7 @@ int perf_output_begin(struct perf_output *output, struct error *error)
 	const char *arch = traced_arch(index);
 	struct input *input = output->input;
 
+	output->sampler.arch = user_arch_named(arch);
 	input_begin(input, index->simpleperf ? "simpleperf" : "perf", arch, recorder_pid(index));
 	output->machine = (struct perf_machine){.kcore = index->kcore,
 						.narrow = arch && !strstr(arch, "64") &&
@@ -63,7 +70,8 @@ void perf_output_sideband(struct perf_output *output, uint64_t until)
 
 	output->machine.order_is_time = index->order_is_time;
 	perf_aux_write_units(&index->aux, input->out, until == UINT64_MAX);
-	perf_sideband_write(&index->sideband, &output->machine, until, input);
+	perf_sums_forget_changes(output->sampler.sums);
+	perf_sideband_write(&index->sideband, &output->machine, until, input, output->sampler.sums);
 	if (until != UINT64_MAX)
 		return;
 	perf_symbols_write_files(input->out, &index->binaries);
@@ -166,6 +174,7 @@ void perf_output_finish(struct perf_output *output)
 	struct perf_index *index = output->index;
 	struct input *input = output->input;
 
+	perf_sampler_flush(&output->sampler);
 	perf_chunks_finish(&output->chunker);
 	if (index->samples && !input->info)
 		perf_sampler_report(&output->sampler);

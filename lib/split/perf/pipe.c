@@ -39,8 +39,8 @@ static bool can_stream(struct perf_index *index)
 	    perf_features_are_simpleperf(&index->features))
 		return false;
 	return !kind ||
-	       (kind->place_chunk && !perf_aux_prepare(&index->aux, &index->events, &ignored) &&
-		!index->aux.snapshot);
+	       (kind->read_units && !perf_aux_prepare(&index->aux, &index->events, &ignored) &&
+		!index->aux.snapshot && !index->aux.spe.unreadable);
 }
 
 /* Fails, to stop the scan, once it has decided. */

@@ -9,8 +9,11 @@ enum {
 	BRANCHES_HW_INDEX = 1 << 17,
 	/* Calls, returns, indirect calls, aborts, conditional, indirect jumps, direct calls. */
 	BRANCHES_OF_ONE_KIND = 1 << 4 | 1 << 5 | 1 << 6 | 1 << 7 | 1 << 10 | 1 << 12 | 1 << 13,
+	BRANCHES_COUNTERS = 1 << 19,
 	BRANCH_SIZE = 24,
 };
+enum { BRANCH_MISPREDICTED = 1, BRANCH_CYCLES_SHIFT = 4, BRANCH_CYCLES_MASK = 0xffff };
+enum { REGS_ABI_64 = 2 };
 
 /* Markers in a call chain, which say whose the addresses after them are. */
 #define CONTEXT_HYPERVISOR ((uint64_t)-32)
@@ -38,6 +41,24 @@ static void skip_counters(struct cursor *body, uint64_t format)
 	take_array(body, (uint64_t)__builtin_popcountll(format & READ_TIMES), 8);
 	take_array(body, count,
 		   8 + 8 * (size_t)__builtin_popcountll(format & (READ_ID | READ_LOST)));
+}
+
+/* The rest of a sample is of use even where these fields are cut short. */
+static void read_user_state(struct perf_sample *sample, struct cursor rest)
+{
+	uint64_t fields = sample->event->sample_type;
+	uint64_t abi = word_if(&rest, fields & PERF_REGS_USER);
+	uint64_t count = abi ? (uint64_t)__builtin_popcountll(sample->event->user_regs_mask) : 0;
+	struct cursor regs = take_array(&rest, count, 8);
+	struct cursor stack = take_array(&rest, word_if(&rest, fields & PERF_STACK_USER), 1);
+
+	/* How much of it the kernel could fill. */
+	stack.left = min_u64(stack.left, word_if(&rest, stack.left));
+	sample->has_user_stack = fields & PERF_STACK_USER && (stack.left || rest.overrun);
+	if (rest.overrun || !(abi & REGS_ABI_64))
+		return;
+	sample->user_regs = regs;
+	sample->user_stack = stack;
 }
 
 int perf_sample_read(struct perf_sample *sample, const struct perf_events *events,
@@ -79,7 +100,10 @@ int perf_sample_read(struct perf_sample *sample, const struct perf_events *event
 
 		word_if(body, event->branch_sample_type & BRANCHES_HW_INDEX);
 		sample->branches = take_array(body, count, BRANCH_SIZE);
+		take_array(body, event->branch_sample_type & BRANCHES_COUNTERS ? count : 0, 8);
 	}
+	if (fields & (PERF_REGS_USER | PERF_STACK_USER))
+		read_user_state(sample, *body);
 	return 0;
 }
 
@@ -141,13 +165,13 @@ static void push_chain(struct stack *stack, const struct perf_sample *sample)
 	}
 }
 
-static void write_stack(struct writer *out, const struct perf_sample *sample, bool simpleperf)
+static void write_stack(struct writer *out, const struct perf_sample *sample)
 {
 	bool has_ip = sample->event->sample_type & PERF_IP;
 	struct stack stack = {.out = out};
 
 	write_array(out, "stack");
-	if (has_ip && simpleperf)
+	if (has_ip && sample->ip_leads)
 		push(&stack, sample->ip, perf_sample_is_kernel(sample));
 	push_chain(&stack, sample);
 	if (has_ip && !stack.frames)
@@ -164,35 +188,106 @@ static void write_branches(struct writer *out, struct cursor branches)
 	write_array(out, "branches");
 	while (branches.left) {
 		const uint8_t *entry = cursor_take(&branches, BRANCH_SIZE);
+		uint64_t flags = load_u64(entry + 16);
+		uint64_t cycles = flags >> BRANCH_CYCLES_SHIFT & BRANCH_CYCLES_MASK;
 
 		write_object(out, NULL);
 		write_address(out, "from", load_u64(entry));
 		write_address(out, "to", load_u64(entry + 8));
+		write_flag(out, "mispredicted", flags & BRANCH_MISPREDICTED);
+		if (cycles)
+			write_number(out, "cycles", cycles);
 		write_object_end(out);
 	}
 	write_array_end(out);
 }
 
-void perf_sample_write(struct writer *out, const struct perf_sample *sample, bool simpleperf)
+/* The entries that give ranges. */
+static struct cursor usable_branches(const struct perf_sample *sample)
 {
 	struct cursor branches = sample->branches;
 
-	writer_begin(out, "sample");
-	if (sample->origin.time)
-		write_time(out, "time", sample->origin.time);
-	write_known(out, "pid", sample->origin.pid);
-	write_known(out, "tid", sample->origin.tid);
-	write_known(out, "cpu", sample->origin.cpu);
-	write_stack(out, sample, simpleperf);
-	write_number(out, "count", 1);
-	write_text(out, "event", perf_event_name(sample->event));
-	if (sample->period)
-		write_number(out, "period", min_u64(sample->period, PERF_EXACT_LIMIT));
 	/* Slots that the hardware had not filled yet are zeros at the old end. */
 	while (branches.left && !load_u64(branches.at + branches.left - BRANCH_SIZE) &&
 	       !load_u64(branches.at + branches.left - BRANCH_SIZE + 8))
 		branches.left -= BRANCH_SIZE;
-	if (branches.left && !holds_calls(sample) && !perf_sample_filters_branches(sample->event))
+	if (holds_calls(sample) || perf_sample_filters_branches(sample->event))
+		branches.left = 0;
+	return branches;
+}
+
+static bool has_user_reg(const struct perf_sample *sample, unsigned number)
+{
+	const char *name = sample->arch ? sample->arch->regs[number].name : NULL;
+
+	return name && sample->event->user_regs_mask >> sample->arch->regs[number].perf_bit & 1;
+}
+
+bool perf_sample_can_unwind(const struct perf_sample *sample)
+{
+	return sample->user_stack.left && sample->arch && has_user_reg(sample, sample->arch->pc) &&
+	       has_user_reg(sample, sample->arch->sp);
+}
+
+/* The LR, which tells the caller that the kernel's chain skips; 0 if there is no such chain. */
+static uint64_t link_register(const struct perf_sample *sample)
+{
+	uint64_t before = sample->event->user_regs_mask & ((UINT64_C(1) << USER_REG_A64_LR) - 1);
+
+	if (!sample->chain.left || !sample->user_regs.left || holds_calls(sample) ||
+	    !has_user_reg(sample, USER_REG_A64_LR))
+		return 0;
+	return load_u64(sample->user_regs.at + 8 * (size_t)__builtin_popcountll(before));
+}
+
+static void write_link_register(struct writer *out, uint64_t link)
+{
+	if (!link)
+		return;
+	write_object(out, "user_regs");
+	write_address(out, "lr", link);
+	write_object_end(out);
+}
+
+static void add_to_sum(struct perf_sums *sums, const struct perf_sample *sample, uint64_t link)
+{
+	const uint64_t fixed[] = {(uintptr_t)sample->event, sample->ip, link,
+				  sample->mode << 1 | !sample->period};
+	const struct perf_sum_key key = {fixed, sample->chain.at, sizeof fixed, sample->chain.left};
+	struct writer *first =
+		perf_sums_add(sums, &sample->origin, &key,
+			      &(struct perf_weight){.count = 1, .period = sample->period});
+
+	if (!first)
+		return;
+	write_stack(first, sample);
+	write_text(first, "event", perf_event_name(sample->event));
+	write_link_register(first, link);
+}
+
+void perf_sample_write(struct perf_sums *sums, const struct perf_sample *sample)
+{
+	struct cursor branches = usable_branches(sample);
+	struct writer *out = sums->out;
+
+	if (sums->enabled && !sample->branches.left && !sample->user_stack.left) {
+		add_to_sum(sums, sample, link_register(sample));
+		return;
+	}
+	perf_sample_begin(out, &sample->origin);
+	write_stack(out, sample);
+	write_number(out, "count", 1);
+	write_text(out, "event", perf_event_name(sample->event));
+	if (sample->period)
+		write_number(out, "period", min_u64(sample->period, PERF_EXACT_LIMIT));
+	if (branches.left)
 		write_branches(out, branches);
+	if (perf_sample_can_unwind(sample)) {
+		user_regs_write(out, sample->arch, sample->event->user_regs_mask,
+				sample->user_regs);
+		write_bytes(out, "user_stack", sample->user_stack.at, sample->user_stack.left);
+	} else {
+		write_link_register(out, link_register(sample));
+	}
 	writer_end(out);
 }

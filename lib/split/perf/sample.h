@@ -1,8 +1,9 @@
-/* SAMPLE records: call chains and branch stacks. */
+/* SAMPLE records: call chains, branch stacks and copies of the user stack. */
 #ifndef SPLIT_PERF_SAMPLE_H
 #define SPLIT_PERF_SAMPLE_H
 
-#include "split/perf/events.h"
+#include "record/user_regs.h"
+#include "split/perf/sample_sum.h"
 #include "split/perf/scan.h"
 
 /* Points into the record. */
@@ -11,7 +12,12 @@ struct perf_sample {
 	struct perf_origin origin;
 	unsigned mode;
 	uint64_t ip, period; /* a period of 0 is unknown */
-	struct cursor chain, branches;
+	struct cursor chain, branches, user_regs, user_stack;
+	bool has_user_stack; /* even if it is of no use, and `user_stack` is empty */
+
+	/* For the caller to set before writing. */
+	const struct user_arch *arch; /* of `user_regs`; NULL if they are of no use */
+	bool ip_leads;		      /* simpleperf's reports put the IP before the chain */
 };
 
 int perf_sample_read(struct perf_sample *sample, const struct perf_events *events,
@@ -24,7 +30,8 @@ bool perf_sample_is_kernel(const struct perf_sample *sample);
 /* True if the event's branch stacks hold only some kinds of branch, and so give no ranges. */
 bool perf_sample_filters_branches(const struct perf_event *event);
 
-/* `simpleperf` puts the sampled address before the chain, as that recorder's own reports do. */
-void perf_sample_write(struct writer *out, const struct perf_sample *sample, bool simpleperf);
+bool perf_sample_can_unwind(const struct perf_sample *sample);
+
+void perf_sample_write(struct perf_sums *sums, const struct perf_sample *sample);
 
 #endif

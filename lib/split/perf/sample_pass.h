@@ -2,13 +2,16 @@
 #ifndef SPLIT_PERF_SAMPLE_PASS_H
 #define SPLIT_PERF_SAMPLE_PASS_H
 
+#include "record/user_regs.h"
 #include "split/perf/index.h"
 
-/* Set the first two and zero the rest. */
+/* Set the first four and zero the rest. */
 struct perf_sampler {
 	const struct perf_index *index;
 	struct input *input;
-	uint64_t order, written, of_guests;
+	struct perf_sums *sums;
+	const struct user_arch *arch; /* or NULL */
+	uint64_t order, written, of_guests, not_unwound;
 };
 
 /* Takes any record, and writes a sample. The context is the sampler. */

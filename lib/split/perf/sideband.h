@@ -3,6 +3,7 @@
 #define SPLIT_PERF_SIDEBAND_H
 
 #include "split/perf/binaries.h"
+#include "split/perf/sample_sum.h"
 #include "split/perf/threads.h"
 
 enum perf_change_kind {
@@ -76,6 +77,6 @@ struct perf_machine {
 
 /* Writes and drops the changes up to a time. */
 void perf_sideband_write(struct perf_sideband *sideband, const struct perf_machine *machine,
-			 uint64_t until, struct input *input);
+			 uint64_t until, struct input *input, struct perf_sums *sums);
 
 #endif

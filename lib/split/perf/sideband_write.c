@@ -186,7 +186,7 @@ static void write_change(struct perf_sideband *sideband, const struct perf_chang
 }
 
 void perf_sideband_write(struct perf_sideband *sideband, const struct perf_machine *machine,
-			 uint64_t until, struct input *input)
+			 uint64_t until, struct input *input, struct perf_sums *sums)
 {
 	struct perf_binaries *binaries = sideband->binaries;
 	size_t kept = 0;
@@ -198,10 +198,13 @@ void perf_sideband_write(struct perf_sideband *sideband, const struct perf_machi
 			change->time = change->order;
 	VEC_SORT(&sideband->changes, compare_changes);
 	VEC_EACH (change, &sideband->changes) {
-		if (change->time <= until)
-			write_change(sideband, change, machine, input);
-		else
+		if (change->time > until) {
 			sideband->changes.items[kept++] = *change;
+			continue;
+		}
+		write_change(sideband, change, machine, input);
+		if (change->kind != PERF_CHANGE_POKE)
+			perf_sums_note_change(sums, change->pid, change->time);
 	}
 	sideband->changes.count = kept;
 	if (until != UINT64_MAX)
