@@ -19,18 +19,50 @@ ifeq ($(filter local srun array,$(ETM_RUN)),)
 $(error ETM_RUN is "$(ETM_RUN)": it must be local, srun or array)
 endif
 
+# $(call etm_quote,NAME): one word for the shell, and never an option. Every name in a recipe goes
+# through it. Plain names stay bare, so that the commands that make prints are easy to read.
+etm_shell_characters := ' " ` $$ & | ; < > ( ) { } [ * ? ! \# \$()
+etm_holds = $(strip $(foreach character,$1,$(findstring $(character),$2)))
+etm_operand = $(if $(filter -%,$1),./)$1
+etm_quote = $(if $(call etm_holds,$(etm_shell_characters),$1)$(word 2,$1),'$(subst ','\'',$(etm_operand))',$(etm_operand))
+etm_quote_all = $(foreach name,$1,$(call etm_quote,$(name)))
+etm_output = $(call etm_quote,$@)
+etm_input = $(call etm_quote,$<)
+
+# The words of a list, relative where they lie under this directory, whose name may have spaces.
+etm_relative = $(subst $() $(CURDIR)/, ,$() $1)
+
+# make would split these names, or read them as patterns or as parts of a rule.
+etm_refuse = $(error etm.mk: make cannot hold the name "$1", $2: rename it, or link to it)
+etm_check_name = \
+	$(if $(call etm_holds,; | * ? [ \$(),$1)$(filter %$(etm_closing),$1), \
+		$(call etm_refuse,$1,which has one of ; | * ? [ \ or ends in a parenthesis)) \
+	$(if $(wildcard $1),,$(call etm_check_spaces,$1\ *))
+etm_check_spaces = $(if $(wildcard $1),$(call etm_refuse,$(wildcard $1),which has a space))
+etm_closing := )
+etm_names := $(strip $(call etm_relative,$(ETM_RECORDINGS)))
+etm_neighbours := $(join $(etm_names:=|),$(wordlist 2,$(words $(etm_names)),$(etm_names)))
+$(strip $(foreach name,$(etm_names),$(call etm_check_name,$(name))) \
+	$(foreach pair,$(etm_neighbours),$(call etm_check_spaces,$(subst |,\ ,$(pair)))))
+ifneq ($(call etm_holds,$(etm_shell_characters) : %,$(ETM_DIR))$(word 2,$(ETM_DIR)),)
+$(call etm_refuse,$(ETM_DIR),as ETM_DIR)
+endif
+
 etm_callers_goal := $(.DEFAULT_GOAL)
 .DELETE_ON_ERROR:
 $(ETM_DIR)/%: private SHELL := bash
 $(ETM_DIR)/%: private .SHELLFLAGS := -eo pipefail -c
 
-etm_symfs := $(addprefix --symfs ,$(ETM_SYMFS))
+etm_symfs := $(addprefix --symfs ,$(call etm_quote_all,$(call etm_relative,$(ETM_SYMFS))))
 etm_decode := $(strip etm-profile --format ndjson --allow-empty $(etm_symfs) $(ETM_FLAGS))
 etm_srun := $(if $(filter-out local,$(ETM_RUN)),srun --ntasks=1 --input=none $(ETM_SLURM_FLAGS))
 
 # A part lies at its recording's path, since a fleet's recordings are all called perf.data.
-etm_recordings := $(sort $(patsubst $(CURDIR)/%,%,$(abspath $(ETM_RECORDINGS))))
-etm_part = $(ETM_DIR)/parts/$(patsubst /%,_root/%,$1).ndjson
+# One outside this directory goes by its absolute path, unless that has a space.
+etm_tidy = $(if $(word 2,$(call etm_relative,$(abspath $1))),$1,$(call etm_relative,$(abspath $1)))
+etm_recordings := $(sort $(foreach name,$(etm_names),$(call etm_tidy,$(name))))
+etm_part = $(ETM_DIR)/parts/$(subst ../,_up/,$(patsubst /%,_root/%,$1)).ndjson
+etm_in_rule = $(subst :,\:,$1)
 etm_parts := $(foreach recording,$(etm_recordings),$(call etm_part,$(recording)))
 
 # $(call etm_remember,FILE,VARIABLE): FILE lists VARIABLE's words, and is newer when they change.
@@ -44,7 +76,7 @@ $(ETM_DIR)/$1: $(if $(subst [$(strip $(file <$(ETM_DIR)/$1))],,[$(strip $($2))])
 	$$(shell mkdir -p $$(@D))$$(file >$$@,$$(subst $$() ,$$(etm_newline),$$(strip $$($2))))
 endef
 .PHONY: etm-changed
-etm_pairs := $(foreach recording,$(etm_recordings),$(call etm_part,$(recording)) $(recording))
+etm_pairs := $(foreach recording,$(etm_recordings),$(call etm_part,$(recording)) $(call etm_operand,$(recording)))
 etm_format_flags := $(strip $(ETM_BINARY) $(etm_symfs) $(ETM_FORMAT_FLAGS))
 $(eval $(call etm_remember,decode.flags,etm_decode))
 $(eval $(call etm_remember,format.flags,etm_format_flags))
@@ -54,19 +86,25 @@ $(eval $(call etm_remember,pairs.list,etm_pairs))
 # The old part goes first, so that a failed job leaves none. For an array that is all:
 # the merge then submits the missing parts together.
 define etm_make_part
-@mkdir -p $(@D) && rm -f $@
-$(if $(filter array,$(ETM_RUN)),,$(etm_srun) $(etm_decode) -o $@ $<)
+@mkdir -p $(call etm_quote,$(@D)) && rm -f $(etm_output)
+$(if $(filter array,$(ETM_RUN)),,$(etm_srun) $(etm_decode) -o $(etm_output) $(etm_input))
 endef
 $(ETM_DIR)/parts/_root/%.ndjson: /% $(ETM_DIR)/decode.flags $(ETM_DEPENDS)
 	$(etm_make_part)
 $(ETM_DIR)/parts/%.ndjson: % $(ETM_DIR)/decode.flags $(ETM_DEPENDS)
 	$(etm_make_part)
+define etm_part_rule
+$$(call etm_in_rule,$$(call etm_part,$$(name))): $$(call etm_in_rule,$$(name)) \
+		$$(ETM_DIR)/decode.flags $$(ETM_DEPENDS)
+	$$(etm_make_part)
+endef
+$(foreach name,$(etm_recordings),$(if $(findstring ../,$(name)),$(eval $(etm_part_rule))))
 
 # Task K of N takes every Nth line of the queue, so any number of parts fits Slurm's array limit.
 define etm_array_job
 #!/bin/bash
 split -n "r/$$SLURM_ARRAY_TASK_ID/$$SLURM_ARRAY_TASK_COUNT" $(ETM_DIR)/queue |
-	xargs -L1 $(etm_decode) -o
+	tr ' ' '\n' | xargs -r -d '\n' -n2 $(etm_decode) -o
 endef
 define etm_run_array
 $(shell mkdir -p $(ETM_DIR)/logs)$(file >$(ETM_DIR)/job,$(etm_array_job))
@@ -81,7 +119,7 @@ sbatch --wait --job-name=etm --array=1-$$tasks --output=$(ETM_DIR)/logs/%A_%a.lo
 done <$(ETM_DIR)/queue; exit $$status
 endef
 
-$(ETM_DIR)/merged.ndjson: $(etm_parts) $(ETM_DIR)/parts.list | $(ETM_DIR)/pairs.list
+$(ETM_DIR)/merged.ndjson: $(call etm_in_rule,$(etm_parts)) $(ETM_DIR)/parts.list | $(ETM_DIR)/pairs.list
 	$(if $(etm_parts),,$(error ETM_RECORDINGS names no recording; set it before including etm.mk))
 	$(if $(filter array,$(ETM_RUN)),$(etm_run_array))
 	$(etm_srun) fdo-aggregate --format ndjson -o $@ @$(ETM_DIR)/parts.list
@@ -95,7 +133,8 @@ define etm_format
 .PRECIOUS: $(ETM_DIR)/%.$1
 $(ETM_DIR)/%.$1: $(ETM_DIR)/merged.ndjson $(ETM_DIR)/format.flags
 	va-resolve $$(call etm_needs,va-resolve,$2) $$(etm_symfs) <$$< | \
-		fdo-aggregate --format $2 --binary '$$(etm_binary)' $$(ETM_FORMAT_FLAGS) -o $$@
+		fdo-aggregate --format $2 --binary '$$(subst ','\'',$$(etm_binary))' $$(ETM_FORMAT_FLAGS) \
+		-o $$(etm_output)
 endef
 $(eval $(call etm_format,prof,llvm))
 $(eval $(call etm_format,afdo,gcc))
@@ -115,10 +154,10 @@ etm_use := -g -fauto-profile
 endif
 
 %.fdo: $(etm_profile) $(ETM_SOURCES)
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(etm_use)=$< $(LDFLAGS) -o $@ \
-		$(filter-out $< %.h,$^) $(LDLIBS)
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(etm_use)=$(etm_input) $(LDFLAGS) -o $(etm_output) \
+		$(call etm_quote_all,$(filter-out $< %.h,$^)) $(LDLIBS)
 
 %.bolt: % $(ETM_DIR)/%.preagg
-	$(ETM_BOLT) $< -o $@ -pa -p $(ETM_DIR)/$*.preagg $(ETM_BOLT_FLAGS)
+	$(ETM_BOLT) $(etm_input) -o $(etm_output) -pa -p $(call etm_quote,$(word 2,$^)) $(ETM_BOLT_FLAGS)
 
 .DEFAULT_GOAL := $(etm_callers_goal)

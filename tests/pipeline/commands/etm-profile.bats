@@ -88,6 +88,25 @@ setup() {
 	[ ! -e out ]
 }
 
+@test "SIGTERM and SIGHUP stop all five stages, and the output stays as it was" {
+	local signal status
+	mkfifo in
+	for signal in TERM HUP; do
+		echo old >out
+		env --default-signal setsid etm-profile --symfs root -o out - <in 3>&- &
+		exec 8>in
+		wait_until pgrep --session $! fdo-aggregate
+		kill -s $signal $!
+		status=0
+		wait $! || status=$?
+		[ "$(kill -l $status)" = $signal ]
+		[ -z "$(pgrep --session $! 'perf-split|etm-frames|etm-decode|va-resolve|fdo-aggregate')" ]
+		exec 8>&-
+		[ "$(cat out)" = old ]
+		[ "$(find . -name '*out*')" = ./out ]
+	done
+}
+
 @test "the stages are found beside the script, through a link and without PATH" {
 	ln -s "$BUILD/bin/etm-profile" link
 	PATH=/usr/bin:/bin ./link --symfs root perf.data | is_demo_truth

@@ -55,6 +55,44 @@ merged_holds() {
 	merged_holds 3
 }
 
+@test "the directory may have a space, with recordings inside it and beside it" {
+	mkdir -p '../my work/project'
+	cp -r Makefile perf.truth root traces '../my work/project'
+	cp perf.data '../my work'
+	cd '../my work/project'
+	make ETM_RECORDINGS='$(CURDIR)/traces/a/perf.data ./traces/b/perf.data ../perf.data' \
+		ETM_SYMFS='$(CURDIR)/root' etm/demo.autofdo
+	merged_holds 3
+}
+
+@test "a recording's name is never shell code" {
+	local name names=('a>b' 'a&b' '$(touch${IFS}b)x' '`ls>b`' "it's" '"q' '#c' 'T10:00' 'k=v' '5%' '{a,b}')
+	rm -r traces/*
+	echo keep >b
+	for name in "${names[@]}"; do
+		mkdir "traces/$name"
+		cp perf.data "traces/$name"
+	done
+	cp perf.data ./-o
+	sed -i '1s/$/ -o/' Makefile
+	make etm/merged.ndjson
+	merged_holds $((${#names[@]} + 1))
+	[ "$(cat b)" = keep ]
+	make --question etm/merged.ndjson
+}
+
+@test "a name that make cannot hold is refused by name" {
+	local name
+	for name in 'a b' 'a;b' 'a|b' 'a[1]' 'a\b'; do
+		cp -r traces/a "traces/$name"
+		run -2 make etm/merged.ndjson
+		contains "$output" "make cannot hold the name \"traces/$name"
+		rm -r "traces/$name"
+	done
+	run -2 make ETM_DIR='x>y'
+	contains "$output" 'cannot hold the name "x>y"'
+}
+
 @test "a bad recording fails the build, leaves no part, and is the only one redone" {
 	echo rubbish >traces/a/perf.data
 	run -2 make --keep-going etm/merged.ndjson

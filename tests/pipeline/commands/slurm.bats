@@ -14,6 +14,7 @@ setup() {
 	for number in {01..20}; do
 		head -c $((10#$number * 5000 + 15000)) small-buffers+pipe >"traces/$number.data"
 	done
+	mv traces/20.data "traces/20>'x.data"
 	cat >Makefile <<END
 ETM_RECORDINGS = \$(wildcard traces/*.data)
 ETM_SYMFS = root
