@@ -142,6 +142,37 @@ static void try_everywhere(struct search *search)
 	free(base);
 }
 
+/* What this machine now has at the path is another file, unless a build id says otherwise. */
+static void try_undeleted(struct search *search)
+{
+	const struct image_name *deleted = search->name;
+	struct image_name name = *deleted;
+	char *path;
+
+	if (search->found || !text_ends_with(name.path, DELETED_SUFFIX))
+		return;
+	name.path = path = must_strndup(name.path, strlen(name.path) - strlen(DELETED_SUFFIX));
+	search->name = &name;
+	if (search->build_id)
+		try_everywhere(search);
+	VEC_EACH (tree, &search->finder->trees)
+		try_in(search, tree, must_strdup(path));
+	VEC_EACH (tree, &search->finder->trees)
+		try_in(search, tree, must_strdup(text_base_name(path)));
+	search->name = deleted;
+	free(path);
+}
+
+static void try_host_vdso(struct search *search)
+{
+	const struct binary *vdso = NULL;
+
+	if (!search->found && search->build_id && strcmp(search->name->path, VDSO_PATH) == 0)
+		vdso = finder_host_vdso(search->finder);
+	if (vdso && symfs_same_build_id(search->build_id, vdso->build_id))
+		search->found = vdso;
+}
+
 static const char *reject_for_code(const struct search *search, const struct binary *binary)
 {
 	const uint16_t *machines = search->finder->machines;
@@ -180,6 +211,9 @@ static char *describe_failure(const struct search *search)
 	if (search->build_id)
 		buffer_printf(&text, "%s~/.debug, ", debuginfod_is_wanted() ? "debuginfod, " : "");
 	buffer_append_text(&text, SYSTEM_DEBUG);
+	if (text_ends_with(name->path, DELETED_SUFFIX))
+		buffer_append_text(&text,
+				   "; put the file that was deleted at its path under --symfs");
 	if (name->kind == IMAGE_KERNEL && (!vmlinux || path_is_absent(vmlinux)))
 		buffer_append_text(&text, "; give --vmlinux, or record with --kcore");
 	return buffer_text(&text);
@@ -224,7 +258,9 @@ struct finding find_code(struct finder *finder, const struct image_name *name)
 		try_as_named(&search);
 	} else if (!name_is_anonymous(name)) {
 		try_vmlinux(&search);
+		try_host_vdso(&search);
 		try_everywhere(&search);
+		try_undeleted(&search);
 	}
 	finding.binary = search.found;
 	if (!search.found && search.mismatched && finder->options->allow_mismatched_build_id) {

@@ -1,6 +1,7 @@
 #include "image/finder.h"
 
 #include "base/text.h"
+#include "image/host.h"
 
 struct opened {
 	uint64_t key; /* the path's number */
@@ -23,6 +24,7 @@ void finder_free(struct finder *finder)
 	TABLE_EACH (struct opened, opened, &finder->opened)
 		binary_free(opened->binary);
 	table_free(&finder->opened);
+	binary_free(finder->host_vdso);
 	names_free(&finder->paths);
 	VEC_EACH (tree, &finder->trees)
 		symfs_free(tree);
@@ -59,4 +61,11 @@ const struct binary *finder_open(struct finder *finder, const char *path, struct
 	if (!opened->binary)
 		opened->binary = binary_open(path, error);
 	return opened->binary;
+}
+
+const struct binary *finder_host_vdso(struct finder *finder)
+{
+	if (!finder->host_vdso)
+		finder->host_vdso = host_vdso();
+	return finder->host_vdso;
 }

@@ -13,6 +13,7 @@ struct finder {
 	struct debuginfod servers;
 	struct names paths;
 	struct table opened;
+	struct binary *host_vdso;
 };
 
 void finder_init(struct finder *finder, const struct image_options *options);
@@ -21,6 +22,8 @@ void finder_expect_machine(struct finder *finder, const char *arch);
 
 /* Each file is opened once, and lasts as long as the finder. NULL on failure. */
 const struct binary *finder_open(struct finder *finder, const char *path, struct error *error);
+
+const struct binary *finder_host_vdso(struct finder *finder); /* or NULL */
 
 bool name_is_anonymous(const struct image_name *name);
 

@@ -5,6 +5,7 @@
 #include "image/archive.h"
 #include "image/dso_name.h"
 #include "image/finder.h"
+#include "image/host.h"
 #include "image/module.h"
 #include "record/record.h"
 
@@ -39,6 +40,7 @@ struct images {
 	VEC(struct image *) wanted;
 	struct names archive_paths;
 	struct table archives;
+	bool of_host_kernel;
 };
 
 static const char *const kind_names[] = {NULL, "kernel", "module", "memory"};
@@ -86,6 +88,19 @@ void images_free(struct images *images)
 void images_expect_machine(struct images *images, const char *arch)
 {
 	finder_expect_machine(&images->finder, arch);
+}
+
+void images_expect_kernel(struct images *images, const char *arch, const char *release)
+{
+	images->of_host_kernel = host_runs_kernel(arch, release);
+}
+
+const char *images_host_vdso_id(struct images *images)
+{
+	const struct binary *vdso =
+		images->of_host_kernel ? finder_host_vdso(&images->finder) : NULL;
+
+	return vdso && *vdso->build_id ? vdso->build_id : NULL;
 }
 
 struct dso_name *images_dso_name(struct images *images, const struct image_name *name)
@@ -247,8 +262,12 @@ bool image_code_at_vaddr(struct image *image, uint64_t vaddr, struct code *code)
 		return false;
 	if (binary->type == ET_REL && !*relocated)
 		*relocated = module_link(binary, &unlinked).bytes;
-	*code = (struct code){image, segment->vaddr, segment->size, segment->offset,
-			      (*relocated ? *relocated : binary->bytes) + segment->offset};
+	*code = (struct code){image,
+			      segment->vaddr,
+			      segment->size,
+			      segment->offset,
+			      (*relocated ? *relocated : binary->bytes) + segment->offset,
+			      false};
 	return true;
 }
 
@@ -298,6 +317,19 @@ static char *if_regular(char *path)
 	return NULL;
 }
 
+/* The anchor makes up for another boot's KASLR. */
+static char *host_kallsyms(const struct image *image)
+{
+	const struct image_name *name = &image->recorded;
+
+	if (!image->images->of_host_kernel || !name->anchor ||
+	    (name->build_id && !host_kernel_has_build_id(name->build_id)))
+		return NULL;
+	if (!name->build_id)
+		remark("taking the kernel's names from this machine, which runs the same release");
+	return if_regular(must_strdup("/proc/kallsyms"));
+}
+
 char *image_kallsyms(struct image *image)
 {
 	const struct binary *core = image_core(image);
@@ -307,7 +339,9 @@ char *image_kallsyms(struct image *image)
 		path = if_regular(must_asprintf("%.*skallsyms",
 						(int)(text_base_name(core->path) - core->path),
 						core->path));
-	return path || !image->name.build_id ? path : find_kallsyms(image->name.build_id);
+	if (!path && image->name.build_id)
+		path = find_kallsyms(image->name.build_id);
+	return path ? path : host_kallsyms(image);
 }
 
 char *images_find_file(struct images *images, const char *path)

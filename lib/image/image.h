@@ -9,6 +9,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define VDSO_PATH "[vdso]"
+/* The kernel adds this to the path of a file that was removed or replaced. */
+#define DELETED_SUFFIX " (deleted)"
+
 enum image_kind { IMAGE_FILE, IMAGE_KERNEL, IMAGE_MODULE, IMAGE_MEMORY };
 enum image_state { IMAGE_FOUND, IMAGE_MISSING, IMAGE_WRONG_BUILD_ID };
 
@@ -37,6 +41,12 @@ void images_free(struct images *images);
 /* Files for another machine than this one (the `arch` of a begin record) are passed over. While
  * it is NULL, code is taken only from Arm files. */
 void images_expect_machine(struct images *images, const char *arch);
+
+/* If this machine runs that kernel (the `arch` and `release` of a begin record), its vdso and its
+ * kallsyms stand in for those that have no build id. */
+void images_expect_kernel(struct images *images, const char *arch, const char *release);
+/* The build id to take for a vdso that has none; or NULL. */
+const char *images_host_vdso_id(struct images *images);
 
 /* The one image with this name. It lives as long as the catalogue, and nothing is opened yet. */
 struct image *images_intern(struct images *images, const struct image_name *name);
@@ -69,6 +79,7 @@ struct code {
 	uint64_t start, size; /* in the address space that was asked about */
 	uint64_t offset;      /* file offset of start */
 	const uint8_t *bytes; /* NULL if the image has no such bytes */
+	bool poked;	      /* the bytes are from a poke record */
 };
 
 /* The code around a link-time address, for branch lists. Opens the image; false if none. */
@@ -91,7 +102,8 @@ const char *image_debug_file(struct image *image);
 /* The separate file with the image's symbols, which need not have DWARF; or NULL. */
 struct Elf *image_symbol_elf(struct image *image);
 
-/* The kallsyms file that was saved with a kernel's image, to be freed; or NULL. */
+/* The kallsyms file that was saved with a kernel's image, or this machine's if that is the kernel;
+ * to be freed; or NULL. */
 char *image_kallsyms(struct image *image);
 
 /* These give NULL if there is none: the image's own file, and the kcore that came with it. */

@@ -186,3 +186,40 @@ const struct timeline_entry *inherited_code(struct ancestry *ancestry, const str
 {
 	return map_in(ancestry, inherited_by(ancestry, *last).code, address, span);
 }
+
+void layer_list_visible(struct ancestry *ancestry, struct layer layer, visible_maps *visible)
+{
+	const struct timelines *all = ancestry->all;
+	struct interval_maps intervals = {0};
+	struct interval_map unmerged = {0};
+	made_maps maps = {0};
+	struct span span = {0, UINT64_MAX};
+
+	do {
+		list_maps(all, &layer, true, &maps);
+		list_maps(all, &layer, false, &maps);
+	} while (layer_descend(all, &layer));
+	VEC_SORT(&maps, oldest_first);
+	for (size_t i = 0; i < maps.count; i++)
+		interval_map_set(&intervals, &unmerged,
+				 timeline_entry(all, maps.items[i].moment.order)->span,
+				 (uint32_t)i + 1);
+	for (;; span = (struct span){span.last + 1, UINT64_MAX}) {
+		const uint32_t number = interval_map_get(&intervals, unmerged, span.first, &span);
+		const struct timeline_entry *map =
+			number ? timeline_entry(all, maps.items[number - 1].moment.order)
+			       : inherited_map(ancestry, &layer, span.first, &span);
+		const bool is_code =
+			number ? maps.items[number - 1].is_code
+			       : map && map == inherited_code(ancestry, &layer, span.first, &span);
+
+		if (map)
+			VEC_PUSH(visible,
+				 (struct visible_map){{span, map->time, map->what, map->value},
+						      is_code});
+		if (span.last == UINT64_MAX)
+			break;
+	}
+	interval_maps_free(&intervals);
+	VEC_FREE(&maps);
+}

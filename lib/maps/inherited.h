@@ -9,9 +9,12 @@
 
 /* All that ever had one pid. A map's `what` is the DSO name of its image, and two maps of an image
  * show the same code where their values are equal. An epoch begins at each fork and exec; its
- * `what` is the parent, whose maps up to then show through, or NULL. */
+ * `what` is the parent, whose maps up to then show through, or NULL, and its value is 1 for an
+ * exec. */
 struct process {
 	struct timeline code, data, epochs;
+	int32_t pid;
+	uint64_t known_from; /* before this it had code that has been forgotten */
 };
 
 /* The maps that one epoch made up to some moment. Under it lies its parent's layer. */
@@ -50,5 +53,15 @@ const struct timeline_entry *inherited_map(struct ancestry *ancestry, const stru
 					   uint64_t address, struct span *span);
 const struct timeline_entry *inherited_code(struct ancestry *ancestry, const struct layer *last,
 					    uint64_t address, struct span *span);
+
+struct visible_map {
+	struct timeline_entry entry; /* with only the span that no later map hides */
+	bool is_code;
+};
+
+typedef VEC(struct visible_map) visible_maps;
+
+/* Appends all that shows at the end of a top layer, in order of address. */
+void layer_list_visible(struct ancestry *ancestry, struct layer layer, visible_maps *visible);
 
 #endif

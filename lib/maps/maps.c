@@ -1,39 +1,43 @@
+/* Which code was at an address, for a thread, at a time that is often only known as an interval.
+ *
+ * perf records each map, fork and exec with its time, and no unmap. So nothing is ever changed
+ * here: each record becomes an entry in a timeline (timeline.h), and a question looks at the
+ * entries that its interval can see. For a user address:
+ *   1. the thread id leads to the processes that had it during the interval (threads.h, tasks.h);
+ *   2. each process shows what it had as the interval began, which may lie in its ancestors
+ *      (inherited.h), and what it mapped during it (process.h);
+ *   3. if all that can have run there is the same code, that is the answer. Otherwise it is
+ *      ambiguous, and the caller may ask again with a sharper time.
+ * An address that no process has is tried in the kernel's maps (kernel.h, pokes.h). The answer
+ * comes with the addresses and times for which it holds, so the decoder seldom asks.
+ *
+ * reuse.h keeps step 1 from being quadratic, assumed.h stands in for code that has no file, and
+ * forget.c drops the past of a stream that never ends. */
 #include "maps/maps.h"
 
 #include "base/number.h"
 #include "base/text.h"
 #include "image/module.h"
+#include "maps/assumed.h"
 #include "maps/kernel.h"
 #include "maps/pokes.h"
-#include "maps/process.h"
-#include "maps/threads.h"
+#include "maps/tasks.h"
 
 #define UPPER_HALF (UINT64_C(1) << 63)
-
-struct numbered_process {
-	int32_t key;
-	struct process *process;
-};
 
 struct maps {
 	struct images *images;
 	struct symbols *symbols;
+	struct tasks *tasks;
+	struct assumptions assumptions;
+
+	/* The kernel's. */
 	struct timelines all;
 	struct ancestry ancestry;
-	struct threads threads;
-	struct names comms;
-
-	struct table processes;
-	struct arena arena;
-	size_t mapping_processes;
-	int32_t last_mapping_pid;
-
 	struct process shared; /* the maps of pid -1 */
 	struct kernel kernel;
 	struct pokes pokes;
 	struct timeline nowhere;
-
-	VEC(struct pid_interval) pid_intervals;
 };
 
 struct maps *maps_new(struct images *images)
@@ -42,9 +46,8 @@ struct maps *maps_new(struct images *images)
 
 	maps->images = images;
 	maps->symbols = symbols_new(images);
-	maps->processes = TABLE_OF(struct numbered_process);
+	maps->tasks = tasks_new(images);
 	ancestry_init(&maps->ancestry, &maps->all);
-	threads_init(&maps->threads, &maps->all);
 	kernel_init(&maps->kernel, maps->symbols);
 	return maps;
 }
@@ -53,17 +56,24 @@ void maps_free(struct maps *maps)
 {
 	if (!maps)
 		return;
-	VEC_FREE(&maps->pid_intervals);
 	pokes_free(&maps->pokes);
 	kernel_free(&maps->kernel);
-	arena_free(&maps->arena);
-	table_free(&maps->processes);
-	names_free(&maps->comms);
-	threads_free(&maps->threads);
 	ancestry_free(&maps->ancestry);
 	timelines_free(&maps->all);
+	assumed_free(&maps->assumptions);
+	tasks_free(maps->tasks);
 	symbols_free(maps->symbols);
 	free(maps);
+}
+
+void maps_forget(struct maps *maps, uint64_t time)
+{
+	maps->tasks = tasks_forget(maps->tasks, time);
+}
+
+void maps_write_assumptions(struct maps *maps, struct stream *stream)
+{
+	assumed_write(&maps->assumptions, stream);
 }
 
 struct image *maps_kernel_image(const struct maps *maps)
@@ -74,61 +84,6 @@ struct image *maps_kernel_image(const struct maps *maps)
 struct symbols *maps_symbols(struct maps *maps)
 {
 	return maps->symbols;
-}
-
-static const struct process *find_process(const struct maps *maps, int32_t pid)
-{
-	const struct numbered_process *numbered = table_find(&maps->processes, &pid);
-
-	return pid == NO_TASK ? &maps->shared : numbered ? numbered->process : NULL;
-}
-
-static struct process *add_process(struct maps *maps, int32_t pid)
-{
-	struct numbered_process *numbered;
-
-	if (pid == NO_TASK)
-		return &maps->shared;
-	numbered = table_add(&maps->processes, &pid, NULL);
-	if (!numbered->process) {
-		numbered->process = arena_alloc(&maps->arena, sizeof *numbered->process);
-		*numbered->process = (struct process){0};
-	}
-	return numbered->process;
-}
-
-static int apply_task(struct maps *maps, const struct record *record, struct error *error)
-{
-	enum { FORK, EXEC, COMM, EXIT };
-	static const char *const events[] = {"fork", "exec", "comm", "exit"};
-	const int event = field_choice(record, "event", events, COUNT_OF(events), -1);
-	const int32_t pid = field_int(record, "pid"), tid = field_int_or(record, "tid", pid);
-	const int32_t parent = field_int_or(record, "parent_pid", NO_TASK);
-	const int32_t parent_tid = field_int_or(record, "parent_tid", parent);
-	const uint64_t time = field_time_or(record, "time", 0);
-	const char *comm = names_share(&maps->comms, field_text_or(record, "comm", NULL));
-	const bool forks = event == FORK && !field_flag(record, "synthetic");
-	struct timeline_entry epoch = {.time = time};
-	struct process *process;
-
-	if (record_check(record, error))
-		return -1;
-	if (pid == NO_TASK)
-		return 0;
-	threads_note(&maps->threads,
-		     forks	     ? THREAD_FORKED
-		     : event == EXIT ? THREAD_EXITED
-				     : THREAD_SEEN,
-		     tid, pid, time);
-	if (comm || forks)
-		threads_name(&maps->threads, tid, comm, parent_tid, time);
-	if (event != EXEC && !(forks && tid == pid && parent != pid))
-		return 0;
-	if (forks && parent != NO_TASK)
-		epoch.what = add_process(maps, parent);
-	process = add_process(maps, pid);
-	ancestry_add(&maps->ancestry, process, &process->epochs, epoch);
-	return 0;
 }
 
 static bool is_linked(enum image_kind kind)
@@ -166,17 +121,6 @@ static void add_load(struct maps *maps, struct image_name *name, struct load_sit
 	kernel_add(&maps->kernel, &site);
 }
 
-static void add_map(struct maps *maps, int32_t pid, bool is_data, struct timeline_entry map)
-{
-	struct process *process = add_process(maps, pid);
-
-	if (pid != NO_TASK && !is_data && !process->code.root) {
-		maps->mapping_processes++;
-		maps->last_mapping_pid = pid;
-	}
-	ancestry_add(&maps->ancestry, process, is_data ? &process->data : &process->code, map);
-}
-
 static int apply_mmap(struct maps *maps, const struct record *record, struct error *error)
 {
 	const int32_t pid = field_int(record, "pid"), tid = field_int_or(record, "tid", pid);
@@ -199,20 +143,26 @@ static int apply_mmap(struct maps *maps, const struct record *record, struct err
 		name.kind = kind_by_path(name.path, offset);
 		site.base = site.anchor ? site.base : start - offset;
 	}
+	/* Older kernels give the vdso's address as its offset. */
+	if (offset == start && strcmp(name.path, VDSO_PATH) == 0)
+		offset = 0;
+	if (pid != NO_TASK && !is_data && name.kind == IMAGE_FILE) {
+		assumed_add_code(&maps->assumptions, maps->tasks, pid, tid, name, offset, map);
+		return 0;
+	}
 	if (is_linked(name.kind)) {
 		add_load(maps, &name, site, &map);
 	} else {
-		/* Older kernels give the vdso's address as its offset. */
-		if (offset == start && strcmp(name.path, "[vdso]") == 0)
-			offset = 0;
 		map.what = !is_data && name.kind == IMAGE_FILE
 				   ? images_dso_name_mapped(maps->images, &name, &offset, size)
 				   : images_dso_name(maps->images, &name);
 		map.value = offset - start;
 	}
-	if (pid != NO_TASK && tid != NO_TASK)
-		threads_note(&maps->threads, THREAD_SEEN, tid, pid, map.time);
-	add_map(maps, pid, is_data, map);
+	if (pid != NO_TASK)
+		tasks_add_map(maps->tasks, pid, tid, is_data, map);
+	else
+		ancestry_add(&maps->ancestry, &maps->shared,
+			     is_data ? &maps->shared.data : &maps->shared.code, map);
 	return 0;
 }
 
@@ -221,11 +171,13 @@ int maps_apply(struct maps *maps, struct record *record, struct error *error)
 	switch (record->type) {
 	case RECORD_BEGIN:
 		images_expect_machine(maps->images, field_text_or(record, "arch", NULL));
+		images_expect_kernel(maps->images, field_text_or(record, "arch", NULL),
+				     field_text_or(record, "release", NULL));
 		return record_check(record, error);
 	case RECORD_MMAP:
 		return apply_mmap(maps, record, error);
 	case RECORD_TASK:
-		return apply_task(maps, record, error);
+		return tasks_read(maps->tasks, record, error);
 	case RECORD_POKE:
 		return pokes_read(&maps->pokes, &maps->all, record, error);
 	case RECORD_SYMBOL:
@@ -235,56 +187,28 @@ int maps_apply(struct maps *maps, struct record *record, struct error *error)
 	}
 }
 
-/* Before a fork that is the first we hear of an id, a process may have had it unannounced. */
-static struct tid_lifetime lifetime_at(const struct maps *maps, int32_t tid, uint64_t time)
-{
-	struct tid_lifetime lifetime = threads_lifetime(&maps->threads, tid, time);
-
-	if (lifetime.unborn && find_process(maps, tid)) {
-		lifetime.pid = tid;
-		lifetime.unborn = false;
-	}
-	return lifetime;
-}
-
 int32_t maps_pid(struct maps *maps, int32_t tid, struct interval when)
 {
-	return lifetime_at(maps, tid, when.until).pid;
+	return tasks_lifetime(maps->tasks, tid, when.until).pid;
 }
 
 const char *maps_comm(struct maps *maps, int32_t tid, struct interval when)
 {
-	return threads_comm(&maps->threads, tid, when.until);
+	return threads_comm(&maps->tasks->threads, tid, when.until);
 }
 
 int32_t maps_sole_pid(const struct maps *maps)
 {
-	return maps->mapping_processes == 1 ? maps->last_mapping_pid : NO_TASK;
+	return maps->tasks->mapping_processes == 1 ? maps->tasks->last_mapping_pid : NO_TASK;
 }
 
-/* Lists the processes that the thread id was in. An id that is dead or not yet born as the
- * interval starts, and comes to epoch in it, ran nothing until then. */
-static void list_pid_intervals(struct maps *maps, int32_t tid, struct interval when,
-			       struct interval *lasts)
+uint64_t maps_last_exec(struct maps *maps, int32_t pid, uint64_t time)
 {
-	struct interval rest = when;
-	struct tid_lifetime lifetime;
+	const struct process *process = tasks_find_process(maps->tasks, pid);
+	const struct timeline_entry *epoch =
+		process ? layer_at(&maps->tasks->all, process, time).epoch : NULL;
 
-	do {
-		const struct process *process;
-		bool idle;
-
-		lifetime = lifetime_at(maps, tid, rest.from);
-		process = find_process(maps, lifetime.pid);
-		idle = (lifetime.exited || lifetime.unborn) && lifetime.when.until < when.until;
-		if (process && !idle)
-			VEC_PUSH(&maps->pid_intervals,
-				 (struct pid_interval){
-					 process,
-					 {rest.from, min_u64(lifetime.when.until, when.until)}});
-		rest.from = lifetime.when.until + 1;
-	} while (lifetime.when.until < when.until);
-	*lasts = lifetime.when.from <= when.from ? lifetime.when : when;
+	return epoch && epoch->value ? epoch->time : 0;
 }
 
 /* Narrows the span to what the file has, or to what lies past its end. */
@@ -326,7 +250,8 @@ static enum maps_answer shared_code(struct maps *maps, struct interval when, uin
 
 	if (kernel_trampoline_code(&maps->kernel, address, span, code))
 		return MAPS_FOUND;
-	lookup = process_code(&maps->ancestry, &pid_interval, 1, address);
+	lookup = process_code(&(struct code_search){&maps->ancestry, .address = address},
+			      &pid_interval, 1);
 	span_intersect(span, lookup.span);
 	timeline_narrow(all, maps->nowhere, address, ALL_TIMES, span);
 	if (timeline_latest(all, maps->nowhere, *span, ALL_TIMES))
@@ -338,6 +263,7 @@ static enum maps_answer shared_code(struct maps *maps, struct interval when, uin
 			lookup.answer = MAPS_AMBIGUOUS;
 		*code = code_of(maps, lookup.map, address, span);
 		code->bytes = poked ? poked : code->bytes;
+		code->poked = poked;
 		timeline_limit_time(all, maps->pokes.timeline, *span, when, lasts);
 	} else if (lookup.answer == MAPS_AMBIGUOUS) {
 		code->image = images_get(maps->images, lookup.map->what);
@@ -349,24 +275,21 @@ static enum maps_answer shared_code(struct maps *maps, struct interval when, uin
 enum maps_answer maps_code(struct maps *maps, int32_t tid, struct interval when, uint64_t address,
 			   struct code *code, struct interval *lasts)
 {
-	struct map_lookup lookup;
+	struct map_lookup lookup = {MAPS_UNMAPPED, NULL, ALL_ADDRESSES};
 
 	when.from = min_u64(when.from, when.until);
 	*code = (struct code){0};
 	*lasts = (struct interval){0, UINT64_MAX};
-	maps->pid_intervals.count = 0;
 	if (tid != NO_TASK)
-		list_pid_intervals(maps, tid, when, lasts);
-	lookup = process_code(&maps->ancestry, maps->pid_intervals.items, maps->pid_intervals.count,
-			      address);
+		lookup = tasks_code(maps->tasks, tid, when, address, lasts);
 	if (lookup.answer == MAPS_UNMAPPED)
 		lookup.answer = shared_code(maps, when, address, &lookup.span, code, lasts);
 	else if (lookup.answer == MAPS_FOUND)
 		*code = code_of(maps, lookup.map, address, &lookup.span);
 	else
 		code->image = images_get(maps->images, lookup.map->what);
-	VEC_EACH (pid_interval, &maps->pid_intervals)
-		process_limit_time(&maps->all, pid_interval->process, lookup.span, when, lasts);
+	if (tid != NO_TASK)
+		tasks_limit_time(maps->tasks, lookup.span, when, lasts);
 	/* All of memory has no size that fits, so it is told in halves. */
 	if (lookup.span.last - lookup.span.first == UINT64_MAX)
 		span_cut(&lookup.span, address, (struct span){0, UPPER_HALF - 1});
@@ -378,9 +301,11 @@ enum maps_answer maps_code(struct maps *maps, int32_t tid, struct interval when,
 bool maps_locate(struct maps *maps, int32_t pid, uint64_t time, uint64_t address,
 		 struct map_location *where)
 {
-	const struct process *process = find_process(maps, pid);
+	const struct process *process =
+		pid == NO_TASK ? &maps->shared : tasks_find_process(maps->tasks, pid);
+	struct ancestry *ancestry = pid == NO_TASK ? &maps->ancestry : &maps->tasks->ancestry;
 	const struct timeline_entry *map =
-		process ? process_map_at(&maps->ancestry, process, time, address) : NULL;
+		process ? process_map_at(ancestry, process, time, address) : NULL;
 	struct span place = {address, address};
 	struct code code;
 

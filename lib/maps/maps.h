@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "image/image.h"
 #include "image/symbol/symbols.h"
-#include "record/record.h"
+#include "record/stream.h"
 
 enum { NO_TASK = -1 };
 
@@ -24,12 +24,22 @@ void maps_free(struct maps *maps);
  * Among records of time 0, as in a stream without times, the order of arrival decides. */
 int maps_apply(struct maps *maps, struct record *record, struct error *error);
 
+/* No later question is about anything before this time, so what ended by then may be dropped.
+ * Names from maps_comm() do not outlast this. */
+void maps_forget(struct maps *maps, uint64_t time);
+
+/* Writes an inference for each binary whose code has been assumed, once. */
+void maps_write_assumptions(struct maps *maps, struct stream *stream);
+
 /* A thread that the records never mention is taken for a process of its own. */
 int32_t maps_pid(struct maps *maps, int32_t tid, struct interval when);
 const char *maps_comm(struct maps *maps, int32_t tid, struct interval when); /* or NULL */
 
 /* The only process that has maps, or NO_TASK: it stands in when trace has no context ids. */
 int32_t maps_sole_pid(const struct maps *maps);
+
+/* When the program that a process runs at a time was exec'ed in it; 0 if it was not. */
+uint64_t maps_last_exec(struct maps *maps, int32_t pid, uint64_t time);
 
 enum maps_answer {
 	MAPS_FOUND, /* code.image is set; code.bytes is NULL if its file is not to be had */

@@ -62,40 +62,93 @@ static bool next_layer(const struct timelines *all, const struct pid_interval *p
 	return layer->epoch;
 }
 
-static bool same_code(const struct timeline_entry *a, const struct timeline_entry *b)
+/* The maps that were at the address, as they are met. */
+struct rivals {
+	const struct code_search *search;
+	const struct timeline_entry *best; /* or NULL */
+	bool contested;			   /* there was other code, or other bytes */
+	bool ambiguous;
+	struct span span; /* in which the files that were asked give the same answers */
+};
+
+/* False only if the file is at hand, and no segment of code holds the address. A loader announces
+ * a library's whole span as code, and the kernel may then put the vdso in its hole. */
+static bool has_code(struct rivals *rivals, const struct timeline_entry *map)
 {
-	return a->value == b->value && dso_name_same(a->what, b->what);
+	const uint64_t address = rivals->search->address, offset = address + map->value;
+	struct images *images = rivals->search->images;
+	struct span offsets = {offset - min_u64(offset, address), add_saturating(offset, ~address)};
+	const struct segment *segments = NULL;
+	bool found = false;
+	size_t count = 0;
+
+	if (images && dso_name_unpack(map->what).kind == IMAGE_FILE)
+		segments = image_segments(images_get(images, map->what), &count);
+	for (size_t i = 0; i < count; i++) {
+		const struct span segment = {
+			segments[i].offset,
+			add_saturating(segments[i].offset, segments[i].size - 1)};
+
+		if (!segments[i].exec || !segments[i].size)
+			continue;
+		found |= segment.first <= offset && offset <= segment.last;
+		span_cut(&offsets, offset, segment);
+	}
+	if (count)
+		span_intersect(&rivals->span, (struct span){offsets.first - map->value,
+							    offsets.last - map->value});
+	return found || !count;
 }
 
-static void see(struct map_lookup *lookup, const struct timeline_entry *map)
+static bool is_known(const void *self, const struct timeline_entry *map)
 {
-	if (!lookup->map)
-		*lookup = (struct map_lookup){MAPS_FOUND, map, ALL_ADDRESSES};
-	else if (!same_code(lookup->map, map))
-		lookup->answer = MAPS_AMBIGUOUS;
+	const struct timeline_entry *best = ((const struct rivals *)self)->best;
+
+	return best && best->value == map->value && dso_name_same(best->what, map->what);
 }
 
-static void look_up_pid_interval(struct ancestry *ancestry, const struct pid_interval *pid_interval,
-				 uint64_t address, struct map_lookup *lookup)
+/* False once it is ambiguous. */
+static bool meet(void *self, const struct timeline_entry *map)
 {
+	struct rivals *rivals = self;
+
+	if (!rivals->best) {
+		rivals->best = map;
+	} else if (!rivals->ambiguous && !is_known(rivals, map)) {
+		rivals->contested = true;
+		if (!has_code(rivals, rivals->best))
+			rivals->best = map;
+		else
+			rivals->ambiguous = has_code(rivals, map);
+	}
+	return !rivals->ambiguous;
+}
+
+static void meet_all(struct rivals *rivals, const struct map_set *set)
+{
+	const uint64_t address = rivals->search->address;
+	const struct timeline_entry *latest = timeline_latest(
+		set->all, set->timeline, (struct span){address, address}, set->window);
+
+	if (latest && meet(rivals, latest))
+		timeline_visit(set->all, set->timeline, address, set->window,
+			       &(struct timeline_visitor){rivals, is_known, meet});
+}
+
+static void meet_pid_interval(struct rivals *rivals, const struct pid_interval *pid_interval)
+{
+	struct ancestry *ancestry = rivals->search->ancestry;
 	const struct timelines *all = ancestry->all;
-	const struct timeline code = pid_interval->process->code;
-	const struct window during = window_of(pid_interval->when);
 	struct layer layer = first_layer(all, pid_interval);
-	const struct timeline_entry *made;
 
 	do {
-		struct top_map top = top_of(ancestry, layer, address);
+		struct top_map top = top_of(ancestry, layer, rivals->search->address);
 
 		if (top.is_code)
-			see(lookup, top.map);
+			meet(rivals, top.map);
 	} while (next_layer(all, pid_interval, &layer));
-	made = timeline_latest(all, code, (struct span){address, address}, during);
-	if (!made)
-		return;
-	see(lookup, made);
-	if (timeline_differs(all, code, address, during, made, same_code))
-		lookup->answer = MAPS_AMBIGUOUS;
+	meet_all(rivals, &(struct map_set){all, pid_interval->process->code,
+					   window_of(pid_interval->when)});
 }
 
 /* To the part of `map` that no later map hides. */
@@ -170,17 +223,29 @@ static void narrow_by_pid_interval(struct ancestry *ancestry,
 			&lookup->span);
 }
 
-struct map_lookup process_code(struct ancestry *ancestry, const struct pid_interval *pid_intervals,
-			       size_t count, uint64_t address)
+struct map_lookup process_code(const struct code_search *search,
+			       const struct pid_interval *pid_intervals, size_t count)
 {
+	const struct map_set *later = &search->later;
+	struct rivals rivals = {search, .span = ALL_ADDRESSES};
 	struct map_lookup lookup = {MAPS_UNMAPPED, NULL, ALL_ADDRESSES};
 
 	for (size_t i = 0; i < count; i++)
-		look_up_pid_interval(ancestry, &pid_intervals[i], address, &lookup);
-	if (lookup.map)
-		lookup.span = lookup.map->span;
+		meet_pid_interval(&rivals, &pid_intervals[i]);
+	if (later->all)
+		meet_all(&rivals, later);
+	if (rivals.contested && !has_code(&rivals, rivals.best))
+		rivals.ambiguous = true;
+	if (rivals.best)
+		lookup = (struct map_lookup){rivals.ambiguous ? MAPS_AMBIGUOUS : MAPS_FOUND,
+					     rivals.best, rivals.best->span};
+	span_intersect(&lookup.span, rivals.span);
 	for (size_t i = 0; i < count; i++)
-		narrow_by_pid_interval(ancestry, &pid_intervals[i], address, &lookup);
+		narrow_by_pid_interval(search->ancestry, &pid_intervals[i], search->address,
+				       &lookup);
+	if (later->all)
+		timeline_narrow(later->all, later->timeline, search->address, later->window,
+				&lookup.span);
 	return lookup;
 }
 

@@ -22,9 +22,23 @@ struct map_lookup {
 	struct span span;		  /* that has the same answer */
 };
 
+/* The entries of a timeline that lie in a window. Zeroed, it is empty. */
+struct map_set {
+	const struct timelines *all;
+	struct timeline timeline;
+	struct window window;
+};
+
+struct code_search {
+	struct ancestry *ancestry;
+	uint64_t address;
+	struct images *images; /* to ask where files have code; or NULL */
+	struct map_set later;  /* further maps that may have been there */
+};
+
 /* The code at an address in all of the pid intervals together. */
-struct map_lookup process_code(struct ancestry *ancestry, const struct pid_interval *pid_intervals,
-			       size_t count, uint64_t address);
+struct map_lookup process_code(const struct code_search *search,
+			       const struct pid_interval *pid_intervals, size_t count);
 
 /* Shortens `*lasts` to exclude any change to the span: to `when` itself if one falls inside. */
 void process_limit_time(const struct timelines *all, const struct process *process,

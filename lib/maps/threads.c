@@ -2,13 +2,6 @@
 
 #include "base/number.h"
 
-/* An event's address is its kind, so that a search can choose kinds, and its value is the pid.
- * A name's `what` is the text or, if that is NULL, its value is the parent's tid. */
-struct thread {
-	int32_t key;
-	struct timeline events, names;
-};
-
 struct inherited_name {
 	uint32_t key; /* the fork's order of arrival */
 	const char *comm;

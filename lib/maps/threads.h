@@ -6,6 +6,13 @@
 #include "maps/maps.h"
 #include "maps/timeline.h"
 
+/* An event's address is its kind, so that a search can choose kinds, and its value is the pid.
+ * A name's `what` is the text or, if that is NULL, its value is the parent's tid. */
+struct thread {
+	int32_t key;
+	struct timeline events, names;
+};
+
 struct threads {
 	struct timelines *all;
 	struct table by_tid;

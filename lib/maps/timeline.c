@@ -173,12 +173,6 @@ static void list(const struct query *query, uint32_t index, moment_list *moments
 	list(query, query->nodes[index].child[RIGHT], moments);
 }
 
-void timeline_list(const struct timelines *all, struct timeline timeline, struct window window,
-		   moment_list *moments)
-{
-	list(&(struct query){all->nodes.items, ALL_ADDRESSES, window, 0}, timeline.root, moments);
-}
-
 /* Each match closes the window behind it, so the side that promises more goes first. */
 static void seek(struct query *query, uint32_t index, bool latest, uint32_t *best)
 {
@@ -217,6 +211,26 @@ static size_t first_after(const struct timelines *all, struct moment moment)
 			low = middle + 1;
 	}
 	return low;
+}
+
+/* Goes through the window or the tree, whichever is the smaller. */
+void timeline_list(const struct timelines *all, struct timeline timeline, struct window window,
+		   moment_list *moments)
+{
+	const struct query query = {all->nodes.items, ALL_ADDRESSES, window, 0};
+	size_t first, end;
+
+	if (!may_match(&query, timeline.root))
+		return;
+	first = first_after(all, window.after);
+	end = first_after(all, window.until);
+	if (all->out_of_order || (end - first) >> query.nodes[timeline.root].height) {
+		list(&query, timeline.root, moments);
+		return;
+	}
+	for (size_t index = first; index < end; index++)
+		if (query.nodes[index].line == query.nodes[timeline.root].line)
+			VEC_PUSH(moments, moment_of(query.nodes, (uint32_t)index));
 }
 
 /* Goes through the window from one end. False if the effort ran out before the answer was sure. */
@@ -300,26 +314,24 @@ void timeline_narrow(const struct timelines *all, struct timeline timeline, uint
 	*span = query.span;
 }
 
-static bool differs(const struct query *query, uint32_t index, const struct timeline_entry *model,
-		    bool (*same)(const struct timeline_entry *, const struct timeline_entry *))
+static bool visit(const struct query *query, uint32_t index, const struct timeline_visitor *visitor)
 {
-	bool is_same;
+	bool is_known;
 
 	if (!may_match(query, index))
-		return false;
-	is_same = same(&query->nodes[index].entry, model);
-	if (is_same && query->nodes[index].uniform)
-		return false;
-	return (!is_same && matches(query, index)) ||
-	       differs(query, child_of(query, index, LEFT), model, same) ||
-	       differs(query, child_of(query, index, RIGHT), model, same);
+		return true;
+	is_known = visitor->is_known(visitor->self, &query->nodes[index].entry);
+	if (is_known && query->nodes[index].uniform)
+		return true;
+	return (is_known || !matches(query, index) ||
+		visitor->visit(visitor->self, &query->nodes[index].entry)) &&
+	       visit(query, child_of(query, index, LEFT), visitor) &&
+	       visit(query, child_of(query, index, RIGHT), visitor);
 }
 
-bool timeline_differs(const struct timelines *all, struct timeline timeline, uint64_t address,
-		      struct window window, const struct timeline_entry *model,
-		      bool (*same)(const struct timeline_entry *, const struct timeline_entry *))
+void timeline_visit(const struct timelines *all, struct timeline timeline, uint64_t address,
+		    struct window window, const struct timeline_visitor *visitor)
 {
-	const struct query query = {all->nodes.items, {address, address}, window, 0};
-
-	return differs(&query, timeline.root, model, same);
+	visit(&(struct query){all->nodes.items, {address, address}, window, 0}, timeline.root,
+	      visitor);
 }

@@ -61,7 +61,7 @@ const struct timeline_entry *timeline_entry(const struct timelines *all, uint32_
 
 typedef VEC(struct moment) moment_list;
 
-/* Appends the moment of each entry in the window, in order of address. */
+/* Appends the moment of each entry in the window, in any order. */
 void timeline_list(const struct timelines *all, struct timeline timeline, struct window window,
 		   moment_list *moments);
 
@@ -97,10 +97,16 @@ const struct timeline_entry *timeline_earliest(const struct timelines *all,
 void timeline_narrow(const struct timelines *all, struct timeline timeline, uint64_t address,
 		     struct window window, struct span *span);
 
-/* Whether an entry of the window that holds `address` is not the same as `model`. `same` may look
- * only at `what` and `value`. */
-bool timeline_differs(const struct timelines *all, struct timeline timeline, uint64_t address,
-		      struct window window, const struct timeline_entry *model,
-		      bool (*same)(const struct timeline_entry *, const struct timeline_entry *));
+struct timeline_visitor {
+	void *self;
+	/* True if the entry would tell nothing new. It may look only at `what` and `value`. */
+	bool (*is_known)(const void *self, const struct timeline_entry *entry);
+	/* False stops the visit. */
+	bool (*visit)(void *self, const struct timeline_entry *entry);
+};
+
+/* Visits the entries of the window that hold `address`, but for those that are known. */
+void timeline_visit(const struct timelines *all, struct timeline timeline, uint64_t address,
+		    struct window window, const struct timeline_visitor *visitor);
 
 #endif

@@ -16,7 +16,7 @@ struct resolve_run {
 struct resolve_stage {
 	struct resolve_run *run;
 	struct stream *stream;
-	const char *arch;
+	const char *arch, *release;
 	bool from_perfetto;
 	bool bad_begin;
 	struct error begin_error;
@@ -78,6 +78,7 @@ static void *open_stage(const void *context, struct stream *stream, const struct
 	stage->run = run;
 	stage->stream = stream;
 	stage->arch = names_share(&run->texts, field_text_or(begin, "arch", NULL));
+	stage->release = names_share(&run->texts, field_text_or(begin, "release", NULL));
 	stage->from_perfetto = strcmp(field_text_or(begin, "format", ""), "perfetto") == 0;
 	stage->bad_begin = record_check(begin, &stage->begin_error);
 	image_options_add(&stage->search, &run->options->images, &run->texts);
@@ -92,6 +93,7 @@ static int start_resolving(struct resolve_stage *stage, struct error *error)
 		return error_set(error, "%s", stage->begin_error.message);
 	cache = cache_for(stage->run, &stage->search);
 	images_expect_machine(symbol_cache_images(cache), stage->arch);
+	images_expect_kernel(symbol_cache_images(cache), stage->arch, stage->release);
 	stage->maps = maps_new(symbol_cache_images(cache));
 	symbols_use_kallsyms(maps_symbols(stage->maps), stage->run->kallsyms);
 	stage->offsets.sources = (struct place_sources){cache, stage->maps, stage->stream->out,
@@ -145,6 +147,7 @@ static int finish_stage(void *state, struct error *error)
 	if (!stage->maps && start_resolving(stage, error))
 		return -1;
 	chains_finish(&stage->chains);
+	maps_write_assumptions(stage->maps, stage->stream);
 	return 0;
 }
 

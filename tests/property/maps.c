@@ -1,19 +1,20 @@
 /* Address spaces against a model that keeps every page of every process at every time. */
 #include "maps/maps.h"
-#include "base/file.h"
 #include "maps/timeline.h"
 #include "record/reader.h"
+#include "support/container.h"
 #include "support/random.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cmocka.h>
 
 enum { SEEDS = 150, QUERIES = 400, TIMES = 80, TASKS = 6, PAGES = 24, PAGE = 4096, FILES = 3 };
-enum { BASE = 0x10000, DEAD = 0 };
+enum { BASE = 0x10000, DEAD = 0, REUSED = 2 };
+/* More names than it takes for forgetting to be worth its cost. */
+enum { PADDING = 14000 };
 
 struct page {
 	int file; /* from 1; 0 if unmapped */
@@ -95,6 +96,35 @@ static char *lengthen_chain(struct history *history, int time, int pid)
 	return task_record("fork", time, pid, pid, parent);
 }
 
+/* One thread id lives again and again, as a process or as a thread of the first. */
+static char *reuse_id(struct history *history, int time)
+{
+	struct instant *now = &history->at[time];
+	const int pid = now->pid_of[REUSED];
+
+	if (pid == DEAD) {
+		now->pid_of[REUSED] = pick(history, 4) ? REUSED : 1;
+		if (now->pid_of[REUSED] == REUSED)
+			memcpy(now->pages[REUSED], now->pages[1], sizeof now->pages[1]);
+		return task_record("fork", time, now->pid_of[REUSED], REUSED, 1);
+	}
+	if (pid == REUSED && pick(history, 2)) {
+		memset(now->pages[pid], 0, sizeof now->pages[pid]);
+		return task_record("exec", time, pid, pid, pid);
+	}
+	now->pid_of[REUSED] = DEAD;
+	return task_record("exit", time, pid, REUSED, pid);
+}
+
+static char *add_reuse_event(struct history *history, int time)
+{
+	const bool lives = history->at[time].pid_of[REUSED] != DEAD;
+
+	if (pick(history, 4))
+		return reuse_id(history, time);
+	return add_map(history, time, lives && pick(history, 3) ? REUSED : 1);
+}
+
 static char *add_event(struct history *history, int time)
 {
 	struct instant *now = &history->at[time];
@@ -123,45 +153,45 @@ static char *add_event(struct history *history, int time)
 	return add_map(history, time, tid);
 }
 
-static void make_history(struct history *history, uint64_t seed)
+static void make_history(struct history *history, uint64_t seed,
+			 char *(*add)(struct history *, int))
 {
 	*history = (struct history){seed, seed, 1, .at[0].pid_of[1] = 1};
 	history->records[0] = task_record("comm", 0, 1, 1, 1);
 	for (int time = 1; time < TIMES; time++) {
 		history->at[time] = history->at[time - 1];
-		history->records[time] = add_event(history, time);
+		history->records[time] = add(history, time);
 	}
+}
+
+static void apply_text(struct maps *maps, const char *text, int repeats)
+{
+	const int fd = file_holding(text, strlen(text));
+	struct reader *reader = reader_new(fd, "history", true);
+	struct record record;
+	struct error error;
+
+	while (reader_next(reader, &record, &error) > 0)
+		for (int i = 0; i < repeats; i++)
+			assert_int_equal(maps_apply(maps, &record, &error), 0);
+	reader_free(reader);
+	close(fd);
 }
 
 /* In order of time for even seeds, and in any order for odd ones. */
 static void apply_history(struct history *history, struct maps *maps)
 {
-	const int fd = memfd_create("records", 0);
-	struct reader *reader;
-	struct record record;
-	struct error error;
-	int status;
-
 	for (int i = 0; i < TIMES; i++) {
 		char **next =
 			&history->records[i + (history->seed % 2 ? pick(history, TIMES - i) : 0)];
-
-		assert_int_equal(file_write_all(fd, *next, strlen(*next)), 0);
-		free(*next);
-		*next = history->records[i];
-	}
-	lseek(fd, 0, SEEK_SET);
-	reader = reader_new(fd, "history", true);
-	while ((status = reader_next(reader, &record, &error)) > 0) {
 		struct map_location ignored;
 
-		assert_int_equal(maps_apply(maps, &record, &error), 0);
-		/* What this makes the space remember must give way to records that come late. */
+		apply_text(maps, *next, 1);
+		free(*next);
+		*next = history->records[i];
+		/* What this makes the maps remember must give way to records that come late. */
 		maps_locate(maps, 1 + pick(history, TASKS), TIMES, 0, &ignored);
 	}
-	assert_int_equal(status, 0);
-	reader_free(reader);
-	close(fd);
 }
 
 static uint64_t address_of(int page)
@@ -183,11 +213,15 @@ static struct expected model_code(const struct history *history, int tid, struct
 				  int page)
 {
 	struct expected expected = {MAPS_UNMAPPED, {0}};
+	int pid = DEAD;
 
 	for (uint64_t time = when.from; time <= when.until; time++) {
 		const struct instant *now = &history->at[time];
-		const struct page seen = now->pages[now->pid_of[tid]][page];
+		struct page seen;
 
+		/* A thread runs on for a moment after its exit. */
+		pid = now->pid_of[tid] ? now->pid_of[tid] : pid;
+		seen = now->pages[pid][page];
 		if (!seen.file || seen.data)
 			continue;
 		if (expected.answer == MAPS_UNMAPPED)
@@ -266,7 +300,7 @@ static void random_histories(void **state)
 		struct images *images = images_new(&options);
 		struct maps *maps = maps_new(images);
 
-		make_history(history, seed);
+		make_history(history, seed, add_event);
 		apply_history(history, maps);
 		for (int i = 0; i < QUERIES; i++) {
 			const int tid = 1 + pick(history, TASKS), time = pick(history, TIMES);
@@ -282,6 +316,114 @@ static void random_histories(void **state)
 	free(history);
 	for (size_t i = 0; i < COUNT_OF(answers); i++)
 		assert_true(answers[i] > SEEDS);
+}
+
+static void ids_with_many_lives(void **state)
+{
+	static const struct image_options options;
+	struct history *history = must_malloc(sizeof *history);
+	int answers[MAPS_AMBIGUOUS + 1] = {0};
+
+	(void)state;
+	for (uint64_t seed = 0; seed < SEEDS; seed++) {
+		struct images *images = images_new(&options);
+		struct maps *maps = maps_new(images);
+
+		make_history(history, seed, add_reuse_event);
+		apply_history(history, maps);
+		for (int i = 0; i < QUERIES / 4; i++) {
+			const struct interval when = {(uint64_t)pick(history, TIMES / 2),
+						      TIMES - 1 - 9 * (uint64_t)pick(history, 3)};
+			struct interval lasts;
+			struct code code;
+			enum maps_answer answer;
+
+			if (history->at[when.from].pid_of[REUSED] == DEAD)
+				continue;
+			answer = maps_code(maps, REUSED, when, address_of(pick(history, PAGES)),
+					   &code, &lasts);
+			check_stretch(history, REUSED, when, answer, &code);
+			answers[answer]++;
+		}
+		maps_free(maps);
+		images_free(images);
+	}
+	free(history);
+	for (size_t i = 0; i < COUNT_OF(answers); i++)
+		assert_true(answers[i] > SEEDS);
+}
+
+/* A horizon takes effect at the call after the one that gives it. */
+static void apply_forgetting(struct history *history, struct maps *maps, int horizon)
+{
+	for (int time = 0; time < TIMES; time++) {
+		apply_text(maps, history->records[time], 1);
+		free(history->records[time]);
+		if (time == horizon || time == horizon + 10) {
+			char *name = must_asprintf("{\"type\":\"task\",\"event\":\"comm\",\"time\":"
+						   "\"%d\",\"pid\":99,\"comm\":\"x\"}",
+						   time);
+
+			apply_text(maps, name, PADDING + PADDING / 2 * (time > horizon));
+			maps_forget(maps, (uint64_t)time);
+			free(name);
+		}
+	}
+}
+
+/* True if the answer is withheld. It must not be wrong. */
+static bool check_forgotten(struct history *history, struct maps *maps, int tid,
+			    struct interval when)
+{
+	const int page = pick(history, PAGES);
+	struct interval lasts;
+	struct code code;
+	const enum maps_answer answer = maps_code(maps, tid, when, address_of(page), &code, &lasts);
+
+	if (answer == MAPS_FOUND) {
+		const struct expected expected = model_code(history, tid, when, page);
+
+		assert_int_not_equal(expected.answer, MAPS_AMBIGUOUS);
+		if (expected.answer == MAPS_FOUND)
+			assert_int_equal(file_of(code.image), expected.page.file);
+	}
+	return answer != model_code(history, tid, when, page).answer;
+}
+
+static void forgotten_pasts(void **state)
+{
+	static const struct image_options options;
+	struct history *history = must_malloc(sizeof *history);
+	int withheld = 0;
+
+	(void)state;
+	for (uint64_t seed = 0; seed < SEEDS / 5; seed++) {
+		struct images *images = images_new(&options);
+		struct maps *maps = maps_new(images);
+		const int horizon = 20 + (int)seed;
+
+		make_history(history, seed, add_event);
+		apply_forgetting(history, maps, horizon);
+		for (int i = 0; i < QUERIES; i++) {
+			const int tid = 1 + pick(history, TASKS), time = pick(history, TIMES);
+
+			if (history->at[time].pid_of[tid] == DEAD)
+				continue;
+			if (time < horizon) {
+				withheld += check_forgotten(
+					history, maps, tid,
+					(struct interval){(uint64_t)time,
+							  (uint64_t)(time + pick(history, 30))});
+				continue;
+			}
+			check_sample(history, maps, tid, (uint64_t)time);
+			check_code(history, maps, tid, (uint64_t)time);
+		}
+		maps_free(maps);
+		images_free(images);
+	}
+	free(history);
+	assert_true(withheld > SEEDS);
 }
 
 static const struct timeline_entry *model_extreme(const struct timeline_entry *entries,
@@ -335,8 +477,9 @@ static void crowded_timelines(void **state)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = {cmocka_unit_test(random_histories),
-					   cmocka_unit_test(crowded_timelines)};
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(random_histories), cmocka_unit_test(ids_with_many_lives),
+		cmocka_unit_test(forgotten_pasts), cmocka_unit_test(crowded_timelines)};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
