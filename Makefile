@@ -4,7 +4,7 @@ BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-PACKAGES := jansson libelf libdw libzstd zlib liblzma libprotobuf-c inih minizip
+PACKAGES := jansson libelf libdw libzstd zlib liblzma libprotobuf-c inih minizip libmd
 PROJECT_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -isystem $(BUILD)/gen
 PROJECT_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla \
 	$(if $(WERROR),-Werror) \

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/search.h"
+#include "record/cells.h"
 
 enum { ROW_AT, ROW_SIZE, ROW_SCOPE, ROW_FILE, ROW_LINE, ROW_DISCRIMINATOR, ROW_STATEMENT, ROW_END };
 
@@ -12,16 +13,9 @@ struct function_reader {
 	VEC(const char *) files;
 };
 
-static uint32_t narrow(const struct record *record, const char *key, uint64_t value)
-{
-	if (value > UINT32_MAX)
-		record_reject(record, key, "below 2^32");
-	return (uint32_t)value;
-}
-
 static uint32_t small_field(const struct record *record, const char *key)
 {
-	return narrow(record, key, field_number_or(record, key, 0));
+	return field_u32_or(record, key, 0);
 }
 
 static const char *shared_text(struct function_reader *reading, const struct record *from,
@@ -100,13 +94,9 @@ static void read_inlined(struct function_reader *reading, const struct value *va
 static void read_row(struct function_reader *reading, const struct value *value, uint64_t *end)
 {
 	const struct record *record = reading->record;
-	struct items items = value_items(record, "rows", value);
 	uint32_t cells[ROW_END] = {0};
-	size_t count = 0;
 
-	while (count < ROW_END && items_next(&items))
-		cells[count++] = narrow(record, "rows", value_number(record, "rows", &items.item));
-	if (count < ROW_END)
+	if (!value_cells(record, "rows", value, cells, ROW_END))
 		record_reject(record, "rows", "arrays of seven numbers");
 	if (cells[ROW_AT] < *end)
 		record_reject(record, "rows", "in order, without overlap");
@@ -134,7 +124,7 @@ int lines_function_read(const struct record *record, struct names *names,
 	*function = (struct lines_function){
 		.entry = field_address(record, "entry"),
 		.start = field_address(record, "start"),
-		.size = narrow(record, "size", field_number(record, "size")),
+		.size = field_u32(record, "size"),
 		.unit = small_field(record, "unit"),
 		.symbol = shared_text(&reading, record, "symbol"),
 		.gcc = field_flag(record, "gcc"),

@@ -48,6 +48,8 @@ static const struct {
 	TYPE("element", RECORD_ELEMENT),
 	TYPE("function", RECORD_FUNCTION),
 	TYPE("debug", RECORD_DEBUG),
+	TYPE("probes", RECORD_PROBES),
+	TYPE("blocks", RECORD_BLOCKS),
 	TYPE("image", RECORD_IMAGE),
 	TYPE("gap", RECORD_GAP),
 	TYPE("inference", RECORD_INFERENCE),

@@ -14,6 +14,7 @@ struct lines {
 	struct table starts;
 	bool unsorted, has_debug;
 	struct lines_debug debug;
+	struct code_maps code_maps;
 };
 
 struct lines *lines_new(void)
@@ -21,6 +22,7 @@ struct lines *lines_new(void)
 	struct lines *lines = must_calloc(1, sizeof *lines);
 
 	lines->starts = TABLE_OF(struct known_start);
+	lines->code_maps = code_maps_empty();
 	return lines;
 }
 
@@ -33,6 +35,7 @@ void lines_free(struct lines *lines)
 	VEC_FREE(&lines->functions);
 	table_free(&lines->starts);
 	names_free(&lines->names);
+	code_maps_free(&lines->code_maps);
 	free(lines);
 }
 
@@ -103,8 +106,10 @@ int lines_add(struct lines *lines, const struct record *record, struct error *er
 {
 	struct lines_function function;
 
-	if (record->type != RECORD_FUNCTION)
+	if (record->type == RECORD_DEBUG)
 		return add_debug(lines, record, error);
+	if (record->type != RECORD_FUNCTION)
+		return code_maps_add(&lines->code_maps, record, error);
 	if (lines_function_read(record, &lines->names, &function, error)) {
 		lines_function_free(&function);
 		return -1;
@@ -166,6 +171,13 @@ void lines_write(struct lines *lines, uint64_t image, struct writer *writer)
 	sort_functions(lines);
 	VEC_EACH (function, &lines->functions)
 		lines_function_write(function, image, writer);
+	code_maps_write(&lines->code_maps, image, writer);
+}
+
+const struct code_maps *lines_code_maps(struct lines *lines)
+{
+	code_maps_sort(&lines->code_maps);
+	return &lines->code_maps;
 }
 
 static size_t function_after(struct lines *lines, uint64_t offset)

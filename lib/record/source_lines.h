@@ -1,7 +1,9 @@
-/* The source lines of one image: its `debug` record and its `function` records. */
+/* The source lines of one image: its `debug` and `function` records, and with them its `probes` and
+ * `blocks`. */
 #ifndef RECORD_SOURCE_LINES_H
 #define RECORD_SOURCE_LINES_H
 
+#include "record/code_maps.h"
 #include "record/function.h"
 
 /* The `debug` record. */
@@ -19,7 +21,7 @@ struct lines;
 struct lines *lines_new(void);
 void lines_free(struct lines *lines); /* accepts NULL */
 
-/* Takes a `function` or a `debug` record. Duplicates collapse, and order does not matter. */
+/* Takes a record of any of those types. Duplicates collapse, and order does not matter. */
 int lines_add(struct lines *lines, const struct record *record, struct error *error);
 
 /* Takes over a function whose texts are shared through lines_names(). */
@@ -28,6 +30,8 @@ struct names *lines_names(struct lines *lines);
 
 /* Everything, sorted. */
 void lines_write(struct lines *lines, uint64_t image, struct writer *writer);
+
+const struct code_maps *lines_code_maps(struct lines *lines); /* sorted */
 
 /* The rest accept NULL. What they return is valid until something is added. */
 

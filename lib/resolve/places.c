@@ -72,10 +72,12 @@ static void open_lines(struct places *places)
 	places->has_lines = true;
 	if (places->excluded)
 		return;
-	if (places->name->anchor)
+	if (places->name->anchor) {
 		lines_debug_write(&decoded_without, places->id, places->sources->out);
-	else
-		places->dwarf = symbol_cache_dwarf(places->sources->cache, places->image);
+		return;
+	}
+	places->dwarf = symbol_cache_dwarf(places->sources->cache, places->image);
+	places->llvm_maps = symbol_cache_llvm_maps(places->sources->cache, places->image);
 }
 
 static void lay_out(struct places *places, const struct record *record)
@@ -132,12 +134,14 @@ void places_free(struct places *places)
 
 void places_describe(struct places *places, uint64_t start, uint64_t last)
 {
-	if (places->sources->lines != LINES_THAT_RAN)
+	if (places->sources->lines == NO_LINES)
 		return;
 	if (!places->has_lines)
 		open_lines(places);
-	if (places->dwarf)
-		debug_info_describe(places->dwarf, start, last, places->id, places->sources->out);
+	if (!places->dwarf)
+		return;
+	debug_info_describe(places->dwarf, start, last, places->id, places->sources->out);
+	llvm_maps_describe(places->llvm_maps, start, last, places->id, places->sources->out);
 }
 
 bool places_find_vaddr(const struct places *places, uint64_t offset, uint64_t *vaddr)

@@ -42,6 +42,7 @@ struct places {
 	struct spelling *names; /* by a symbol's position, made when first needed */
 	struct arena texts;
 	struct debug_info *dwarf;
+	struct llvm_maps *llvm_maps; /* set with `dwarf` */
 };
 
 /* Reads an image record and writes it with its segments. NULL on failure. */

@@ -10,6 +10,7 @@ enum { MISSING_TOLD = 3 };
 struct cache_entry {
 	struct image *key;
 	struct debug_info *dwarf;
+	struct llvm_maps *llvm_maps;
 	uint64_t nameless;
 };
 
@@ -35,8 +36,10 @@ void symbol_cache_free(struct symbol_cache *cache)
 {
 	if (!cache)
 		return;
-	TABLE_EACH (struct cache_entry, entry, &cache->entries)
+	TABLE_EACH (struct cache_entry, entry, &cache->entries) {
+		llvm_maps_free(entry->llvm_maps);
 		debug_info_free(entry->dwarf);
+	}
 	table_free(&cache->entries);
 	symbols_free(cache->symbols);
 	images_free(cache->images);
@@ -51,9 +54,12 @@ struct images *symbol_cache_images(struct symbol_cache *cache)
 
 void symbol_cache_restart(struct symbol_cache *cache)
 {
-	TABLE_EACH (struct cache_entry, entry, &cache->entries)
+	TABLE_EACH (struct cache_entry, entry, &cache->entries) {
 		if (entry->dwarf)
 			debug_info_restart(entry->dwarf);
+		if (entry->llvm_maps)
+			llvm_maps_restart(entry->llvm_maps);
+	}
 }
 
 const struct symbol_table *symbol_cache_symbols(struct symbol_cache *cache, struct image *image)
@@ -73,6 +79,16 @@ struct debug_info *symbol_cache_dwarf(struct symbol_cache *cache, struct image *
 	if (!entry->dwarf)
 		entry->dwarf = debug_info_open(image, symbol_cache_symbols(cache, image));
 	return entry->dwarf;
+}
+
+struct llvm_maps *symbol_cache_llvm_maps(struct symbol_cache *cache, struct image *image)
+{
+	struct debug_info *dwarf = symbol_cache_dwarf(cache, image);
+	struct cache_entry *entry = entry_of(cache, image);
+
+	if (!entry->llvm_maps)
+		entry->llvm_maps = llvm_maps_open(image, symbol_cache_symbols(cache, image), dwarf);
+	return entry->llvm_maps;
 }
 
 struct writer *symbol_cache_scratch(struct symbol_cache *cache)

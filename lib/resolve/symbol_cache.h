@@ -3,7 +3,7 @@
 #ifndef RESOLVE_SYMBOL_CACHE_H
 #define RESOLVE_SYMBOL_CACHE_H
 
-#include "resolve/dwarf/dwarf.h"
+#include "resolve/llvm/llvm_maps.h"
 
 struct symbol_cache;
 
@@ -19,6 +19,7 @@ void symbol_cache_restart(struct symbol_cache *cache);
 /* By file offset; NULL if the image's files have none. */
 const struct symbol_table *symbol_cache_symbols(struct symbol_cache *cache, struct image *image);
 struct debug_info *symbol_cache_dwarf(struct symbol_cache *cache, struct image *image);
+struct llvm_maps *symbol_cache_llvm_maps(struct symbol_cache *cache, struct image *image);
 
 /* An empty writer that keeps what it is given, until the next call. */
 struct writer *symbol_cache_scratch(struct symbol_cache *cache);

@@ -207,14 +207,11 @@ static bool wants_target(const struct dialect *dialect, enum branch_kind kind)
 static void add_target(struct attribution *attribution, struct site caller,
 		       const struct profile_branch *branch)
 {
-	struct lines *lines = attribution->image->lines;
-	const struct lines_function *callee = lines_function_at(lines, branch->to);
+	const struct lines_function *callee = branch_callee(attribution->image, branch);
 
-	if (branch->to_image != attribution->image || !callee || callee->entry != branch->to ||
-	    !wants_target(&attribution->dialect, branch->kind) ||
-	    !branch_enters(branch, lines_function_at(lines, branch->from), callee))
+	if (!callee || !wants_target(&attribution->dialect, branch->kind))
 		return;
-	const char *name = attribution_name(attribution, branch->to);
+	const char *name = attribution_name(attribution, callee->entry);
 
 	if (!name)
 		return;

@@ -10,6 +10,16 @@ struct calling_context {
 	struct counts counts;
 };
 
+/* How the code of an image is attributed: to lines or to probes. */
+struct context_rules {
+	const struct profile_image *image;
+	const struct sample_tree *samples;
+	void *self;
+	const char *(*name)(void *self, uint64_t offset);
+	struct site (*site)(void *self, struct site caller, uint64_t offset);
+	void (*add)(void *self, const struct counts *counts, struct site caller);
+};
+
 /* Recursion would give a context for every depth. A call from a place that the context has already
  * called this function from goes back to that earlier context. */
 static struct site fold_recursion(const struct sample_tree *samples, struct site site,
@@ -30,26 +40,26 @@ static struct site fold_recursion(const struct sample_tree *samples, struct site
 }
 
 /* A context reaches back to the last frame of another image, of a signal, or without source. */
-static struct site caller_of(struct attribution *attribution, const struct profile *profile,
+static struct site caller_of(const struct context_rules *rules, const struct profile *profile,
 			     const struct node *node, const struct site *callers)
 {
 	const struct frame *frame = frames_at(&profile->frames, node->key.frame);
 
-	if (frame->image != attribution->image || node->key.parent == NO_ID ||
+	if (frame->image != rules->image || node->key.parent == NO_ID ||
 	    !(node->key.flags & NODE_HAS_SITE) || node->key.flags & NODE_INTERRUPT)
 		return (struct site){0};
 	const struct node *parent = tree_at(&profile->stacks, node->key.parent);
 	const struct frame *parent_frame = frames_at(&profile->frames, parent->key.frame);
-	const char *name = attribution_name(attribution, frame->offset);
+	const char *name = rules->name(rules->self, frame->offset);
 
-	if (parent_frame->image != attribution->image || !name)
+	if (parent_frame->image != rules->image || !name)
 		return (struct site){0};
 	/* The trace shows a jump to a function's cold part as a tail call. */
-	if (node->key.flags & NODE_TAIL && name == attribution_name(attribution, node->key.site))
+	if (node->key.flags & NODE_TAIL && name == rules->name(rules->self, node->key.site))
 		return callers[node->key.parent];
-	return fold_recursion(
-		&attribution->samples,
-		attribution_site(attribution, callers[node->key.parent], node->key.site), name);
+	return fold_recursion(rules->samples,
+			      rules->site(rules->self, callers[node->key.parent], node->key.site),
+			      name);
 }
 
 static struct counts *counts_for(struct table *contexts, const struct site *callers, uint32_t stack)
@@ -59,14 +69,14 @@ static struct counts *counts_for(struct table *contexts, const struct site *call
 	return &((struct calling_context *)table_add(contexts, &caller, NULL))->counts;
 }
 
-static void add_contexts(struct attribution *attribution, const struct profile *profile)
+static void add_contexts(const struct context_rules *rules, const struct profile *profile)
 {
-	const struct profile_image *image = attribution->image;
+	const struct profile_image *image = rules->image;
 	struct site *callers = must_calloc(tree_size(&profile->stacks), sizeof *callers);
 	struct table contexts = TABLE_OF(struct calling_context);
 
 	for (uint32_t i = 0; i < tree_size(&profile->stacks); i++)
-		callers[i] = caller_of(attribution, profile, tree_at(&profile->stacks, i), callers);
+		callers[i] = caller_of(rules, profile, tree_at(&profile->stacks, i), callers);
 	VEC_EACH (range, &image->ranges) {
 		struct counts *counts = counts_for(&contexts, callers, range->owner.stack);
 
@@ -79,7 +89,7 @@ static void add_contexts(struct attribution *attribution, const struct profile *
 	}
 	TABLE_EACH (struct calling_context, context, &contexts) {
 		counts_finish(&context->counts, image);
-		attribution_add(attribution, &context->counts, context->key);
+		rules->add(rules->self, &context->counts, context->key);
 		counts_free(&context->counts);
 	}
 	table_free(&contexts);
@@ -117,30 +127,72 @@ static void add_inlined_calls(struct sample_tree *samples)
 	free(firsts);
 }
 
-static bool has_stacks(const struct profile_image *image)
+static int check_stacks(const struct profile_image *image, struct error *error)
 {
 	VEC_EACH (range, &image->ranges)
 		if (range->owner.stack != NO_ID)
-			return true;
-	return false;
+			return 0;
+	return error_set(error,
+			 "this format needs the counts inside each calling context of %s, which "
+			 "even --stacks leaves out: give etm-decode --stack-ranges",
+			 image->path);
+}
+
+static const char *name_by_line(void *self, uint64_t offset)
+{
+	return attribution_name(self, offset);
+}
+
+static struct site site_by_line(void *self, struct site caller, uint64_t offset)
+{
+	return attribution_site(self, caller, offset);
+}
+
+static void add_by_line(void *self, const struct counts *counts, struct site caller)
+{
+	attribution_add(self, counts, caller);
 }
 
 int attribution_of_contexts(struct attribution *attribution, const struct profile *profile,
 			    const struct profile_image *image, struct dialect dialect,
 			    struct error *error)
 {
-	if (!has_stacks(image))
-		return error_set(
-			error,
-			"--format llvm-cs needs the counts inside each calling context of %s, "
-			"which even --stacks leaves out: give etm-decode --stack-ranges",
-			image->path);
-	if (attribution_begin(attribution, image, dialect, error))
+	if (check_stacks(image, error) || attribution_begin(attribution, image, dialect, error))
 		return -1;
-	add_contexts(attribution, profile);
+	add_contexts(&(struct context_rules){image, &attribution->samples, attribution,
+					     name_by_line, site_by_line, add_by_line},
+		     profile);
 	add_inlined_calls(&attribution->samples);
 	if (!attribution_finish(attribution, error))
 		return 0;
 	attribution_free(attribution);
 	return -1;
+}
+
+static const char *name_by_probe(void *self, uint64_t offset)
+{
+	return probe_attribution_name(self, offset);
+}
+
+static struct site site_by_probe(void *self, struct site caller, uint64_t offset)
+{
+	return probe_attribution_site(self, caller, offset);
+}
+
+static void add_by_probe(void *self, const struct counts *counts, struct site caller)
+{
+	probe_attribution_add(self, counts, caller);
+}
+
+int probe_attribution_of_contexts(struct probe_attribution *attribution,
+				  const struct profile *profile, const struct profile_image *image,
+				  struct error *error)
+{
+	if (check_stacks(image, error) || probe_attribution_begin(attribution, image, error))
+		return -1;
+	add_contexts(&(struct context_rules){image, &attribution->samples, attribution,
+					     name_by_probe, site_by_probe, add_by_probe},
+		     profile);
+	probe_attribution_finish(attribution);
+	return 0;
 }

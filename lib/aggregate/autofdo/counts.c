@@ -1,5 +1,6 @@
 #include "aggregate/autofdo/counts.h"
 
+#include "aggregate/profile/arrivals.h"
 #include "base/number.h"
 #include "base/search.h"
 #include "record/source_lines.h"
@@ -49,7 +50,7 @@ void counts_finish(struct counts *counts, const struct profile_image *image)
 
 struct counts counts_of_image(const struct profile_image *image)
 {
-	struct counts counts = {0};
+	struct counts counts = {.whole_image = true};
 
 	VEC_EACH (range, &image->ranges)
 		VEC_PUSH(&counts.ranges, range);
@@ -137,10 +138,36 @@ struct stretch_counts counts_of_row(const struct counts *counts,
 	return ran;
 }
 
-bool branch_enters(const struct profile_branch *branch, const struct lines_function *caller,
-		   const struct lines_function *callee)
+/* Whether the name has this clone suffix, which may be followed by others: f.resume.llvm.7. */
+static bool has_suffix(const char *name, const char *suffix)
 {
-	if (branch->kind == BRANCH_RETURN || branch->kind == BRANCH_EXCEPTION_RETURN)
+	const char *at = strstr(name, suffix);
+
+	return at && (!at[strlen(suffix)] || at[strlen(suffix)] == '.');
+}
+
+/* Clang makes functions of the later parts of a coroutine, and of cold regions. A name with a dot
+ * of its own, such as Go's main.T.resume, is its symbol and is not mangled. */
+static bool only_continues(const struct lines_function *function)
+{
+	const char *name = function->scopes.items[0].name;
+	const char *symbol = function->symbol ? function->symbol : name;
+
+	if (!symbol || function->gcc)
+		return false;
+	if (has_suffix(symbol, ".cold"))
+		return true;
+	return (function->symbol || text_starts_with(symbol, "_Z")) &&
+	       (has_suffix(symbol, ".resume") || has_suffix(symbol, ".destroy") ||
+		has_suffix(symbol, ".cleanup"));
+}
+
+/* Whether a branch to the entry of `callee` from `caller`, which may be NULL, begins a new call. */
+static bool branch_enters(const struct profile_branch *branch, const struct lines_function *caller,
+			  const struct lines_function *callee)
+{
+	if (branch->kind == BRANCH_RETURN || branch->kind == BRANCH_EXCEPTION_RETURN ||
+	    only_continues(callee))
 		return false;
 	if (!caller)
 		return true;
@@ -169,6 +196,64 @@ static void add_functions_that_ran(struct table *table, const struct counts *cou
 	}
 }
 
+static const struct lines_function *function_entered_at(const struct profile_image *image,
+							uint64_t offset)
+{
+	const struct lines_function *function = lines_function_at(image->lines, offset);
+
+	return function && function->entry == offset ? function : NULL;
+}
+
+static const struct lines_function *entered_by(const struct profile_image *image,
+					       const struct profile_branch *branch, uint64_t to)
+{
+	const struct lines_function *callee = function_entered_at(image, to);
+
+	return callee && branch_enters(branch, lines_function_at(image->lines, branch->from),
+				       callee)
+		       ? callee
+		       : NULL;
+}
+
+const struct lines_function *branch_callee(const struct profile_image *image,
+					   const struct profile_branch *branch)
+{
+	return branch->to_image == image
+		       ? entered_by(image, branch, arrivals_behind_stubs(image, branch->to))
+		       : NULL;
+}
+
+static void add_calls(struct table *table, uint64_t entry, uint64_t count)
+{
+	struct function_calls *calls = table_add(table, &entry, NULL);
+
+	calls->count = add_saturating(calls->count, count);
+}
+
+/* The newest entry of a branch stack is a branch with no range after it, so samples show more
+ * calls than passes through the first instruction. */
+static void raise_to_branches(struct table *table, const struct counts *counts,
+			      const struct profile_image *image)
+{
+	struct table taken = TABLE_OF(struct function_calls);
+
+	VEC_EACH (branch, &counts->branches)
+		if ((*branch)->to_image == image && entered_by(image, *branch, (*branch)->to))
+			add_calls(&taken, (*branch)->to, (*branch)->count);
+	TABLE_EACH (const struct profile_arrival, arrival, &image->arrivals) {
+		const struct lines_function *callee = function_entered_at(image, arrival->key);
+
+		if (callee && !only_continues(callee))
+			add_calls(&taken, arrival->key, arrival->count);
+	}
+	TABLE_EACH (const struct function_calls, by_branch, &taken) {
+		struct function_calls *calls = table_add(table, &by_branch->key, NULL);
+
+		calls->count = max_u64(calls->count, by_branch->count);
+	}
+	table_free(&taken);
+}
+
 /* Counting the first instruction also finds the calls whose branch is not in the trace: those of
  * signal handlers, and those from code that a filter left out. */
 struct table counts_calls(const struct counts *counts, const struct profile_image *image)
@@ -176,8 +261,12 @@ struct table counts_calls(const struct counts *counts, const struct profile_imag
 	struct table table = TABLE_OF(struct function_calls);
 
 	add_functions_that_ran(&table, counts, image->lines);
-	TABLE_EACH (struct function_calls, calls, &table)
-		calls->count = counts_over(counts, calls->key, 0).first;
+	TABLE_EACH (struct function_calls, calls, &table) {
+		const struct lines_function *function = function_entered_at(image, calls->key);
+
+		if (!function || !only_continues(function))
+			calls->count = counts_over(counts, calls->key, 0).first;
+	}
 	VEC_EACH (each, &counts->branches) {
 		const struct profile_branch *branch = *each;
 		struct function_calls *calls = table_find(&table, &branch->to);
@@ -190,5 +279,7 @@ struct table counts_calls(const struct counts *counts, const struct profile_imag
 		    !branch_enters(branch, lines_function_at(image->lines, branch->from), callee))
 			calls->count -= min_u64(calls->count, branch->count);
 	}
+	if (counts->whole_image)
+		raise_to_branches(&table, counts, image);
 	return table;
 }

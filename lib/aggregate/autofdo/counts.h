@@ -16,6 +16,7 @@ struct counts {
 	VEC(const struct profile_branch *) branches;
 	VEC(struct count_step) steps;
 	uint32_t instruction_size;
+	bool whole_image; /* and not one calling context */
 };
 
 /* The image must have a `debug` record. */
@@ -39,10 +40,11 @@ struct stretch_counts counts_of_row(const struct counts *counts,
 /* How often the branch at an offset was taken. */
 uint64_t counts_taken(const struct counts *counts, uint64_t from);
 
-/* Whether a branch to the entry of `callee` from `caller`, which may be NULL, begins a new call of
- * the source function. A loop does not, nor does going on to a part that GCC split off. */
-bool branch_enters(const struct profile_branch *branch, const struct lines_function *caller,
-		   const struct lines_function *callee);
+/* The function of the image that a branch in it calls, through any stubs of the linker; or NULL.
+ * A loop to the entry is no call, nor is going on to a part that the compiler split off, nor
+ * resuming a coroutine. */
+const struct lines_function *branch_callee(const struct profile_image *image,
+					   const struct profile_branch *branch);
 
 struct function_calls {
 	uint64_t key; /* the entry */

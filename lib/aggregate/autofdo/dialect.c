@@ -69,7 +69,7 @@ static size_t length_for_llvm(const char *name)
 }
 
 /* LLVM's text has no quoting, and gives meaning to spaces and to a few first characters. */
-static const char *share_for_llvm(const char *name, struct names *names)
+const char *dialect_llvm_name(const char *name, struct names *names)
 {
 	char *text = must_strndup(name, length_for_llvm(name));
 
@@ -101,5 +101,5 @@ const char *dialect_name(const struct dialect *dialect, const struct lines_funct
 
 		return length ? names_text(names, names_intern_span(names, name, length)) : NULL;
 	}
-	return share_for_llvm(name, names);
+	return dialect_llvm_name(name, names);
 }

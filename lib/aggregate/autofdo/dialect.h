@@ -35,4 +35,7 @@ uint32_t dialect_factor(const struct dialect *dialect, const struct lines_functi
 const char *dialect_name(const struct dialect *dialect, const struct lines_function *function,
 			 const struct lines_scope *scope, struct names *names);
 
+/* The same for LLVM, from a name that is not empty. */
+const char *dialect_llvm_name(const char *name, struct names *names);
+
 #endif

@@ -32,6 +32,7 @@ struct sample_node {
 	struct named_site key; /* where it is in its parent */
 	uint64_t bytes;	       /* of code that ran in it, children apart */
 	uint64_t head;
+	uint64_t checksum; /* with pseudo-probes; otherwise 0 */
 	bool inlined;
 	/* From sample_tree_finish(). */
 	uint64_t total; /* bytes, children included */

@@ -46,6 +46,12 @@ static void write_lines(FILE *file, const struct sample_node *node, int depth)
 	}
 }
 
+static void write_checksum(FILE *file, const struct sample_node *node, int depth)
+{
+	if (node->checksum)
+		fprintf(file, "%*s!CFGChecksum: %" PRIu64 "\n", depth, "", node->checksum);
+}
+
 static void write_nested(FILE *file, const struct sample_node *node, int depth)
 {
 	write_lines(file, node, depth);
@@ -55,6 +61,20 @@ static void write_nested(FILE *file, const struct sample_node *node, int depth)
 		write_label(file, depth, (*child)->key.site.location);
 		fprintf(file, "%s:%" PRIu64 "\n", (*child)->key.name, (*child)->total);
 		write_nested(file, *child, depth + 1);
+	}
+	write_checksum(file, node, depth);
+}
+
+static void write_functions(FILE *file, const struct sample_tree *samples)
+{
+	VEC_EACH (each, &sample_tree_node(samples, SAMPLE_ROOT)->children) {
+		const struct sample_node *node = *each;
+
+		if (is_ambiguous(node))
+			continue;
+		fprintf(file, "%s:%" PRIu64 ":%" PRIu64 "\n", node->key.name, node->total,
+			node->head);
+		write_nested(file, node, 1);
 	}
 }
 
@@ -78,6 +98,7 @@ static void write_contexts(FILE *file, const struct sample_tree *samples,
 		write_context_name(file, samples, node);
 		fprintf(file, "]:%" PRIu64 ":%" PRIu64 "\n", node->bytes, node->head);
 		write_lines(file, node, 1);
+		write_checksum(file, node, 1);
 	}
 	VEC_EACH (child, &node->children)
 		write_contexts(file, samples, *child);
@@ -101,8 +122,7 @@ static void advise(const struct profile_image *image)
 		       "compile with -mllvm -profile-isfs",
 		       image->path);
 	if (debug->pseudo_probes)
-		remark("%s has pseudo-probes, which this format ignores: to use them, give "
-		       "--format profgen to llvm-profgen",
+		remark("%s has pseudo-probes, which this format ignores: use --format llvm-probe",
 		       image->path);
 }
 
@@ -115,15 +135,7 @@ static int write_llvm(const struct format_job *job, struct error *error)
 	if (attribution_of_image(&attribution, job->images[0], llvm_dialect(job), error))
 		return -1;
 	advise(job->images[0]);
-	VEC_EACH (each, &sample_tree_node(&attribution.samples, SAMPLE_ROOT)->children) {
-		const struct sample_node *node = *each;
-
-		if (is_ambiguous(node))
-			continue;
-		fprintf(job->file, "%s:%" PRIu64 ":%" PRIu64 "\n", node->key.name, node->total,
-			node->head);
-		write_nested(job->file, node, 1);
-	}
+	write_functions(job->file, &attribution.samples);
 	attribution_free(&attribution);
 	return 0;
 }
@@ -144,11 +156,38 @@ static int write_llvm_cs(const struct format_job *job, struct error *error)
 	return 0;
 }
 
+static int write_llvm_probe(const struct format_job *job, struct error *error)
+{
+	struct probe_attribution attribution;
+
+	if (!job->image_count)
+		return 0;
+	if (probe_attribution_of_image(&attribution, job->images[0], error))
+		return -1;
+	write_functions(job->file, &attribution.samples);
+	probe_attribution_free(&attribution);
+	return 0;
+}
+
+static int write_llvm_probe_cs(const struct format_job *job, struct error *error)
+{
+	struct probe_attribution attribution;
+
+	if (!job->image_count)
+		return 0;
+	if (probe_attribution_of_contexts(&attribution, job->profile, job->images[0], error))
+		return -1;
+	write_contexts(job->file, &attribution.samples,
+		       sample_tree_node(&attribution.samples, SAMPLE_ROOT));
+	probe_attribution_free(&attribution);
+	return 0;
+}
+
 const struct format llvm_format = {
 	.name = "llvm",
 	.extension = "prof",
 	.summary = "for clang -fprofile-sample-use; needs va-resolve --lines",
-	.keeps = KEEP_COUNTS | KEEP_LINES,
+	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES,
 	.needs = {.resolve = "--lines"},
 	.binaries = FORMAT_ONE_BINARY,
 	.write = write_llvm,
@@ -158,8 +197,28 @@ const struct format llvm_cs_format = {
 	.name = "llvm-cs",
 	.extension = "csprof",
 	.summary = "the same by calling context; also needs etm-decode --stack-ranges",
-	.keeps = KEEP_COUNTS | KEEP_LINES | KEEP_STACKS | KEEP_CONTEXTS,
+	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES | KEEP_STACKS | KEEP_CONTEXTS,
 	.needs = {.decode = "--stacks --stack-ranges", .resolve = "--lines"},
 	.binaries = FORMAT_ONE_BINARY,
 	.write = write_llvm_cs,
+};
+
+const struct format llvm_probe_format = {
+	.name = "llvm-probe",
+	.extension = "probeprof",
+	.summary = "llvm, for a build with -fpseudo-probe-for-profiling",
+	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES,
+	.needs = {.resolve = "--lines"},
+	.binaries = FORMAT_ONE_BINARY,
+	.write = write_llvm_probe,
+};
+
+const struct format llvm_probe_cs_format = {
+	.name = "llvm-probe-cs",
+	.extension = "probecsprof",
+	.summary = "the same by calling context",
+	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES | KEEP_STACKS | KEEP_CONTEXTS,
+	.needs = {.decode = "--stacks --stack-ranges", .resolve = "--lines"},
+	.binaries = FORMAT_ONE_BINARY,
+	.write = write_llvm_probe_cs,
 };

@@ -1,10 +1,12 @@
 /* lld's two ordering files: symbols by heat, and a weighted call graph. */
+#include "aggregate/format/ordering.h"
+
 #include "aggregate/explain.h"
 #include "aggregate/format/formats.h"
 #include "aggregate/format/print.h"
+#include "aggregate/profile/arrivals.h"
 #include "base/number.h"
-
-#define STUB_SUFFIX "@plt"
+#include "image/symbol/stubs.h"
 
 /* A function, or a call from one to another. */
 struct ordering_entry {
@@ -25,16 +27,14 @@ static int heaviest_first(const void *left, const void *right)
 	return text_compare(a->key.callee, b->key.callee);
 }
 
-/* The files have no quoting, and the linker knows no symbol for the PLT or its entries. */
-static bool linker_can_take(const char *symbol)
+bool linker_can_take(const char *symbol)
 {
 	size_t length = symbol ? strlen(symbol) : 0;
 
 	for (size_t at = 0, size; at < length; at += size)
 		if (!(size = text_printable(symbol + at, length - at)) || symbol[at] == ' ')
 			return false;
-	return length && symbol[0] != '#' && !text_ends_with(symbol, STUB_SUFFIX) &&
-	       !text_starts_with(symbol, ".plt");
+	return length && symbol[0] != '#' && !symbol_is_stub(symbol);
 }
 
 static struct ordering_entry *add_entry(struct table *entries, const char *symbol,
@@ -67,24 +67,25 @@ static void collect_functions(const struct profile_image *image, struct table *f
 	}
 }
 
-/* A shared library calls its own functions through the PLT. */
-static const char *behind_stub(const struct profile *profile, const char *symbol)
+/* A shared library calls its own functions through the PLT, which an address filter may hide. */
+static const char *behind_plt(const struct profile *profile, const char *symbol)
 {
 	char *bare;
 
-	if (!symbol || !text_ends_with(symbol, STUB_SUFFIX))
+	if (!symbol || !text_ends_with(symbol, PLT_SUFFIX))
 		return symbol;
-	bare = must_strndup(symbol, strlen(symbol) - strlen(STUB_SUFFIX));
+	bare = must_strndup(symbol, strlen(symbol) - strlen(PLT_SUFFIX));
 	symbol = names_text(&profile->names, names_find(&profile->names, bare));
 	free(bare);
 	return symbol;
 }
 
 /* Branch samples may not tell a call from a return, but only a call goes to the entry. */
-static bool enters(const struct profile_branch *branch, const struct ordering_entry *callee)
+static bool enters(const struct profile_branch *branch, uint64_t to,
+		   const struct ordering_entry *callee)
 {
 	if (branch->kind == BRANCH_UNKNOWN)
-		return branch->to == callee->lowest;
+		return to == callee->lowest;
 	return branch->kind != BRANCH_RETURN && branch->kind != BRANCH_EXCEPTION_RETURN;
 }
 
@@ -105,10 +106,11 @@ static void collect_calls(const struct profile *profile, const struct profile_im
 
 		if (branch->to_image != image)
 			continue;
+		uint64_t to = arrivals_behind_stubs(image, branch->to);
+
 		caller = find_function(functions, symbol_at(image, branch->from));
-		callee = find_function(functions,
-				       behind_stub(profile, symbol_at(image, branch->to)));
-		if (caller && callee && caller != callee && enters(branch, callee))
+		callee = find_function(functions, behind_plt(profile, symbol_at(image, to)));
+		if (caller && callee && caller != callee && enters(branch, to, callee))
 			add_entry(calls, caller->key.symbol, callee->key.symbol, branch->count);
 	}
 }

@@ -4,6 +4,7 @@
 
 #include "aggregate/profile/format.h"
 
-extern const struct format llvm_format, llvm_cs_format, gcc_format, lcov_format;
+extern const struct format llvm_format, llvm_cs_format, llvm_probe_format, llvm_probe_cs_format,
+	gcc_format, lcov_format;
 
 #endif

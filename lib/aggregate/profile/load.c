@@ -232,6 +232,8 @@ static int load_record(struct loader *loader, const struct record *record, struc
 						   : weigh(profile, record, INPUT_ATOMS, error);
 	case RECORD_FUNCTION:
 	case RECORD_DEBUG:
+	case RECORD_PROBES:
+	case RECORD_BLOCKS:
 		return profile->keeps & KEEP_LINES ? load_lines(loader, record, error) : 0;
 	case RECORD_SAMPLE:
 		return load_sample(loader, record, error);

@@ -1,5 +1,6 @@
 #include "aggregate/profile/profile.h"
 
+#include "aggregate/profile/arrivals.h"
 #include "base/number.h"
 #include "base/search.h"
 #include "record/source_lines.h"
@@ -111,6 +112,8 @@ static void free_image(struct profile_image *image)
 	free(image->branches.items);
 	free(image->atoms.items);
 	table_free(&image->places);
+	table_free(&image->arrivals);
+	table_free(&image->stubs);
 	lines_free(image->lines);
 	free(image);
 }
@@ -168,6 +171,8 @@ struct profile_image *profile_image(struct profile *profile, const struct profil
 		image->identity = key;
 		image->excluded = true;
 		image->places = TABLE_OF(struct profile_place);
+		image->arrivals = TABLE_OF(struct profile_arrival);
+		image->stubs = TABLE_OF(struct profile_stub);
 		VEC_PUSH(&profile->images, image);
 	}
 	image->excluded &= name->excluded;
@@ -353,6 +358,8 @@ void profile_finish(struct profile *profile)
 		tally_settle(&image->atoms.tally, &atoms_kind, &profile->saturated);
 	}
 	sort_trees(profile);
+	if (profile->keeps & (KEEP_PLACES | KEEP_LINES))
+		arrivals_find(profile);
 	table_sort(&profile->gaps, compare_gaps);
 }
 

@@ -61,6 +61,18 @@ struct profile_place {
 	const char *symbol; /* or NULL */
 };
 
+/* Calls and jumps to an offset from other images. */
+struct profile_arrival {
+	uint64_t key;
+	uint64_t count;
+};
+
+/* Where the linker's stub at an offset led, in the same image. */
+struct profile_stub {
+	uint64_t key;
+	uint64_t target;
+};
+
 struct profile_image {
 	uint32_t index;	      /* in profile.images */
 	const char *identity; /* equal for the same binary */
@@ -73,7 +85,8 @@ struct profile_image {
 	TALLY(struct profile_branch) branches; /* by from, to_image, to, kind and owner */
 	TALLY(struct profile_atoms) atoms;
 	struct table places;
-	struct lines *lines; /* NULL if no function or debug record came */
+	struct table arrivals, stubs; /* with KEEP_PLACES or KEEP_LINES: see arrivals.h */
+	struct lines *lines;	      /* NULL if no function or debug record came */
 };
 
 struct profile_sample {

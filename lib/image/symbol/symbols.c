@@ -6,6 +6,7 @@
 #include "image/symbol/elf.h"
 #include "image/symbol/lists.h"
 #include "image/symbol/plt.h"
+#include "image/symbol/stubs.h"
 #include "image/unpack.h"
 
 /* Ranks, above those of PLT entries. */
@@ -142,6 +143,7 @@ static void add_elf_symbols(struct image_symbols *own, struct symbol_table *reso
 			.start = all.place,
 			.size = all.symbol.st_size ? all.symbol.st_size : all.room,
 			.name = all.name,
+			.stub = symbol_is_stub(all.name),
 			.open = !all.symbol.st_size,
 			.weak = GELF_ST_BIND(all.symbol.st_info) == STB_WEAK,
 			.rank = RANK_DEFINED + (type != STT_NOTYPE ? RANK_FUNCTION : 0) +

@@ -9,7 +9,7 @@
 struct symbol {
 	uint64_t start, size; /* a file offset, unless the table's owner says otherwise */
 	const char *name;     /* mangled; lives as long as the table */
-	bool stub;	      /* a PLT entry, named "function@plt" */
+	bool stub;	      /* see symbol_is_stub(); a PLT entry is named "function@plt" */
 	bool open;	      /* its size is only a bound: it ends where the next one starts */
 	uint8_t rank;	      /* of several symbols at one place, the highest is kept */
 	bool weak;

@@ -3,6 +3,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from clang_maps import propeller, with_probes
 from sources import clang_profile_runtime
 from steps import digest, execute, once
 from trial import Trial
@@ -73,5 +74,8 @@ def gcc_with(*options: str) -> Recipe:
 VARIANTS = [
     Variant("llvm-cs", CLANG, clang_with("llvm-cs"), EXT_TSP),
     Variant("llvm", CLANG, clang_with("llvm"), EXT_TSP),
+    Variant("llvm-probe", CLANG, with_probes("llvm-probe"), EXT_TSP),
+    Variant("llvm-probe-cs", CLANG, with_probes("llvm-probe-cs"), EXT_TSP),
+    Variant("propeller", CLANG, propeller),
     Variant("gcc", GCC, gcc_with()),
 ]

@@ -26,7 +26,7 @@ equals_profgen() {
 	llvm-profgen-19 --unsymbolized-profile=unsymbolized --use-offset=0 --binary="$binary" \
 		--format=text --output=theirs 2>/dev/null
 	(($(wc -l <theirs) > 10))
-	diff ours theirs
+	sed -E "${UNKNOWN_TO_PROFGEN:-}" ours | diff - theirs
 }
 
 # remarks PROFILE SOURCE [OPTION...]
@@ -45,12 +45,13 @@ remarks() {
 	done
 }
 
-@test "a shared library equals llvm-profgen, and its head counts the call from the program" {
+@test "a shared library equals llvm-profgen but for calls through the PLT, and counts the call from the program" {
 	with_clang libwork.so "${PROFILING[@]}" -shared -fPIC -Dmain=run -Wl,-soname,libwork.so "$SOURCES/work.c"
 	echo 'int run(int, char **); int main(int c, char **v) { return run(c, v); }' >user.c
 	with_clang user user.c root/bin/libwork.so "-Wl,-rpath,\$ORIGIN"
 	count user
-	equals_profgen user libwork.so
+	UNKNOWN_TO_PROFGEN='s/ (pick:1000|hot:250|work:1|sum:1)$//' equals_profgen user libwork.so
+	[[ $(grep -cE '[0-9] (pick:1000|hot:250|work:1|sum:1)$' ours) == 4 ]]
 	grep -E '^run:[0-9]+:1$' ours
 }
 

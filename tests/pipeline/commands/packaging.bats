@@ -113,7 +113,7 @@ completions() {
 	[ "$(completions etm-decode --sym)" = --symfs ]
 	[ "$(completions etm-profile --form)" = --format ]
 	[ "$(completions etm-profile --format fla)" = flamegraph ]
-	[ "$(completions fdo-aggregate --format = llv)" = "llvm llvm-cs" ]
+	[ "$(completions fdo-aggregate --format = prop)" = "propeller propeller-order" ]
 	[ "$(completions etm-profile --engine op)" = opencsd ]
 	[ "$(completions etm-profile --e)" = "--engine --event --exclude-perf" ]
 	[ "$(completions va-resolve --symfs r)" = root ]

@@ -1,0 +1,12 @@
+/* Code that a linker put between a branch and its target, known by the name of its symbol. */
+#ifndef IMAGE_SYMBOL_STUBS_H
+#define IMAGE_SYMBOL_STUBS_H
+
+#include <stdbool.h>
+
+#define PLT_SUFFIX "@plt" /* follows the name of the function, in that of its entry */
+
+/* Whether it is a PLT entry, a thunk of lld or mold, or a veneer of GNU ld. Accepts NULL. */
+bool symbol_is_stub(const char *name);
+
+#endif
