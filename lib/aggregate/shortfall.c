@@ -1,6 +1,7 @@
 #include "aggregate/shortfall.h"
 
 #include "aggregate/explain.h"
+#include "aggregate/sampled.h"
 #include "base/number.h"
 #include "record/stream.h"
 
@@ -95,7 +96,7 @@ static uint64_t unused(const struct format_job *job, enum input_kind kind)
 			return subtract_saturating(weights[kind], weights[INPUT_STACK_RANGES]);
 		return keeps & KEEP_STACKS ? 0 : weights[kind];
 	case INPUT_SAMPLES:
-		return keeps & KEEP_SAMPLES
+		return keeps & KEEP_SAMPLES || profile->estimate.count
 			       ? 0
 			       : subtract_saturating(weights[kind],
 						     uses_ranges ? counted_samples : 0);
@@ -168,8 +169,8 @@ int shortfall_report(const struct format_job *job, struct error *error)
 		return stream_refuse_inferences(&profile->inferences, error);
 	if (profile->saturated)
 		explain_saturation();
-	if (explain_missing_stages(job, error) || report_unused(job, error) ||
-	    report_earlier_merges(job, error))
+	if (sampled_check(job, error) || explain_missing_stages(job, error) ||
+	    report_unused(job, error) || report_earlier_merges(job, error))
 		return -1;
 	if (!job->format->partial)
 		tell_losses(profile);

@@ -3,6 +3,7 @@
 #include "aggregate/explain.h"
 #include "aggregate/format/events.h"
 #include "aggregate/profile/inputs.h"
+#include "aggregate/sampled.h"
 #include "aggregate/shortfall.h"
 #include "base/output.h"
 
@@ -60,6 +61,8 @@ static int read_inputs(struct aggregate_stage *run, const struct cli_list *input
 		run->view.event = NULL;
 	else if (event_choose(&run->job, &run->view.event, error))
 		return -1;
+	if (run->view.event)
+		sampled_note_event(profile, run->view.event);
 	choice_make(&run->choice, profile, run->view.event, run->job.binary);
 	run->job.images = run->choice.images.items;
 	run->job.image_count = run->choice.images.count;

@@ -18,6 +18,8 @@ static const struct cli_option table[] = {
 	OPTION(stack_ranges, CLI_FLAG, "stack-ranges", NULL,
 	       "count ranges and branches by call stack"),
 	OPTION(per_thread, CLI_FLAG, "per-thread", NULL, "keep the counts of traced threads apart"),
+	OPTION(no_estimates, CLI_FLAG, "no-estimates", NULL,
+	       "make no counts of PC samples and SPE"),
 	OPTION(compat, CLI_CHOICE, "compat", "none|simpleperf",
 	       "follow another tool's conventions for branch targets"),
 	OPTION(threads, CLI_NUMBER, "threads", "N",

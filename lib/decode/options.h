@@ -18,7 +18,7 @@ struct decode_options {
 	enum emit emit;
 	enum compat compat;
 	uint64_t threads;
-	bool per_thread, stacks, stack_ranges;
+	bool per_thread, stacks, stack_ranges, no_estimates;
 };
 
 struct decode_options decode_default_options(void);

@@ -189,6 +189,13 @@ static int learn(struct decode_stage *stage, struct record *record, struct error
 	}
 }
 
+/* Samples without a path become counts only where the stream has no better source. */
+static bool estimates(const struct decode_stage *stage)
+{
+	return !stage->mode && !stage->shared.options->no_estimates && !stage->sources.count &&
+	       !stage->input.replayed;
+}
+
 static int take_record(void *state, struct record *record, struct error *error)
 {
 	struct decode_stage *stage = state;
@@ -200,6 +207,9 @@ static int take_record(void *state, struct record *record, struct error *error)
 		stage->input.replayed++;
 		return replay_record(&stage->replay, record, stage->stream->out, error);
 	}
+	if (record->type == RECORD_SAMPLE && estimates(stage) && !field_find(record, "frames") &&
+	    replay_note_sample(&stage->replay, record, error))
+		return -1;
 	if (learn(stage, record, error))
 		return -1;
 	writer_pass(stage->stream->out, record);
@@ -273,7 +283,7 @@ static int finish_stage(void *state, struct error *error)
 	if (stage->order && order_flush(stage->order, error))
 		return -1;
 	unit_queues_finish(&stage->queues);
-	replay_finish(&stage->replay, stage->stream, false);
+	replay_finish(&stage->replay, stage->stream, estimates(stage));
 	write_counts(stage);
 	if (stage->mode && stage->mode->finish)
 		stage->mode->finish(stage->sink.self, stage->stream);

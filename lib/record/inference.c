@@ -25,6 +25,8 @@ static const struct {
 				     "only trace gives exact counts", .counts_samples = true},
 	[INFERRED_PC_SAMPLES] = {"pc_samples", "counts estimated from", "PC samples",
 				 "only trace gives exact counts", .counts_samples = true},
+	[INFERRED_SHARES] = {"sampled_shares", "shares estimated from", "samples",
+			     "more samples make them sharper"},
 	[INFERRED_SPE_FILTER] = {"spe_filter", "a filter chose", "SPE samples",
 				 "operations that it dropped are in no count"},
 	[INFERRED_TIME] = {"interpolated_time", "interpolated", "times between timestamps",

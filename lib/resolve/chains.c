@@ -2,6 +2,7 @@
 
 #include "arm/a64.h"
 #include "base/bytes.h"
+#include "base/number.h"
 #include "image/binary.h"
 
 struct sampled_thread {
@@ -18,14 +19,42 @@ struct chain_frame {
 	bool is_caller;
 };
 
+/* A frame that has been written, and will be spelled the same whenever it comes again. */
+struct known_frame {
+	struct known_frame_key {
+		struct image *image;
+		uint64_t offset;
+		uint64_t kernel_address; /* kallsyms names by it */
+		uint64_t is_caller;
+	} key;
+	const char *json;
+	size_t length;
+};
+
 struct naming {
 	const char *symbol;
+	bool by_process; /* another process may have another name at the same offset */
 	size_t depth;
 	struct lines_frame lines[LINES_DEPTH_LIMIT + 1]; /* innermost first */
 };
 
+void chains_start(struct chains *chains)
+{
+	chains->known_frames = TABLE_OF(struct known_frame);
+	chains->unwinder = unwinder_new(chains->maps);
+}
+
+void chains_free(struct chains *chains)
+{
+	table_free(&chains->known_frames);
+	arena_free(&chains->spellings);
+	unwinder_free(&chains->unwinder);
+	VEC_FREE(&chains->stack.addresses);
+}
+
 void chains_finish(struct chains *chains)
 {
+	unwinder_report(&chains->unwinder, chains->stream);
 	if (chains->unmapped && !chains->has_placed)
 		remark("no sampled address lies in a map: the mmap and task records of the "
 		       "samples' processes must come before them");
@@ -96,6 +125,7 @@ static void name_frame(struct chains *chains, const struct chain_frame *frame,
 	const struct symbol *symbol = NULL;
 
 	naming->symbol = NULL;
+	naming->by_process = false;
 	naming->depth = 0;
 	if (image)
 		name_from_files(chains, frame, naming);
@@ -105,8 +135,10 @@ static void name_frame(struct chains *chains, const struct chain_frame *frame,
 		symbol = symbol_table_find(
 			symbols_by_offset(maps_symbols(chains->maps), image_name(image)->path),
 			frame->where.offset);
-	if (!symbol && frame->has_address)
+	if (!symbol && frame->has_address) {
 		symbol = symbol_by_address(chains, frame);
+		naming->by_process = !frame->where.kernel;
+	}
 	naming->symbol = symbol ? symbol->name : NULL;
 }
 
@@ -153,15 +185,12 @@ static void write_vaddr(struct chains *chains, const struct map_location *where)
 		write_address(chains->stream->out, "vaddr", vaddr);
 }
 
-static void write_frame(struct chains *chains, const struct chain_frame *frame)
+static void write_frame_fields(struct chains *chains, const struct chain_frame *frame,
+			       const struct naming *naming)
 {
 	struct writer *out = chains->stream->out;
 	const struct map_location *where = &frame->where;
-	struct naming naming;
 
-	name_frame(chains, frame, &naming);
-	chains->has_placed |= where->image || naming.symbol;
-	write_object(out, NULL);
 	if (where->image) {
 		write_text(out, "path", image_name(where->image)->path);
 		write_address(out, "offset", where->offset);
@@ -171,8 +200,50 @@ static void write_frame(struct chains *chains, const struct chain_frame *frame)
 		chains->unmapped++;
 	}
 	write_flag(out, "kernel", where->kernel);
-	write_symbol(chains, frame, naming.symbol);
-	write_source(out, &naming);
+	write_symbol(chains, frame, naming->symbol);
+	write_source(out, naming);
+}
+
+/* Call it while the frame's object, which began at `start` in the output, is still open. */
+static void remember_frame(struct chains *chains, const struct known_frame_key *key, size_t start)
+{
+	struct writer *out = chains->stream->out;
+	struct known_frame *known = table_add(&chains->known_frames, key, NULL);
+
+	if (chains->numbers_frames) {
+		write_number(out, "id", table_index(&chains->known_frames, known));
+		return;
+	}
+	known->length = (size_t)(out->at - out->start) - start;
+	known->json = memcpy(arena_alloc(&chains->spellings, known->length), out->start + start,
+			     known->length);
+}
+
+static void write_frame(struct chains *chains, const struct chain_frame *frame)
+{
+	struct writer *out = chains->stream->out;
+	const struct map_location *where = &frame->where;
+	const struct known_frame_key key = {where->image, where->offset,
+					    where->kernel ? frame->address : 0, frame->is_caller};
+	const struct known_frame *known = table_find(&chains->known_frames, &key);
+	struct naming naming;
+	size_t start;
+
+	if (known && chains->numbers_frames) {
+		write_number(out, NULL, table_index(&chains->known_frames, known));
+		return;
+	}
+	write_object(out, NULL);
+	start = (size_t)(out->at - out->start);
+	if (known) {
+		writer_raw(out, known->json, known->length);
+	} else {
+		name_frame(chains, frame, &naming);
+		chains->has_placed |= where->image || naming.symbol;
+		write_frame_fields(chains, frame, &naming);
+		if (naming.symbol && where->image && !naming.by_process)
+			remember_frame(chains, &key, start);
+	}
 	write_object_end(out);
 }
 
@@ -185,20 +256,68 @@ static void locate(struct maps *maps, struct chain_frame *frame, uint64_t time, 
 		frame->where.kernel = in_kernel;
 }
 
-static void write_frames(struct chains *chains, const struct record *record,
-			 struct sampled_thread thread)
+/* The kernel announces an exec before it returns from it, so the user frames of a sample in there
+ * still belong to the program that called it. */
+static uint64_t time_of_user_frames(struct maps *maps, const struct sampled_stack *stack)
 {
-	const uint64_t kernel_frames = field_number_or(record, "kernel_frames", 0);
-	uint64_t depth = 0;
+	struct map_location where;
+	uint64_t address, exec;
 
-	VALUE_EACH (each, record, "stack") {
+	if (!stack->kernel_frames || stack->kernel_frames >= stack->addresses.count)
+		return stack->time;
+	address = stack->addresses.items[stack->kernel_frames];
+	if (maps_locate(maps, stack->pid, stack->time, address, &where))
+		return stack->time;
+	exec = maps_last_exec(maps, stack->pid, stack->time);
+	return exec && maps_locate(maps, stack->pid, exec - 1, address, &where) ? exec - 1
+										: stack->time;
+}
+
+/* True if it now differs from the record's. */
+static bool read_stack(struct chains *chains, const struct record *record,
+		       struct sampled_thread thread)
+{
+	struct sampled_stack *stack = &chains->stack;
+	struct user_regs regs;
+	bool has_regs = user_regs_read(record, &regs);
+
+	stack->addresses.count = 0;
+	VALUE_EACH (each, record, "stack")
+		VEC_PUSH(&stack->addresses, value_address(record, "stack", &each.item));
+	stack->kernel_frames =
+		min_u64(field_number_or(record, "kernel_frames", 0), stack->addresses.count);
+	if (has_regs && stack->kernel_frames == stack->addresses.count &&
+	    user_regs_has(&regs, regs.arch->pc))
+		VEC_PUSH(&stack->addresses, regs.values[regs.arch->pc]);
+	stack->pid = thread.pid;
+	stack->time = thread.time;
+	stack->time = time_of_user_frames(chains->maps, stack);
+	if (has_regs)
+		unwind_sample(&chains->unwinder, record, &regs, stack);
+	return has_regs;
+}
+
+static void write_stack(struct writer *out, const struct sampled_stack *stack)
+{
+	write_array(out, "stack");
+	VEC_EACH (address, &stack->addresses)
+		write_address(out, NULL, *address);
+	write_array_end(out);
+}
+
+static void write_frames(struct chains *chains, uint64_t time)
+{
+	const struct sampled_stack *stack = &chains->stack;
+
+	for (size_t depth = 0; depth < stack->addresses.count; depth++) {
+		bool in_kernel = depth < stack->kernel_frames;
 		/* The first user frame is where the thread was interrupted, and no call. */
 		struct chain_frame frame = {.has_address = true,
-					    .address = value_address(record, "stack", &each.item),
-					    .pid = thread.pid,
-					    .is_caller = depth && depth != kernel_frames};
+					    .address = stack->addresses.items[depth],
+					    .pid = stack->pid,
+					    .is_caller = depth && depth != stack->kernel_frames};
 
-		locate(chains->maps, &frame, thread.time, depth++ < kernel_frames);
+		locate(chains->maps, &frame, in_kernel ? time : stack->time, in_kernel);
 		write_frame(chains, &frame);
 	}
 }
@@ -269,9 +388,26 @@ static void complete_frames(struct chains *chains, const struct record *record, 
 	}
 }
 
+/* Starts the record anew, without what is consumed or replaced. */
+static void begin_sample(struct chains *chains, const struct record *record,
+			 struct sampled_thread thread)
+{
+	static const char *const replaced[] = {"user_stack", "user_regs", "stack", "frames", NULL};
+	struct writer *out = chains->stream->out;
+	bool has_frames = field_find(record, "frames");
+	bool changed = !has_frames && read_stack(chains, record, thread);
+
+	if (has_frames || !(changed || chains->numbers_frames)) {
+		writer_amend(out, record, (const char *const[]){"frames", NULL});
+		return;
+	}
+	writer_amend(out, record, replaced);
+	if (!chains->numbers_frames)
+		write_stack(out, &chains->stack);
+}
+
 int chains_resolve(struct chains *chains, const struct record *record, struct error *error)
 {
-	static const char *const replaced[] = {"frames", NULL};
 	struct writer *out = chains->stream->out;
 	struct sampled_thread thread = {field_int_or(record, "pid", NO_TASK),
 					field_time_or(record, "time", UINT64_MAX)};
@@ -284,14 +420,14 @@ int chains_resolve(struct chains *chains, const struct record *record, struct er
 					    : maps_pid(chains->maps, tid, when);
 	if (!field_find(record, "frames") && !field_find(record, "stack"))
 		record_reject(record, "stack", "an array of addresses");
-	writer_amend(out, record, replaced);
+	begin_sample(chains, record, thread);
 	if (tid != NO_TASK && !field_find(record, "comm"))
 		write_text(out, "comm", maps_comm(chains->maps, tid, when));
 	write_array(out, "frames");
 	if (field_find(record, "frames"))
 		complete_frames(chains, record, thread.pid);
 	else
-		write_frames(chains, record, thread);
+		write_frames(chains, thread.time);
 	write_array_end(out);
 	if (record_check(record, error)) {
 		out->at = out->start + written;

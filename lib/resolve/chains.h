@@ -5,16 +5,25 @@
 #include "maps/maps.h"
 #include "record/stream.h"
 #include "resolve/symbol_cache.h"
+#include "resolve/unwind/unwind.h"
 
-/* Set the first four, and zero the rest. */
+/* Set the first five, zero the rest, and call chains_start(). */
 struct chains {
 	struct symbol_cache *cache;
 	struct maps *maps;
 	struct stream *stream;
-	bool from_perfetto; /* so a caller's address is that of the call itself */
+	bool from_perfetto;  /* so a caller's address is that of the call itself */
+	bool numbers_frames; /* one that comes again is only its number */
 	uint64_t unmapped, nameless;
 	bool has_placed; /* some address lay in a map, or got a name */
+	struct table known_frames;
+	struct arena spellings;
+	struct unwinder unwinder;
+	struct sampled_stack stack;
 };
+
+void chains_start(struct chains *chains);
+void chains_free(struct chains *chains); /* also if it was only zeroed */
 
 int chains_resolve(struct chains *chains, const struct record *record, struct error *error);
 

@@ -37,6 +37,8 @@ struct cli_group resolve_cli(struct resolve_options *options)
 			   "write the source lines of the code that ran"),
 		CLI_OPTION(struct resolve_options, all_lines, CLI_FLAG, "all-lines", NULL,
 			   "write those of the code that did not run too, for coverage"),
+		CLI_OPTION(struct resolve_options, number_frames, CLI_FLAG, "number-frames", NULL,
+			   "spell each frame of the samples once, and then give its id"),
 		{0},
 	};
 
@@ -99,7 +101,9 @@ static int start_resolving(struct resolve_stage *stage, struct error *error)
 	stage->offsets.sources = (struct place_sources){cache, stage->maps, stage->stream->out,
 							lines_wanted(stage->run->options)};
 	stage->chains = (struct chains){cache, stage->maps, stage->stream,
-					.from_perfetto = stage->from_perfetto};
+					.from_perfetto = stage->from_perfetto,
+					.numbers_frames = stage->run->options->number_frames};
+	chains_start(&stage->chains);
 	return 0;
 }
 
@@ -155,6 +159,7 @@ static void close_stage(void *state)
 {
 	struct resolve_stage *stage = state;
 
+	chains_free(&stage->chains);
 	offsets_free(&stage->offsets);
 	maps_free(stage->maps);
 	VEC_FREE(&stage->search.symfs);

@@ -10,6 +10,7 @@ enum { EVENTS_LISTED = 20 };
 struct event {
 	const char *name;
 	uint64_t samples;
+	bool subset; /* of another event's samples */
 };
 
 typedef VEC(struct event) event_list;
@@ -26,6 +27,7 @@ static int commonest_first(const void *left, const void *right)
 	const struct event *a = left;
 	const struct event *b = right;
 
+	RETURN_IF_ORDERED(COMPARE(a->subset, b->subset));
 	RETURN_IF_ORDERED(COMPARE(b->samples, a->samples));
 	return strcmp(a->name, b->name);
 }
@@ -37,7 +39,7 @@ static void count_events(const struct profile *profile, event_list *events)
 		struct event *last;
 
 		if (!events->count || events->items[events->count - 1].name != name)
-			VEC_PUSH(events, (struct event){name, 0});
+			VEC_PUSH(events, (struct event){name, 0, sample->key.subset});
 		last = &events->items[events->count - 1];
 		last->samples = add_saturating(last->samples, sample->count);
 	}
@@ -88,7 +90,7 @@ int event_choose(const struct format_job *job, const char **event, struct error 
 	VEC_EACH (each, &events) {
 		if (*event && strcmp(each->name, *event) == 0)
 			continue;
-		other_samples = add_saturating(other_samples, each->samples);
+		other_samples = add_saturating(other_samples, each->subset ? 0 : each->samples);
 		if (++other_count > EVENTS_LISTED)
 			continue;
 		buffer_append_text(&others, "\n  --event ");
@@ -101,6 +103,8 @@ int event_choose(const struct format_job *job, const char **event, struct error 
 	else if (asked && !events.count && has_trace(profile))
 		status = error_set(error, "--event picks among samples, but the input is trace; "
 					  "leave the option out");
+	else if (!asked && other_count && !other_samples && *event)
+		remark("for a part of the samples give one of:%s", buffer_text(&others));
 	else if (!asked && other_count)
 		status = report_others(job, *event, other_samples, buffer_text(&others), error);
 	buffer_free(&others);

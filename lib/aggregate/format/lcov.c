@@ -189,5 +189,6 @@ const struct format lcov_format = {
 	.keeps = KEEP_COUNTS | KEEP_LINES,
 	.needs = {.resolve = "--all-lines"},
 	.binaries = FORMAT_ANY_BINARIES,
+	.proves_absence = true,
 	.write = write_lcov,
 };

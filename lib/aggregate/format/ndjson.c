@@ -289,6 +289,9 @@ static void write_sample(const struct partial *partial, const struct profile_sam
 	if (sample->key.has_period)
 		write_number(out, "period", sample->period);
 	write_text(out, "unit", sample->key.unit);
+	if (sample->latency)
+		write_number(out, "latency", sample->latency);
+	write_flag(out, "subset", sample->key.subset);
 	write_array(out, "frames");
 	for (uint32_t node = sample->key.node;
 	     node != thread && !(frame_of(partial, tree, node)->flags & FRAME_UNKNOWN);)
@@ -335,7 +338,6 @@ static void write_gaps_and_end(struct writer *out, const struct profile *profile
 		write_text(out, "detail", gap->detail);
 		writer_end(out);
 	}
-	inferences_write(&profile->inferences, out);
 	writer_begin(out, "end");
 	write_totals(out, profile);
 	if (profile->gap_count) {
@@ -366,6 +368,7 @@ static int write_ndjson(const struct format_job *job, struct error *error)
 	write_text(job->out, "format", "profile");
 	write_text(job->out, "arch", profile->arch);
 	writer_end(job->out);
+	inferences_write(&profile->inferences, job->out);
 	VEC_EACH (image, &profile->images)
 		if (partial.image_ids[(*image)->index] != NO_ID)
 			write_image(&partial, *image);

@@ -64,8 +64,9 @@ struct format {
 	unsigned keeps;	       /* enum profile_keeps */
 	struct format_needs needs;
 	enum format_binaries binaries;
-	bool partial;  /* it is read again: it keeps all kinds of input, and what was lost */
-	bool not_text; /* so it is not written to a terminal */
+	bool partial;	     /* it is read again: it keeps all kinds of input, and what was lost */
+	bool proves_absence; /* a count of 0 in it says that the code did not run */
+	bool not_text;	     /* so it is not written to a terminal */
 	/* Should fail, if it must, before it writes anything. */
 	int (*write)(const struct format_job *job, struct error *error);
 	const struct format_streamer *streamer; /* in place of `write` */

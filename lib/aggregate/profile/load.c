@@ -1,5 +1,6 @@
 #include "aggregate/profile/load.h"
 
+#include "aggregate/profile/basis.h"
 #include "aggregate/profile/counts.h"
 #include "aggregate/profile/references.h"
 #include "aggregate/profile/sample.h"
@@ -80,7 +81,8 @@ static int load_inference(struct loader *loader, const struct record *record, st
 
 	if (inference_read(record, &inference, error))
 		return -1;
-	inferences_add(&loader->profile->inferences, &inference);
+	if (!basis_read(loader, &inference))
+		inferences_add(&loader->profile->inferences, &inference);
 	loader->stream_inferences = true;
 	return 0;
 }
@@ -103,6 +105,9 @@ static int load_begin(struct loader *loader, const struct record *record, struct
 	loader->framed = !record->implied;
 	loader->stream_gaps = 0;
 	loader->stream_inferences = false;
+	loader->basis = BASIS_PATHS;
+	loader->samples.profile = profile;
+	sample_loader_reset(&loader->samples);
 	memcpy(loader->earlier_weights, profile->contents.weights, sizeof loader->earlier_weights);
 	profile->contents.partial_profiles +=
 		!strcmp(field_text_or(record, "format", ""), "profile");
@@ -139,7 +144,7 @@ static int pass_to_streamer(struct loader *loader, const struct record *record, 
 	    !(streamed.image = load_required_image(loader, record, error)))
 		return -1;
 	if (record->type == RECORD_SAMPLE)
-		streamed.node = sample_intern_stack(loader->profile, record);
+		streamed.node = sample_intern_stack(&loader->samples, record);
 	loader->streamer->record(loader->streamer_state, &streamed);
 	return record_check(record, error);
 }
@@ -190,7 +195,7 @@ static int load_sample(struct loader *loader, const struct record *record, struc
 	struct profile *profile = loader->profile;
 	uint64_t count = field_number_or(record, "count", 1);
 
-	profile_weigh(profile, INPUT_SAMPLES, count);
+	profile_weigh(profile, INPUT_SAMPLES, field_flag(record, "subset") ? 0 : count);
 	/* Run-time addresses mean nothing without the maps, which only va-resolve follows. */
 	if (!field_find(record, "frames")) {
 		profile->contents.unresolved_samples =
@@ -199,7 +204,7 @@ static int load_sample(struct loader *loader, const struct record *record, struc
 	}
 	if (loader->streamer)
 		return pass_to_streamer(loader, record, error);
-	return profile->keeps & KEEP_SAMPLES ? sample_load(profile, record, error) : 0;
+	return profile->keeps & KEEP_SAMPLES ? sample_load(&loader->samples, record, error) : 0;
 }
 
 static void note_unknown(struct profile *profile, const struct record *record)
@@ -212,10 +217,17 @@ static void note_unknown(struct profile *profile, const struct record *record)
 	profile->contents.first_unknown = names_share(&profile->names, place.message);
 }
 
+static bool is_count(const struct record *record)
+{
+	return record->type == RECORD_RANGE || record->type == RECORD_BRANCH;
+}
+
 static int load_record(struct loader *loader, const struct record *record, struct error *error)
 {
 	struct profile *profile = loader->profile;
 
+	if (is_count(record) && !basis_admits_counts(loader))
+		return 0;
 	profile->contents.records[record->type]++;
 	switch (record->type) {
 	case RECORD_RANGE:
@@ -287,6 +299,8 @@ int load_records(struct loader *loader, int fd, const char *name, struct error *
 	while ((status = reader_next(reader, &record, error)) > 0) {
 		if ((status = load_record(loader, &record, error)))
 			break;
+		if (is_count(&record) && !basis_admits_counts(loader))
+			continue;
 		if (record.type == RECORD_STACK && (keeps & KEEP_STACKS))
 			load_waiting(loader, reader, load_stack_line);
 		else if (record.type == RECORD_RANGE && (keeps & KEEP_COUNTS))
@@ -295,6 +309,7 @@ int load_records(struct loader *loader, int fd, const char *name, struct error *
 			load_waiting(loader, reader, load_branch_line);
 	}
 	reader_free(reader);
+	sample_loader_reset(&loader->samples);
 	ids_free(&loader->images);
 	ids_free(&loader->stacks);
 	return status;

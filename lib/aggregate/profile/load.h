@@ -3,6 +3,7 @@
 #define AGGREGATE_PROFILE_LOAD_H
 
 #include "aggregate/profile/format.h"
+#include "aggregate/profile/sample.h"
 #include "record/ids.h"
 
 /* Set the first four and zero the rest. */
@@ -15,7 +16,9 @@ struct loader {
 	uint64_t stream_gaps;
 	bool stream_inferences;
 	uint64_t earlier_weights[INPUT_KINDS]; /* in the streams before it */
+	enum count_basis basis;		       /* of the stream being read */
 	struct ids images, stacks;
+	struct sample_loader samples;
 };
 
 int load_records(struct loader *loader, int fd, const char *name, struct error *error);

@@ -303,6 +303,7 @@ static int compare_samples(const void *left, const void *right)
 	RETURN_IF_ORDERED(text_compare(a->key.event, b->key.event));
 	RETURN_IF_ORDERED(text_compare(a->key.unit, b->key.unit));
 	RETURN_IF_ORDERED(COMPARE(a->key.node, b->key.node));
+	RETURN_IF_ORDERED(COMPARE(a->key.subset, b->key.subset));
 	return COMPARE(a->key.has_period, b->key.has_period);
 }
 
@@ -358,6 +359,7 @@ void profile_finish(struct profile *profile)
 		tally_settle(&image->atoms.tally, &atoms_kind, &profile->saturated);
 	}
 	sort_trees(profile);
+	inferences_add(&profile->inferences, &profile->estimate);
 	if (profile->keeps & (KEEP_PLACES | KEEP_LINES))
 		arrivals_find(profile);
 	table_sort(&profile->gaps, compare_gaps);

@@ -93,9 +93,10 @@ struct profile_sample {
 	struct {
 		const char *event, *unit; /* or NULL */
 		uint32_t node;		  /* of profile.sampled */
-		uint32_t has_period;
+		uint16_t has_period;
+		uint16_t subset; /* these are among the samples of another event too */
 	} key;
-	uint64_t count, period;
+	uint64_t count, period, latency;
 };
 
 struct profile_gap {
@@ -135,6 +136,9 @@ struct profile_total {
 	uint64_t amount;
 };
 
+/* What counts rest on, the best last. See basis.h. */
+enum count_basis { BASIS_NONE, BASIS_PC_SAMPLES, BASIS_BRANCH_SAMPLES, BASIS_PATHS };
+
 struct profile {
 	unsigned keeps;
 	VEC(struct profile_image *) images; /* by path */
@@ -145,8 +149,11 @@ struct profile {
 	struct table gaps;    /* struct profile_gap */
 	struct losses losses; /* the gaps again, by reason */
 	struct inferences inferences;
-	uint64_t gap_count; /* also of gaps whose records a filter dropped */
-	const char *arch;   /* if all streams agree */
+	enum count_basis basis;
+	struct inference estimate;  /* the samples behind the counts, unless they rest on paths */
+	uint64_t outranked_samples; /* whose counts gave way to those of a better basis */
+	uint64_t gap_count;	    /* also of gaps whose records a filter dropped */
+	const char *arch;	    /* if all streams agree */
 	bool saturated;
 	struct profile_contents contents;
 	struct names names;

@@ -216,14 +216,11 @@ static void restore_caller_of_leaf(struct unwinder *unwinder, struct unwind_fram
 	stack->addresses.items[next] = link;
 }
 
-bool unwind_sample(struct unwinder *unwinder, const struct record *sample,
-		   struct sampled_stack *stack)
+void unwind_sample(struct unwinder *unwinder, const struct record *sample,
+		   const struct user_regs *regs, struct sampled_stack *stack)
 {
-	struct unwind_frame frame = {0};
-	const struct user_regs *regs = &frame.regs;
+	const struct unwind_frame frame = {.regs = *regs};
 
-	if (!user_regs_read(sample, &frame.regs))
-		return false;
 	unwinder->copy.size = 0;
 	if (field_find(sample, "user_stack")) {
 		field_bytes(sample, "user_stack", &unwinder->copy);
@@ -234,7 +231,6 @@ bool unwind_sample(struct unwinder *unwinder, const struct record *sample,
 	} else if (is_a64(regs) && user_regs_has(regs, USER_REG_A64_LR)) {
 		restore_caller_of_leaf(unwinder, frame, stack);
 	}
-	return true;
 }
 
 void unwinder_report(const struct unwinder *unwinder, struct stream *stream)

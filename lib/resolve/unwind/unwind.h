@@ -4,6 +4,7 @@
 
 #include "maps/maps.h"
 #include "record/stream.h"
+#include "record/user_regs.h"
 #include "resolve/unwind/cfi.h"
 
 enum { UNWIND_FRAME_LIMIT = 1024 };
@@ -25,9 +26,8 @@ struct unwinder {
 struct unwinder unwinder_new(struct maps *maps);
 void unwinder_free(struct unwinder *unwinder);
 
-/* False if the sample has no user_regs. */
-bool unwind_sample(struct unwinder *unwinder, const struct record *sample,
-		   struct sampled_stack *stack);
+void unwind_sample(struct unwinder *unwinder, const struct record *sample,
+		   const struct user_regs *regs, struct sampled_stack *stack);
 
 /* Adds totals to the end record, and tells of the stacks that do not reach their root. */
 void unwinder_report(const struct unwinder *unwinder, struct stream *stream);
