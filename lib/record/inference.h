@@ -9,6 +9,8 @@
 /* The table in inference.c says what each one counts, and whether --strict refuses it. */
 enum inference_reason {
 	INFERRED_KERNEL_PATCHES,
+	INFERRED_FLIPPED_KEYS,
+	INFERRED_UNPATCHED_KERNEL,
 	INFERRED_ASSUMED_CODE,
 	INFERRED_BRANCH_STACKS,
 	INFERRED_BRANCH_SAMPLES,
