@@ -155,6 +155,11 @@ int decompressor_step(struct decompressor *decompressor, struct cursor *in, stru
 	return 1;
 }
 
+void decompressor_allow(struct decompressor *decompressor, uint64_t more)
+{
+	decompressor->limit = add_saturating(decompressor->limit, more);
+}
+
 bool decompressor_in_stream(const struct decompressor *decompressor)
 {
 	return decompressor->in_stream;

@@ -22,6 +22,9 @@ struct decompressor;
 struct decompressor *decompressor_new(enum magic magic, uint64_t limit);
 void decompressor_free(struct decompressor *decompressor); /* accepts NULL */
 
+/* Raises the limit, for input that is still arriving. */
+void decompressor_allow(struct decompressor *decompressor, uint64_t more);
+
 /* Drops the stream that is unfinished. The limit goes on. */
 void decompressor_restart(struct decompressor *decompressor);
 

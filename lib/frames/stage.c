@@ -29,6 +29,7 @@ struct frames_stage {
 	struct stream *stream;
 	struct deformatter *deformatter; /* large, so NULL until there are frames */
 	struct table routes, cpus;
+	struct table cpu_tids; /* of the chunk that is being read */
 	struct buffer bytes;
 
 	/* The chunk of frames that is being read. */
@@ -40,9 +41,9 @@ struct frames_stage {
 };
 
 static const char *const consumed_fields[] = {
-	"type",	   "chunk",   "format",		 "unit", "sink",     "cpu",
-	"tid",	   "session", "start_time",	 "time", "position", "more",
-	"barrier", "data",    "next_start_time", NULL,
+	"type",	   "chunk",   "format",		 "unit",     "sink",	 "cpu",
+	"tid",	   "session", "start_time",	 "time",     "position", "more",
+	"barrier", "data",    "next_start_time", "cpu_tids", "cpu_tid",	 NULL,
 };
 
 static int32_t cpu_of(const struct frames_stage *stage, uint32_t unit, int32_t otherwise)
@@ -50,6 +51,15 @@ static int32_t cpu_of(const struct frames_stage *stage, uint32_t unit, int32_t o
 	const struct unit_cpu *found = table_find(&stage->cpus, &unit);
 
 	return found && found->cpu >= 0 ? found->cpu : otherwise;
+}
+
+static void place_on_cpu(const struct frames_stage *stage, struct piece *piece, int32_t otherwise)
+{
+	const struct cpu_tid *running;
+
+	piece->chunk.cpu = cpu_of(stage, piece->unit, otherwise);
+	running = table_find(&stage->cpu_tids, &piece->chunk.cpu);
+	piece->cpu_tid = running ? running->tid : 0;
 }
 
 static void write_gap(struct frames_stage *stage, enum gap_reason reason, uint64_t bytes,
@@ -119,7 +129,7 @@ static void write_piece(void *context, const struct frame_piece *found)
 	}
 	piece.unit = route->unit;
 	/* A shared sink puts other CPUs' trace in this CPU's buffer. */
-	piece.chunk.cpu = cpu_of(stage, route->unit, -1);
+	place_on_cpu(stage, &piece, -1);
 	piece_begin_trace(out, &piece);
 	if (others->at != others->start)
 		writer_raw(out, others->start, (size_t)(others->at - others->start));
@@ -189,7 +199,7 @@ static int pass_raw(struct frames_stage *stage, const struct record *record, str
 	if (!(data && data->kind == VALUE_PLAIN && base64_is_valid(data->text, data->length)) &&
 	    read_data(stage, record, error))
 		return -1;
-	piece->chunk.cpu = cpu_of(stage, piece->unit, piece->chunk.cpu);
+	place_on_cpu(stage, piece, piece->chunk.cpu);
 	piece_begin_trace(out, piece);
 	write_fields(out, record, consumed_fields);
 	write_value(out, "data", data);
@@ -232,6 +242,12 @@ static int take_aux(struct frames_stage *stage, const struct record *record, str
 	    (piece.chunk.number != stage->first.chunk.number ||
 	     piece.format != stage->first.format || piece.sink != stage->first.sink))
 		end_chunk(stage, false);
+	if (!stage->in_chunk) {
+		table_free(&stage->cpu_tids);
+		piece_read_cpu_tids(record, &stage->cpu_tids);
+	}
+	if (record_check(record, error))
+		return -1;
 	return piece.format == AUX_RAW ? pass_raw(stage, record, &piece, error)
 				       : deformat(stage, record, &piece, error);
 }
@@ -272,6 +288,8 @@ static void *open_stage(const void *options, struct stream *stream, const struct
 	stage->stream = stream;
 	stage->routes = TABLE_OF(struct route);
 	stage->cpus = TABLE_OF(struct unit_cpu);
+	stage->cpu_tids =
+		(struct table){.key_size = sizeof(int32_t), .entry_size = sizeof(struct cpu_tid)};
 	stage->other_fields = writer_new(-1);
 	return stage;
 }
@@ -293,6 +311,7 @@ static void close_stage(void *state)
 	deformatter_free(stage->deformatter);
 	table_free(&stage->routes);
 	table_free(&stage->cpus);
+	table_free(&stage->cpu_tids);
 	buffer_free(&stage->bytes);
 	writer_free(stage->other_fields);
 	free(stage);

@@ -27,7 +27,8 @@ static const struct {
 			    "look at it with 'etm-decode --emit packets'"},
 	[GAP_NO_CONTEXT] = {"no_context", "no context ids to tell which thread ran",
 			    "record with -e cs_etm/contextid/ on a kernel with "
-			    "CONFIG_PID_IN_CONTEXTIDR, or with --per-thread"},
+			    "CONFIG_PID_IN_CONTEXTIDR and outside any pid namespace (container), "
+			    "or with --per-thread"},
 	[GAP_UNMAPPED] = {"unmapped", "code at an address that no map holds",
 			  "usual for generated code; otherwise the recording lacks a map"},
 	[GAP_AMBIGUOUS] = {"ambiguous",

@@ -6,8 +6,12 @@ static const char *const formats[] = {"framed", "port", "raw"};
 
 struct chunk chunk_default(uint64_t number)
 {
-	return (struct chunk){
-		.number = number, .cpu = -1, .tid = -1, .session = -1, .time = UINT64_MAX};
+	return (struct chunk){.number = number,
+			      .cpu = -1,
+			      .tid = -1,
+			      .session = -1,
+
+			      .time = UINT64_MAX};
 }
 
 int piece_read(const struct record *record, struct piece *piece, struct error *error)
@@ -28,6 +32,8 @@ int piece_read(const struct record *record, struct piece *piece, struct error *e
 	};
 	if (record->type == RECORD_AUX)
 		piece->format = field_choice(record, "format", formats, COUNT_OF(formats), -1);
+	else if (piece->chunk.tid < 0)
+		piece->chunk.tid = field_int_or(record, "cpu_tid", -1);
 	if (piece->format == AUX_RAW) {
 		uint64_t unit = field_number(record, "unit");
 
@@ -38,6 +44,28 @@ int piece_read(const struct record *record, struct piece *piece, struct error *e
 	if (piece->chunk.start_time > piece->chunk.time)
 		record_reject(record, "start_time", "a time no later than \"time\"");
 	return record_check(record, error);
+}
+
+void piece_read_cpu_tids(const struct record *record, struct table *cpu_tids)
+{
+	VALUE_EACH (each, record, "cpu_tids") {
+		const struct record pair = value_object(record, "cpu_tids", &each.item);
+		const int32_t cpu = field_int(&pair, "cpu");
+
+		((struct cpu_tid *)table_add(cpu_tids, &cpu, NULL))->tid = field_int(&pair, "tid");
+	}
+}
+
+static void write_cpu_tids(struct writer *writer, const struct piece *piece)
+{
+	write_array(writer, "cpu_tids");
+	for (size_t i = 0; i < piece->cpu_tid_count; i++) {
+		write_object(writer, NULL);
+		write_int(writer, "cpu", piece->cpu_tids[i].cpu);
+		write_int(writer, "tid", piece->cpu_tids[i].tid);
+		write_object_end(writer);
+	}
+	write_array_end(writer);
 }
 
 static void write_shared(struct writer *writer, const struct piece *piece)
@@ -64,6 +92,8 @@ void piece_begin_aux(struct writer *writer, const struct piece *piece)
 		write_number(writer, "unit", piece->unit);
 	else if (piece->sink)
 		write_number(writer, "sink", piece->sink);
+	if (piece->cpu_tid_count)
+		write_cpu_tids(writer, piece);
 	write_shared(writer, piece);
 }
 
@@ -72,6 +102,8 @@ void piece_begin_trace(struct writer *writer, const struct piece *piece)
 	writer_begin(writer, "trace");
 	write_number(writer, "chunk", piece->chunk.number);
 	write_number(writer, "unit", piece->unit);
+	if (piece->cpu_tid)
+		write_int(writer, "cpu_tid", piece->cpu_tid);
 	write_shared(writer, piece);
 	write_flag(writer, "barrier", piece->barrier);
 }

@@ -2,6 +2,7 @@
 #ifndef RECORD_TRACE_H
 #define RECORD_TRACE_H
 
+#include "base/table.h"
 #include "record/writer.h"
 
 struct chunk {
@@ -14,6 +15,10 @@ struct chunk {
 
 enum aux_format { AUX_FRAMED, AUX_PORT, AUX_RAW };
 
+struct cpu_tid {
+	int32_t cpu, tid;
+};
+
 /* All but the data, which is field_bytes(record, "data"). */
 struct piece {
 	struct chunk chunk;
@@ -22,7 +27,10 @@ struct piece {
 	uint64_t sink;		/* if not */
 	uint64_t position;
 	bool more;
-	bool barrier; /* in a trace record */
+	bool barrier;			/* in a trace record */
+	const struct cpu_tid *cpu_tids; /* to write in an aux record */
+	size_t cpu_tid_count;
+	int32_t cpu_tid; /* to write in a trace record, or 0; it is read as the chunk's `tid` */
 };
 
 /* A chunk with every optional field absent. */
@@ -30,6 +38,9 @@ struct chunk chunk_default(uint64_t number);
 
 /* Reads either record. */
 int piece_read(const struct record *record, struct piece *piece, struct error *error);
+
+/* Adds those of an aux record to a table of struct cpu_tid, whose key is the CPU. */
+void piece_read_cpu_tids(const struct record *record, struct table *cpu_tids);
 
 /* These start a record; add "data" with write_bytes() or write_value(), then writer_end(). */
 void piece_begin_aux(struct writer *writer, const struct piece *piece);

@@ -20,6 +20,7 @@ struct input {
 	uint64_t size;
 	uint8_t head[INPUT_HEAD_SIZE]; /* the first bytes, then zeros */
 	size_t head_size;
+	const char *release; /* of the recorded kernel, for input_begin(); or NULL */
 	bool piped;
 	struct input_pipe pipe;
 

@@ -16,6 +16,7 @@ void input_begin(struct input *input, const char *format, const char *arch, int3
 	write_text(input->out, "source", input->path);
 	write_text(input->out, "format", format);
 	write_text(input->out, "arch", arch);
+	write_text(input->out, "release", input->release);
 	if (recorder_pid >= 0)
 		write_int(input->out, "recorder_pid", recorder_pid);
 	write_flag(input->out, "piped", input->piped);

@@ -129,6 +129,9 @@ static int write_chunk(struct perf_chunker *chunker, const struct perf_mark *mar
 
 	if (!is_selected(&chunker->input->selection, mark, &piece.chunk))
 		return 0;
+	piece.cpu_tids =
+		mark->cpu_tid_count ? &aux->rings.cpu_tids.items[mark->first_cpu_tid] : NULL;
+	piece.cpu_tid_count = mark->cpu_tid_count;
 	if (collision)
 		lose(&chunker->collided, 0);
 	if (mark->flags & PERF_AUX_LOSSES & ~collision)
@@ -249,7 +252,7 @@ static const struct perf_mark *next_mark(struct perf_chunker *chunker)
 	const struct perf_rings *rings = &chunker->aux->rings;
 
 	for (; chunker->dated && chunker->next < rings->marks.count; chunker->next++)
-		if (!rings->marks.items[chunker->next].starts)
+		if (rings->marks.items[chunker->next].kind == PERF_MARK_CHUNK)
 			return &rings->marks.items[chunker->next];
 	return NULL;
 }

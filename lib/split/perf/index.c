@@ -36,6 +36,29 @@ static void note_mark(struct perf_index *index, struct perf_record *record)
 		index->announced_bytes = add_saturating(index->announced_bytes, cursor_u64(&body));
 }
 
+static void note_switch(struct perf_index *index, struct perf_record *record)
+{
+	index->time = perf_sideband_read(&index->sideband, &index->events, record, index->order);
+	index->aux.rings.has_switches = true;
+	if (perf_aux_kind(&index->aux) == &perf_coresight)
+		perf_rings_note_running(&index->aux.rings,
+					perf_events_origin(&index->events, record->body),
+					index->order);
+}
+
+/* Any thread may have run among the records that were lost. */
+static void note_lost(struct perf_index *index, struct cursor *body)
+{
+	struct perf_origin origin;
+
+	cursor_u64(body);
+	index->lost_records = add_saturating(index->lost_records, cursor_u64(body));
+	origin = perf_events_origin(&index->events, *body);
+	origin.tid = PERF_ANY_THREAD;
+	if (perf_aux_kind(&index->aux) == &perf_coresight)
+		perf_rings_note_running(&index->aux.rings, origin, index->order);
+}
+
 static void note_kallsyms(struct perf_index *index, struct cursor *body)
 {
 	uint32_t size = cursor_u32(body);
@@ -66,10 +89,15 @@ static int take_record(struct perf_index *index, struct perf_record *record, str
 	case PERF_COMM:
 	case PERF_FORK:
 	case PERF_EXIT:
-	case PERF_SWITCH:
-	case PERF_SWITCH_CPU_WIDE:
 		index->time =
 			perf_sideband_read(&index->sideband, &index->events, record, index->order);
+		break;
+	case PERF_SWITCH:
+	case PERF_SWITCH_CPU_WIDE:
+		note_switch(index, record);
+		break;
+	case PERF_THREAD_MAP:
+		index->aux.rings.cpu_wide = cursor_u64(body) && (int32_t)cursor_u64(body) == -1;
 		break;
 	case PERF_AUX:
 	case PERF_ITRACE_START:
@@ -81,8 +109,7 @@ static int take_record(struct perf_index *index, struct perf_record *record, str
 		perf_aux_read(&index->aux, &index->events, record);
 		break;
 	case PERF_LOST:
-		cursor_u64(body);
-		index->lost_records = add_saturating(index->lost_records, cursor_u64(body));
+		note_lost(index, body);
 		break;
 	case PERF_LOST_SAMPLES:
 		index->lost_samples = add_saturating(index->lost_samples, cursor_u64(body));
@@ -199,7 +226,11 @@ void perf_index_init(struct perf_index *index, struct progress *progress)
 
 int perf_index_read_features(struct perf_index *index, struct error *error)
 {
+	const char *meta = perf_feature_meta(&index->features, "system_wide_collection");
+
 	index->simpleperf = index->header.rebuilt || perf_features_are_simpleperf(&index->features);
+	if (meta)
+		index->aux.rings.cpu_wide = strcmp(meta, "true") == 0;
 	perf_features_name_events(&index->features, &index->events);
 	return perf_binaries_read_features(&index->binaries, &index->features, error);
 }
@@ -213,7 +244,6 @@ int perf_index_read(struct perf_index *index, struct input *input, struct error 
 	index->kcore = input_member(input, "kcore_dir/kcore");
 	if (member && open_member(index, member, &file, error))
 		return -1;
-	index->aux.rings.inflater = perf_inflater_for(file.size);
 	if (!perf_header_recognise(&file))
 		return error_set(error, "%s: byte 0: not a perf.data", file.name);
 	if (perf_header_read(&index->header, &file, &index->events, &index->features, error) ||

@@ -51,6 +51,7 @@ int perf_output_begin(struct perf_output *output, struct error *error)
 	struct input *input = output->input;
 
 	output->sampler.arch = user_arch_named(arch);
+	input->release = perf_feature_text(&index->features, PERF_FEATURE_RELEASE);
 	input_begin(input, index->simpleperf ? "simpleperf" : "perf", arch, recorder_pid(index));
 	output->machine = (struct perf_machine){.kcore = index->kcore,
 						.narrow = arch && !strstr(arch, "64") &&

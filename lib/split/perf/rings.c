@@ -11,9 +11,15 @@ enum { READ_STEP = 1 << 16 };
 /* Memory that is used again costs no page faults. */
 enum { SPARE_BUFFERS = 8 };
 
+struct running {
+	int32_t key, tid;
+};
+
 struct perf_rings perf_rings_new(void)
 {
-	return (struct perf_rings){.table = TABLE_OF(struct perf_ring), .spool = -1};
+	return (struct perf_rings){.table = TABLE_OF(struct perf_ring),
+				   .running = TABLE_OF(struct running),
+				   .spool = -1};
 }
 
 void perf_rings_free(struct perf_rings *rings)
@@ -29,7 +35,9 @@ void perf_rings_free(struct perf_rings *rings)
 	VEC_FREE(&rings->waiting);
 	table_free(&rings->table);
 	VEC_FREE(&rings->marks);
-	perf_inflater_free(&rings->inflater);
+	VEC_FREE(&rings->cpu_tids);
+	table_free(&rings->running);
+	decompressor_free(rings->decompressor);
 	if (rings->spool >= 0)
 		close(rings->spool);
 }
@@ -37,10 +45,12 @@ void perf_rings_free(struct perf_rings *rings)
 struct perf_origin perf_rings_read_mark(struct perf_rings *rings, const struct perf_events *events,
 					struct perf_record *record, uint64_t order)
 {
-	struct perf_mark mark = {.order = order, .starts = record->type == PERF_ITRACE_START};
+	struct perf_mark mark = {.order = order,
+				 .kind = record->type == PERF_ITRACE_START ? PERF_MARK_START
+									   : PERF_MARK_CHUNK};
 	struct cursor *body = &record->body;
 
-	if (mark.starts) {
+	if (mark.kind == PERF_MARK_START) {
 		int32_t pid = (int32_t)cursor_u32(body);
 		int32_t tid = (int32_t)cursor_u32(body);
 
@@ -59,39 +69,44 @@ struct perf_origin perf_rings_read_mark(struct perf_rings *rings, const struct p
 		if (mark.flags & PERF_AUX_OVERWRITE)
 			mark.offset -= mark.size;
 	}
+	((struct running *)table_add(&rings->running, &mark.origin.cpu, NULL))->tid =
+		PERF_NO_THREAD;
 	VEC_PUSH(&rings->waiting, mark);
 	return mark.origin;
 }
 
-static bool only_padding_is_left(const struct perf_inflater *inflater, struct cursor in)
+/* A CPU's records are in order, so of its switches only the first two threads need a mark. */
+void perf_rings_note_running(struct perf_rings *rings, struct perf_origin origin, uint64_t order)
 {
-	while (!inflater->in_frame && in.left)
-		if (cursor_u8(&in))
-			return false;
-	return !inflater->in_frame;
+	struct running *running = table_add(&rings->running, &origin.cpu, NULL);
+
+	if (origin.tid <= 0)
+		origin.tid = PERF_ANY_THREAD;
+	if (origin.cpu < 0 || running->tid == origin.tid || running->tid == PERF_ANY_THREAD)
+		return;
+	running->tid = running->tid == PERF_NO_THREAD ? origin.tid : PERF_ANY_THREAD;
+	VEC_PUSH(&rings->waiting, (struct perf_mark){origin, order, .kind = PERF_MARK_RUNNING});
 }
 
 /* 0 once all of `in` is in the spool, 1 if it is damaged. */
 static int spool_step(struct perf_rings *rings, struct cursor in, struct buffer *out,
 		      struct error *error)
 {
-	while (!only_padding_is_left(&rings->inflater, in)) {
-		int result = perf_inflate(&rings->inflater, &in, out, error);
+	int result;
 
-		if (result <= 0)
-			return result && !rings->inflater.spent ? 1 : result;
+	while ((result = decompressor_step(rings->decompressor, &in, out, error)) > 0) {
 		if (file_write_all(rings->spool, out->bytes, out->size))
 			return error_errno(error,
 					   "cannot decompress to a temporary file (set TMPDIR)");
 		rings->spool_size += out->size;
 		out->size = 0;
 	}
-	return 0;
+	return result && !decompressor_passed_limit(rings->decompressor) ? 1 : result;
 }
 
 /* simpleperf -z makes each buffer a zstd frame. Chunks are read in another order than they are
  * stored, so the bytes go to a file. A damaged frame costs only its buffer. */
-static int decompress(struct perf_rings *rings, struct file_extent *bytes, struct error *error)
+static int spool_buffer(struct perf_rings *rings, struct file_extent *bytes, struct error *error)
 {
 	struct buffer in = {0}, out = {0};
 	uint64_t start = rings->spool_size;
@@ -99,7 +114,8 @@ static int decompress(struct perf_rings *rings, struct file_extent *bytes, struc
 
 	if (rings->spool < 0 && (rings->spool = file_temporary(error)) < 0)
 		return -1;
-	perf_inflater_restart(&rings->inflater);
+	perf_expect_compressed(&rings->decompressor, bytes->size);
+	decompressor_restart(rings->decompressor);
 	for (uint64_t done = 0; done < bytes->size && !result; done += READ_STEP) {
 		size_t size = min_u64(bytes->size - done, READ_STEP);
 
@@ -110,7 +126,7 @@ static int decompress(struct perf_rings *rings, struct file_extent *bytes, struc
 	}
 	*bytes = (struct file_extent){rings->spool, "a temporary file", start,
 				      rings->spool_size - start, NULL};
-	if (result > 0 || rings->inflater.in_frame) {
+	if (result > 0 || decompressor_in_stream(rings->decompressor)) {
 		rings->undecompressed++;
 		bytes->size = 0;
 	}
@@ -176,7 +192,7 @@ int perf_rings_read_buffer(struct perf_rings *rings, struct perf_record *record,
 		return 0;
 	if (extent_read(&buffer.bytes, 0, magic, min_u64(buffer.bytes.size, sizeof magic), error) ||
 	    (memcmp(magic, ZSTD_MAGIC, sizeof magic) == 0 &&
-	     decompress(rings, &buffer.bytes, error)))
+	     spool_buffer(rings, &buffer.bytes, error)))
 		return -1;
 	buffer.offset = load_u64(fields + 8);
 	buffer.bytes.size = min_u64(buffer.bytes.size, UINT64_MAX - buffer.offset);
@@ -204,9 +220,11 @@ uint64_t perf_rings_first_order(const struct perf_rings *rings)
 	uint64_t first = UINT64_MAX;
 
 	VEC_EACH (mark, &rings->marks)
-		first = min_u64(first, mark->order);
+		if (mark->kind != PERF_MARK_RUNNING)
+			first = min_u64(first, mark->order);
 	VEC_EACH (mark, &rings->waiting)
-		first = min_u64(first, mark->order);
+		if (mark->kind != PERF_MARK_RUNNING)
+			first = min_u64(first, mark->order);
 	return first;
 }
 

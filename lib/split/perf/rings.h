@@ -3,10 +3,12 @@
 #define SPLIT_PERF_RINGS_H
 
 #include "split/perf/events.h"
-#include "split/perf/inflate.h"
 #include "split/perf/scan.h"
 
 #define PERF_NEVER UINT64_MAX
+
+/* In place of the one thread that ran on a CPU. */
+enum { PERF_NO_THREAD = 0, PERF_ANY_THREAD = -1 };
 
 /* A stretch of a ring that the recorder copied out. */
 struct perf_buffer {
@@ -21,6 +23,7 @@ struct perf_ring_clock {
 	uint64_t drained; /* the time of the last chunk */
 	uint64_t tracing; /* since when it has trace that is not drained, or PERF_NEVER */
 	int32_t session;
+	int32_t tid;	      /* whose that trace is */
 	bool started, filled; /* a start has come since that chunk; that chunk filled the sink */
 	bool chunk_is_next;   /* while looking ahead */
 	bool has_next;
@@ -36,7 +39,12 @@ struct perf_ring {
 	struct perf_ring_clock clock;
 };
 
-/* An ITRACE_START record, or an AUX record, which announces a chunk. */
+enum perf_mark_kind {
+	PERF_MARK_CHUNK,   /* an AUX record */
+	PERF_MARK_START,   /* an ITRACE_START record */
+	PERF_MARK_RUNNING, /* another record that shows which thread had the CPU */
+};
+
 struct perf_mark {
 	struct perf_origin origin;
 	uint64_t order;
@@ -44,7 +52,8 @@ struct perf_mark {
 	uint64_t start_time, next_start_time;
 	uint32_t ring;
 	int32_t session;
-	bool starts;  /* it is an ITRACE_START */
+	uint32_t first_cpu_tid, cpu_tid_count; /* in the batch's */
+	uint8_t kind;
 	bool runs_on; /* the ring makes another chunk before its next start */
 	bool is_last; /* of its ring so far, so that `runs_on` is not known */
 };
@@ -54,6 +63,9 @@ struct perf_rings {
 	size_t stored_rings;
 	VEC(struct perf_mark) waiting; /* as they were read */
 	VEC(struct perf_mark) marks;   /* the batch that was paired last */
+	VEC(struct cpu_tid) cpu_tids;  /* of its chunks */
+	struct table running;	       /* by CPU, the thread since its last mark */
+	bool cpu_wide, has_switches;   /* for the owner to set */
 	int32_t sessions;
 	uint64_t next_start_time;	   /* no chunk after that batch starts earlier */
 	uint64_t stored_bytes, held_bytes; /* in all, and in memory now */
@@ -62,7 +74,7 @@ struct perf_rings {
 
 	int spool; /* a temporary file of the buffers that were compressed, or -1 */
 	uint64_t spool_size, undecompressed;
-	struct perf_inflater inflater; /* for the owner to set */
+	struct decompressor *decompressor;
 };
 
 struct perf_rings perf_rings_new(void);
@@ -71,6 +83,8 @@ void perf_rings_free(struct perf_rings *rings);
 /* Takes an AUX or ITRACE_START record, and returns whose it is. */
 struct perf_origin perf_rings_read_mark(struct perf_rings *rings, const struct perf_events *events,
 					struct perf_record *record, uint64_t order);
+/* Another record showed a thread, or PERF_ANY_THREAD, on a CPU. */
+void perf_rings_note_running(struct perf_rings *rings, struct perf_origin origin, uint64_t order);
 int perf_rings_read_buffer(struct perf_rings *rings, struct perf_record *record,
 			   struct error *error);
 
@@ -91,7 +105,8 @@ uint64_t perf_rings_first_order(const struct perf_rings *rings);
 /* True if all the trace of a thread went through one ring, so that file order is time order. */
 bool perf_rings_are_ordered(const struct perf_rings *rings);
 
-/* Sorts the batch by time, and gives each chunk its session and the earliest time it can hold. */
+/* Sorts the batch by time, and gives each chunk its session, the earliest time it can hold, and the
+ * threads whose trace it is. */
 void perf_rings_date(struct perf_rings *rings, uint64_t until);
 
 /* Finds it, or adds it. */

@@ -258,8 +258,11 @@ static void take_batch(struct perf_rings *rings, uint64_t until)
 			rings->waiting.items[kept++] = *mark;
 			continue;
 		}
-		ring = ring_of(rings, &mark->origin);
-		ring->announced |= !mark->starts;
+		ring = mark->kind == PERF_MARK_RUNNING ? find_ring(rings, &mark->origin)
+						       : ring_of(rings, &mark->origin);
+		if (!ring)
+			continue;
+		ring->announced |= mark->kind == PERF_MARK_CHUNK;
 		mark->ring = (uint32_t)table_index(&rings->table, ring);
 		VEC_PUSH(&rings->marks, *mark);
 	}

@@ -2,12 +2,14 @@
 
 #include "base/file.h"
 #include "base/number.h"
-#include "split/perf/inflate.h"
 
 #include <inttypes.h>
 
 /* The largest record, in MiB. Only simpleperf's copy of kallsyms comes near a tenth of it. */
 enum { RECORD_LIMIT = 128 };
+/* Compressed bytes may expand to this many times their size, and all together this many MiB more.
+ */
+enum { EXPANSION_LIMIT = 1024, EXPANSION_LIMIT_SLACK = 256 };
 enum { READ_MIN = 1 << 12, READ_MAX = 1 << 18, TEXT_LIMIT = 1 << 16 };
 /* How a step ended, unless it failed: with a record, after the last, in the middle of one, or at
  * something else. */
@@ -19,13 +21,20 @@ struct scan {
 	void *context;
 	struct buffer window;
 	uint64_t window_at;
-	struct perf_inflater inflater;
+	struct decompressor *decompressor;
 	struct buffer inflated, pieces, payload;
 };
 
 int perf_fail_at(const struct file_extent *place, struct error *error)
 {
 	return error_prefix(error, "%s: byte %" PRIu64, place->name, place->offset);
+}
+
+void perf_expect_compressed(struct decompressor **decompressor, uint64_t size)
+{
+	if (!*decompressor)
+		*decompressor = decompressor_new(MAGIC_ZSTD, (uint64_t)EXPANSION_LIMIT_SLACK << 20);
+	decompressor_allow(*decompressor, multiply_saturating(size, EXPANSION_LIMIT));
 }
 
 static uint64_t end_of(const struct file_extent *extent)
@@ -161,7 +170,7 @@ static int deliver_inflated(struct scan *scan, const struct file_extent *place, 
 	return 0;
 }
 
-static int decompress(struct scan *scan, const struct perf_record *outer, struct error *error)
+static int read_compressed(struct scan *scan, const struct perf_record *outer, struct error *error)
 {
 	struct cursor payload = outer->body;
 	int result;
@@ -173,12 +182,12 @@ static int decompress(struct scan *scan, const struct perf_record *outer, struct
 			return error_set(error, "damaged: a payload longer than its record");
 		payload.left = size;
 	}
-	if (scan->run->pipe)
-		perf_inflater_allow(&scan->inflater, payload.left);
-	while ((result = perf_inflate(&scan->inflater, &payload, &scan->inflated, error)) > 0)
+	perf_expect_compressed(&scan->decompressor, payload.left);
+	while ((result = decompressor_step(scan->decompressor, &payload, &scan->inflated, error)) >
+	       0)
 		if (deliver_inflated(scan, &outer->place, error))
 			return error_prefix(error, "in compressed data");
-	return result;
+	return result ? error_prefix(error, "cannot decompress") : 0;
 }
 
 static uint64_t payload_size(const struct perf_record *record)
@@ -249,7 +258,7 @@ static int step(struct scan *scan, struct error *error)
 		return cut_short(error, "a record's payload");
 	if (deliver(scan, &record, error) ||
 	    ((record.type == PERF_COMPRESSED || record.type == PERF_COMPRESSED2) &&
-	     decompress(scan, &record, error)))
+	     read_compressed(scan, &record, error)))
 		return perf_fail_at(&record.place, error);
 	run->cut = announced > record.payload.size;
 	run->end = add_saturating(end_of(&record.place), record.payload.size);
@@ -309,10 +318,7 @@ static int finish(struct scan *scan, int result, struct error *error)
 
 int perf_scan(struct perf_run *run, perf_visit *visit, void *context, struct error *error)
 {
-	struct scan scan = {.run = run,
-			    .visit = visit,
-			    .context = context,
-			    .inflater = perf_inflater_for(run->bytes.size)};
+	struct scan scan = {.run = run, .visit = visit, .context = context};
 	int result = WHOLE;
 
 	run->end = run->bytes.offset;
@@ -331,6 +337,6 @@ int perf_scan(struct perf_run *run, perf_visit *visit, void *context, struct err
 	buffer_free(&scan.payload);
 	buffer_free(&scan.inflated);
 	buffer_free(&scan.pieces);
-	perf_inflater_free(&scan.inflater);
+	decompressor_free(scan.decompressor);
 	return result;
 }

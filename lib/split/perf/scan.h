@@ -2,7 +2,7 @@
 #ifndef SPLIT_PERF_SCAN_H
 #define SPLIT_PERF_SCAN_H
 
-#include "base/bytes.h"
+#include "base/decompress.h"
 #include "split/input/input.h"
 #include "split/perf/format.h"
 
@@ -42,6 +42,9 @@ struct perf_run {
 typedef int perf_visit(void *context, struct perf_record *record, struct error *error);
 
 int perf_scan(struct perf_run *run, perf_visit *visit, void *context, struct error *error);
+
+/* Makes the decompressor on first use, and lets its output grow with this many more bytes. */
+void perf_expect_compressed(struct decompressor **decompressor, uint64_t size);
 
 /* Puts a place before the error's message. Returns -1. */
 int perf_fail_at(const struct file_extent *place, struct error *error);

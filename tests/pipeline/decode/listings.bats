@@ -55,3 +55,10 @@ agree() {
 	agree elements "$CORPUS"/opencsd/ete/{ete_spec_{1,2},ete-wfet,rme_test,src_addr,ts_marker} \
 		"$CORPUS"/opencsd/ete/{tme_simple,trace_file_cid_vmid} "$CORPUS"/csal/juno
 }
+
+@test "packets of Linux perf's recording on a Neoverse N1 are those of perf report -D" {
+	need_corpus
+	need perf
+	HOME=$PWD run -0 "$TRUTH/check-listing" packets "$CORPUS/linux-perf/cs-etm/perf.data"
+	[[ $output =~ ^18[0-9]{3}\ packets\ in\ 1\ streams,\ 0\ differ$ ]]
+}

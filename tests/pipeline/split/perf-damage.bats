@@ -44,7 +44,7 @@ setup() {
 	refuses many-ids "events with 4194304 ids"
 	refuses vast-record "a record is larger than the limit of 128 MiB"
 	refuses vast-feature "feature 2 is larger than the limit of 1024 MiB"
-	refuses bomb "the decompressed size passes the limit"
+	refuses bomb "decompresses to more than the limit"
 }
 
 @test "part of a --threads directory is not taken for the whole" {

@@ -98,7 +98,7 @@ r.trace(1000, frames(0x10, b"\xf7" * 500))'
 	change 'from packets import Encoder
 take_chunks(r); r.records = [x for x in r.records if x.kind != AUX]
 replace_units(r, [etm4(0, configr=0)])
-r.mmap(2000, 0x400000, 0x1000, 0, "/bin/other")
+r.mmap(2000, 0x400000, 0x1000, 0, "/bin/other"); r.itrace_start(2000)
 e = Encoder(); e.sync(); e.info(); e.resume(0x400180); e.atoms("EEE")
 r.trace(1000, frames(0x10, bytes(e.data)))'
 	tells 1 perf.data
