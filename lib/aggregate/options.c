@@ -102,7 +102,7 @@ static void print_formats(void)
 {
 	printf("\nFormats:\n");
 	for (const struct format *const *format = formats; *format; format++)
-		printf("  %-14s%s\n", (*format)->name, (*format)->summary);
+		printf("  %-17s%s\n", (*format)->name, (*format)->summary);
 }
 
 struct cli_list aggregate_parse(struct aggregate_options *options, int argc, char **argv)
