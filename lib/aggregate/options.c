@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-enum { DEFAULT_ROWS = 20 };
+enum { DEFAULT_ROWS = 20, DEFAULT_CONTEXT_PPM = 100 };
 
 static int parse_format(void *value, const char *text, struct error *error)
 {
@@ -123,7 +123,9 @@ struct cli_list aggregate_parse(struct aggregate_options *options, int argc, cha
 	};
 	struct cli_list inputs;
 
-	*options = (struct aggregate_options){.format = formats[0], .view.rows = DEFAULT_ROWS};
+	*options = (struct aggregate_options){.format = formats[0],
+					      .source.context_ppm = DEFAULT_CONTEXT_PPM,
+					      .view.rows = DEFAULT_ROWS};
 	inputs = cli_parse(&cli, argc, argv);
 	if (options->output && options->output_dir)
 		cli_usage_error("give -o or --output-dir, not both");

@@ -2,6 +2,7 @@
 
 #include "aggregate/explain.h"
 #include "aggregate/format/events.h"
+#include "aggregate/profile/context_counts.h"
 #include "aggregate/profile/inputs.h"
 #include "aggregate/sampled.h"
 #include "aggregate/shortfall.h"
@@ -53,6 +54,8 @@ static int read_inputs(struct aggregate_stage *run, const struct cli_list *input
 {
 	struct profile *profile = run->loader.profile;
 
+	if ((profile->keeps & KEEP_HOT_PATHS) && run->options->source.context_ppm)
+		profile->context_counts = context_counts_new(run->options->source.context_ppm);
 	if (inputs_load(&run->loader, inputs, error))
 		return -1;
 	profile_finish(profile);

@@ -1,8 +1,7 @@
 #include "aggregate/autofdo/contexts.h"
 
+#include "aggregate/profile/hot_paths.h"
 #include "base/number.h"
-
-enum { CONTEXT_DEPTH_LIMIT = 128 }; /* frames; a deeper call starts a new context */
 
 /* The counts of everything that was called from one site. */
 struct calling_context {

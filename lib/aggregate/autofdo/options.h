@@ -9,6 +9,7 @@ enum line_count { LINE_COUNT_STATEMENT, LINE_COUNT_MAX };
 
 struct source_options {
 	enum line_count line_count;
+	uint64_t context_ppm;
 	bool gcc_discriminators;
 	struct cli_list source_maps; /* OLD=NEW */
 };

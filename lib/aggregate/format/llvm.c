@@ -197,7 +197,8 @@ const struct format llvm_cs_format = {
 	.name = "llvm-cs",
 	.extension = "csprof",
 	.summary = "the same by calling context; also needs etm-decode --stack-ranges",
-	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES | KEEP_STACKS | KEEP_CONTEXTS,
+	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES | KEEP_STACKS | KEEP_CONTEXTS |
+		 KEEP_HOT_PATHS,
 	.needs = {.decode = "--stacks --stack-ranges", .resolve = "--lines"},
 	.binaries = FORMAT_ONE_BINARY,
 	.write = write_llvm_cs,
@@ -217,7 +218,8 @@ const struct format llvm_probe_cs_format = {
 	.name = "llvm-probe-cs",
 	.extension = "probecsprof",
 	.summary = "the same by calling context",
-	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES | KEEP_STACKS | KEEP_CONTEXTS,
+	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES | KEEP_STACKS | KEEP_CONTEXTS |
+		 KEEP_HOT_PATHS,
 	.needs = {.decode = "--stacks --stack-ranges", .resolve = "--lines"},
 	.binaries = FORMAT_ONE_BINARY,
 	.write = write_llvm_probe_cs,

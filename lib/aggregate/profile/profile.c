@@ -1,6 +1,7 @@
 #include "aggregate/profile/profile.h"
 
 #include "aggregate/profile/arrivals.h"
+#include "aggregate/profile/context_counts.h"
 #include "base/number.h"
 #include "base/search.h"
 #include "record/source_lines.h"
@@ -123,6 +124,7 @@ void profile_free(struct profile *profile)
 	VEC_EACH (image, &profile->images)
 		free_image(*image);
 	VEC_FREE(&profile->images);
+	context_counts_free(profile->context_counts);
 	table_free(&profile->frames.table);
 	table_free(&profile->stacks.table);
 	table_free(&profile->sampled.table);
@@ -238,13 +240,19 @@ void profile_add_place(struct profile_image *image, const struct profile_place *
 void profile_add_range(struct profile *profile, struct profile_image *image,
 		       const struct profile_range *range)
 {
-	tally_add(&image->ranges.tally, &range_kind, range, &profile->saturated);
+	if (profile->context_counts && range->owner.stack != NO_ID)
+		context_counts_add_range(profile->context_counts, image, range);
+	else
+		tally_add(&image->ranges.tally, &range_kind, range, &profile->saturated);
 }
 
 void profile_add_branch(struct profile *profile, struct profile_image *image,
 			const struct profile_branch *branch)
 {
-	tally_add(&image->branches.tally, &branch_kind, branch, &profile->saturated);
+	if (profile->context_counts && branch->owner.stack != NO_ID)
+		context_counts_add_branch(profile->context_counts, image, branch);
+	else
+		tally_add(&image->branches.tally, &branch_kind, branch, &profile->saturated);
 }
 
 void profile_add_atoms(struct profile *profile, const struct atoms_record *entry)
@@ -348,6 +356,8 @@ static void sort_trees(struct profile *profile)
 
 void profile_finish(struct profile *profile)
 {
+	if (profile->context_counts)
+		context_counts_release(profile);
 	VEC_SORT(&profile->images, compare_images);
 	for (uint32_t i = 0; i < profile->images.count; i++) {
 		struct profile_image *image = profile->images.items[i];

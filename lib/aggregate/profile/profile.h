@@ -29,7 +29,8 @@ enum profile_keeps {
 	KEEP_ATOMS = 1 << 7,
 	KEEP_SITES = 1 << 8, /* calls stay apart by where they were made, as with KEEP_CONTEXTS */
 	KEEP_CALLS = 1 << 9, /* call records, which only a streamer sees */
-	KEEP_LISTINGS = 1 << 10, /* packet and element records, likewise */
+	KEEP_LISTINGS = 1 << 10,  /* packet and element records, likewise */
+	KEEP_HOT_PATHS = 1 << 11, /* with KEEP_CONTEXTS: cold ones merge, as the options say */
 };
 
 struct profile_range {
@@ -143,7 +144,8 @@ struct profile {
 	unsigned keeps;
 	VEC(struct profile_image *) images; /* by path */
 	struct frames frames;
-	struct tree stacks;   /* from trace */
+	struct tree stacks;		       /* from trace */
+	struct context_counts *context_counts; /* if set, cold contexts merge in profile_finish() */
 	struct tree sampled;  /* the stacks of the samples, each under its thread; no counts */
 	struct table samples; /* struct profile_sample */
 	struct table gaps;    /* struct profile_gap */
