@@ -6,6 +6,7 @@
 
 enum {
 	TRCCONFIGR_INSTP0 = 3 << 1,
+	TRCCONFIGR_CCI = 1 << 4,
 	TRCCONFIGR_CID = 1 << 6,
 	TRCCONFIGR_VMID = 1 << 7,
 	TRCCONFIGR_COND = 7 << 8,
@@ -28,6 +29,8 @@ enum { TRCIDR2_CIDSIZE = 0x1f << 5, TRCIDR2_VMIDSIZE = 0x1f << 10, TRCIDR2_CCSIZ
 #define TRCIDR2_WFXMODE (UINT32_C(1) << 31) /* WFI and WFE are P0 instructions */
 
 enum { TRCDEVARCH_ARCHVER = 0xf << 12, TRCDEVARCH_REVISION = 0xf << 16 };
+
+enum { ETMCR_CYCLE_ACCURATE = 1 << 12 }; /* ETMv3 and PTM */
 
 /* Versions, with the major number in the high four bits. */
 enum { ETM_V4_0 = 0x40, ETM_V4_3 = 0x43, ETM_V4_6 = 0x46, ETE_V1_0 = 0x50 };

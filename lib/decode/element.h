@@ -7,6 +7,7 @@
 #include "record/gap.h"
 #include "record/trace.h"
 #include "record/unit.h"
+#include "record/weight.h"
 
 enum isa { ISA_A64, ISA_A32, ISA_T32 };
 
@@ -32,9 +33,13 @@ enum element_kind {
 	ELEMENT_EXCEPTION, /* after the range that it cut */
 	ELEMENT_TRACE_ON,  /* code ran untraced, by design */
 	ELEMENT_TIMESTAMP,
-	ELEMENT_CYCLES,
+	ELEMENT_CYCLES,		  /* since the last count */
+	ELEMENT_UNKNOWN_CYCLES,	  /* a count that the unit could not give */
+	ELEMENT_TIMESTAMP_CYCLES, /* from the last count to a timestamp; the next count has them too
+				   */
 	ELEMENT_NOTE, /* events, markers, instrumentation and transactions: no effect on flow */
 	ELEMENT_GAP,
+	ELEMENT_SELECTION, /* only for a sink that follows what is not selected */
 };
 
 struct context {
@@ -43,6 +48,30 @@ struct context {
 	uint8_t level; /* exception level */
 	bool aarch64, secure;
 };
+
+enum interpolation { NOT_INTERPOLATED, BY_INSTRUCTIONS, BY_CYCLES };
+
+/* NULL if not interpolated. */
+static inline const char *interpolation_name(enum interpolation how)
+{
+	return how == BY_CYCLES ? "cycles" : how == BY_INSTRUCTIONS ? "instructions" : NULL;
+}
+
+/* A range's share of the cycles and the time. Zeroed unless the sink wants either. */
+struct range_cost {
+	uint64_t nanoseconds;
+	uint64_t time; /* when it ended, or 0 */
+	uint32_t cycles;
+	uint8_t interpolation; /* of `time` */
+	bool has_cycles;
+};
+
+static inline uint64_t range_weight(const struct range_cost *cost, enum weight weight)
+{
+	return weight == WEIGHT_CYCLES ? cost->cycles
+	       : weight == WEIGHT_TIME ? cost->nanoseconds
+				       : 0;
+}
 
 struct element {
 	enum element_kind kind;
@@ -56,6 +85,7 @@ struct element {
 			enum range_ending ending;
 			enum branch_kind branch; /* if it ends in one */
 			enum isa isa;
+			struct range_cost cost;
 		} range;
 		struct {
 			bool known;
@@ -81,30 +111,8 @@ struct element {
 			uint64_t value;
 		} note;
 		struct gap gap;
+		bool selected;
 	};
-};
-
-/* File offsets in one image. */
-struct extent {
-	uint64_t start, size;
-};
-
-/* A64 instructions that ran within an extent, of which the last is a taken branch. */
-struct branch_event {
-	uint64_t insns;
-	struct place from, to;
-	enum branch_kind branch;
-};
-
-/* For a sink that cares only about calls, indirect branches and leaving some stretch of code, an
- * engine may report branch events in place of ranges and targets. The first two functions give that
- * stretch, around the place that comes next, or an empty one if the sink needs elements. Of the
- * timestamps among these the sink gets the last before each event, and it gets no cycle counts. */
-struct fast_path {
-	struct extent (*extent)(void *trace, const struct place *place);
-	struct extent (*on_branch)(void *trace, const struct branch_event *event);
-	/* Instructions that ran since the last event, and led within the extent to `next`. */
-	void (*on_instructions)(void *trace, uint64_t insns, const struct place *next);
 };
 
 /* Gets one unit's bytes in one chunk, a trace stream, between `open` and `close`. Trace streams may
@@ -115,7 +123,18 @@ struct sink {
 	void *(*open)(void *self, const struct unit *unit, const struct chunk *chunk);
 	void (*element)(void *trace, const struct element *element);
 	void (*close)(void *trace);
-	const struct fast_path *fast_path; /* or NULL */
+
+	bool wants_cycles, wants_time; /* in each range's cost */
+	/* It also gets what runs before the selected times, and ELEMENT_SELECTION at each change.
+	 */
+	bool follows_unselected;
+	struct log_writer
+		*branch_log; /* if set, most ranges may come there instead (flow/call_loop.c) */
+
+	/* Optional, for a sink that all threads feed: each uses the one that this returns. */
+	struct sink (*for_worker)(void *self);
+	void (*begin_job)(void *self, uint64_t number);
+	void (*end_job)(void *self);
 };
 
 #endif

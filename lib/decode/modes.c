@@ -1,6 +1,6 @@
 #include "decode/modes.h"
 
-#include "decode/callstack/stacks.h"
+#include "decode/callstack/mode.h"
 #include "decode/listing/elements.h"
 #include "decode/listing/packets.h"
 #include "decode/replay/branch_list_sink.h"
@@ -15,41 +15,7 @@ static struct sink open_packets(struct mode_context *shared)
 
 static struct sink open_elements(struct mode_context *shared)
 {
-	return element_listing(&shared->image_ids);
-}
-
-static uint32_t image_id(void *image_ids, struct image *image)
-{
-	return image_ids_get(image_ids, image);
-}
-
-static struct sink open_stacks(struct mode_context *shared)
-{
-	const struct decode_options *options = shared->options;
-	struct function_finder finder =
-		function_finder_for_binaries(maps_symbols(shared->decode.maps));
-	struct stack_output output = {options->stack_ranges ? STACK_RANGES : STACK_COUNTS,
-				      shared->image_ids.out, &shared->image_ids, image_id};
-
-	if (options->emit == EMIT_CALLS)
-		output.records = STACK_CALLS;
-	return stacks_sink(stacks_new(&finder, &output));
-}
-
-static void tell_stacks_of_gap(void *stacks, enum gap_reason reason)
-{
-	stacks_gap(stacks, reason);
-}
-
-static void finish_stacks(void *stacks, struct stream *stream)
-{
-	(void)stream;
-	stacks_finish(stacks);
-}
-
-static void close_stacks(void *stacks)
-{
-	stacks_free(stacks);
+	return element_listing(&shared->image_ids, false);
 }
 
 static struct sink open_atoms(struct mode_context *shared)
@@ -79,20 +45,14 @@ static const struct mode packets = {.open = open_packets, .close = free, .reader
 static const struct mode elements = {.open = open_elements};
 static const struct mode atoms = {
 	.open = open_atoms, .finish = finish_atoms, .close = close_atoms, .merges_units = true};
-static const struct mode stacks = {.open = open_stacks,
-				   .gap = tell_stacks_of_gap,
-				   .finish = finish_stacks,
-				   .close = close_stacks,
-				   .merges_units = true};
 
 const struct mode *mode_for(const struct decode_options *options)
 {
 	static const struct mode *const by_emit[] = {
-		[EMIT_PACKETS] = &packets,
-		[EMIT_ELEMENTS] = &elements,
-		[EMIT_CALLS] = &stacks,
+		[EMIT_PACKETS] = &packets,   [EMIT_ELEMENTS] = &elements,
+		[EMIT_CALLS] = &stacks_mode, [EMIT_HISTORY] = &stacks_mode,
 		[EMIT_ATOMS] = &atoms,
 	};
 
-	return options->stacks || options->stack_ranges ? &stacks : by_emit[options->emit];
+	return options->stacks || options->stack_ranges ? &stacks_mode : by_emit[options->emit];
 }

@@ -1,7 +1,8 @@
-/* What etm-decode can write instead of plain counts. Each of these runs on one thread. */
+/* What etm-decode can write instead of plain counts. */
 #ifndef DECODE_MODES_H
 #define DECODE_MODES_H
 
+#include "decode/callstack/order.h"
 #include "decode/engine.h"
 #include "decode/image_ids.h"
 #include "decode/options.h"
@@ -12,13 +13,18 @@ struct mode_context {
 	struct decode_context decode;
 	struct images *images;
 	struct image_ids image_ids; /* has the writer */
+	size_t threads;		    /* to decode on; 1 unless the mode's `open` changes it */
 };
 
 struct mode {
 	/* The sink's `self` is the mode's state, which the rest get. They are optional. */
 	struct sink (*open)(struct mode_context *shared);
+	/* After the last job so far is done: waits until the mode is no longer at work on it. */
+	void (*drain)(void *self);
+	void (*task)(void *self, const struct record *task);
 	void (*gap)(void *self, enum gap_reason reason); /* from an earlier stage */
 	void (*finish)(void *self, struct stream *stream);
+	void (*disorder)(void *self, struct stream *stream, struct disorder disorder);
 	void (*close)(void *self);
 
 	const struct engine *reader; /* takes the decoder's place, with the state as `shared` */

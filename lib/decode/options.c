@@ -12,11 +12,15 @@ enum { DEFAULT_THREAD_LIMIT = 8 };
 static const struct cli_option table[] = {
 	OPTION(engine, CLI_CHOICE, "engine", "auto|fast|opencsd",
 	       "the decoder; auto is fast wherever that can read the trace"),
-	OPTION(emit, CLI_CHOICE, "emit", "counts|packets|elements|calls|atoms",
+	OPTION(emit, CLI_CHOICE, "emit", "counts|packets|elements|calls|atoms|history",
 	       "what to write; all but counts and atoms are in order"),
 	OPTION(stacks, CLI_FLAG, "stacks", NULL, "count instructions by call stack"),
 	OPTION(stack_ranges, CLI_FLAG, "stack-ranges", NULL,
 	       "count ranges and branches by call stack"),
+	OPTION(tail_callers, CLI_FLAG, "tail-callers", NULL,
+	       "keep a function in the stack after its tail call"),
+	OPTION(weight, CLI_CHOICE, "weight", WEIGHT_CHOICES,
+	       "also give ranges and stacks their share of the cycles or the time"),
 	OPTION(per_thread, CLI_FLAG, "per-thread", NULL, "keep the counts of traced threads apart"),
 	OPTION(no_estimates, CLI_FLAG, "no-estimates", NULL,
 	       "make no counts of PC samples and SPE"),
@@ -54,6 +58,9 @@ void decode_check_options(const struct decode_options *options)
 	if (options->per_thread && !plain_counts)
 		cli_usage_error("--per-thread does not go with --emit or --stacks; "
 				"--tid selects one thread");
+	if (options->tail_callers && !by_stack && options->emit != EMIT_CALLS &&
+	    options->emit != EMIT_HISTORY)
+		cli_usage_error("--tail-callers needs --stacks, --emit calls or --emit history");
 	if (options->compat != COMPAT_NONE && !plain_counts)
 		cli_usage_error("--compat does not go with --emit or --stacks");
 }

@@ -4,11 +4,12 @@
 
 #include "image/image.h"
 #include "record/selection.h"
+#include "record/weight.h"
 
 enum { THREAD_LIMIT = 256 };
 
 enum engine_choice { ENGINE_AUTO, ENGINE_FAST, ENGINE_OPENCSD };
-enum emit { EMIT_COUNTS, EMIT_PACKETS, EMIT_ELEMENTS, EMIT_CALLS, EMIT_ATOMS };
+enum emit { EMIT_COUNTS, EMIT_PACKETS, EMIT_ELEMENTS, EMIT_CALLS, EMIT_ATOMS, EMIT_HISTORY };
 enum compat { COMPAT_NONE, COMPAT_SIMPLEPERF };
 
 struct decode_options {
@@ -17,8 +18,9 @@ struct decode_options {
 	enum engine_choice engine;
 	enum emit emit;
 	enum compat compat;
+	enum weight weight;
 	uint64_t threads;
-	bool per_thread, stacks, stack_ranges, no_estimates;
+	bool per_thread, stacks, stack_ranges, tail_callers, no_estimates;
 };
 
 struct decode_options decode_default_options(void);

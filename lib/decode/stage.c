@@ -61,12 +61,32 @@ static void take_ordered(void *self, const struct piece *piece, const uint8_t *b
 	unit_queues_advance(&stage->queues, piece);
 }
 
+/* Waits for every job, and for all that the mode does with them. */
+static void drain(struct decode_stage *stage)
+{
+	thread_pool_drain(stage->queues.pool);
+	if (stage->mode && stage->mode->drain)
+		stage->mode->drain(stage->sink.self);
+}
+
+/* Before this thread writes a record, since a mode may be writing from another. */
+static void take_writer(void *state)
+{
+	struct decode_stage *stage = state;
+
+	if (stage->mode)
+		drain(stage);
+}
+
 static void take_ordered_gap(void *self, enum gap_reason reason)
 {
 	struct decode_stage *stage = self;
 
-	if (stage->mode->gap)
-		stage->mode->gap(stage->sink.self, reason);
+	if (!stage->mode->gap)
+		return;
+	unit_queues_pause(&stage->queues);
+	drain(stage);
+	stage->mode->gap(stage->sink.self, reason);
 }
 
 static void refuse_protocol(struct decode_stage *stage, const struct trace_source *source)
@@ -160,6 +180,7 @@ static int note_unit(struct decode_stage *stage, const struct record *record, st
 	if (stage->order && table_find(&stage->sources, &unit.id) &&
 	    order_flush(stage->order, error))
 		return -1;
+	take_writer(stage);
 	((struct trace_source *)table_add(&stage->sources, &unit.id, NULL))->unit = unit;
 	return 0;
 }
@@ -210,8 +231,11 @@ static int take_record(void *state, struct record *record, struct error *error)
 	if (record->type == RECORD_SAMPLE && estimates(stage) && !field_find(record, "frames") &&
 	    replay_note_sample(&stage->replay, record, error))
 		return -1;
+	take_writer(stage);
 	if (learn(stage, record, error))
 		return -1;
+	if (record->type == RECORD_TASK && stage->mode && stage->mode->task)
+		stage->mode->task(stage->sink.self, record);
 	writer_pass(stage->stream->out, record);
 	return 0;
 }
@@ -242,7 +266,8 @@ static void *open_stage(const void *given, struct stream *stream, const struct r
 {
 	const struct decode_options *options = given;
 	const struct mode *mode = mode_for(options);
-	struct count_options counting = {options->per_thread, options->compat == COMPAT_SIMPLEPERF};
+	struct count_options counting = {options->per_thread, options->compat == COMPAT_SIMPLEPERF,
+					 options->weight};
 	struct decode_stage *stage = must_calloc(1, sizeof *stage);
 
 	stage->stream = stream;
@@ -255,14 +280,15 @@ static void *open_stage(const void *given, struct stream *stream, const struct r
 	stage->replay = replay_new(stage->shared.images, stage->shared.decode.maps, &stage->stats,
 				   &stage->replayed);
 	stage->mode = mode;
+	stage->shared.threads = mode ? 1 : options->threads;
 	if (mode)
 		stage->sink = mode->open(&stage->shared);
 	if (mode && mode->merges_units)
 		stage->order =
 			order_new((struct order_listener){stage, take_ordered, take_ordered_gap});
-	stage->queues.eager = stage->order;
-	stage->queues.pool = thread_pool_new(mode ? 1 : options->threads, &stage->shared.decode,
-					     counting, mode ? &stage->sink : NULL);
+	stage->queues.in_order = stage->order;
+	stage->queues.pool = thread_pool_new(stage->shared.threads, &stage->shared.decode, counting,
+					     mode ? &stage->sink : NULL);
 	return stage;
 }
 
@@ -272,7 +298,7 @@ static void write_counts(struct decode_stage *stage)
 
 	thread_pool_collect(stage->queues.pool, &counts, &stage->stats);
 	VEC_PUSH(&counts, counters_counts(&stage->replayed));
-	sum_write(&counts, &stage->shared.image_ids);
+	sum_write(&counts, stage->shared.options->weight, &stage->shared.image_ids);
 	VEC_FREE(&counts);
 }
 
@@ -283,10 +309,16 @@ static int finish_stage(void *state, struct error *error)
 	if (stage->order && order_flush(stage->order, error))
 		return -1;
 	unit_queues_finish(&stage->queues);
+	drain(stage);
 	replay_finish(&stage->replay, stage->stream, estimates(stage));
 	write_counts(stage);
 	if (stage->mode && stage->mode->finish)
 		stage->mode->finish(stage->sink.self, stage->stream);
+	if (stage->mode && stage->mode->disorder)
+		stage->mode->disorder(stage->sink.self, stage->stream,
+				      order_disorder(stage->order));
+	if (stage->shared.options->emit == EMIT_COUNTS && stage->input.trace_bytes)
+		summarise_weight(stage->stream, &stage->stats, stage->shared.options->weight);
 	summarise(stage->stream, &stage->stats, stage->input);
 	return 0;
 }
@@ -319,5 +351,6 @@ const struct filter decode_stage = {
 	.record = take_record,
 	.finish = finish_stage,
 	.close = close_stage,
+	.drain = take_writer,
 	.gap = take_gap,
 };

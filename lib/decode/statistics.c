@@ -54,6 +54,8 @@ void statistics_merge(struct statistics *into, const struct statistics *from)
 	into->exceptions += from->exceptions;
 	into->guessed_threads += from->guessed_threads;
 	into->newer_branches |= from->newer_branches;
+	for (enum weight weight = 0; weight < WEIGHTS; weight++)
+		weight_totals_add(&into->weights[weight], &from->weights[weight]);
 	TABLE_EACH (const struct gap_total, entry, &from->gaps)
 		statistics_add_gap(into, &entry->gap, entry->key.image);
 }

@@ -4,6 +4,7 @@
 
 #include "image/image.h"
 #include "record/stream.h"
+#include "record/weight.h"
 
 /* Zeroed, it is empty. */
 struct statistics {
@@ -11,6 +12,7 @@ struct statistics {
 	uint64_t guessed_threads; /* trace streams taken for the only process, for want of context
 				     ids */
 	bool newer_branches;	  /* a range ended in one that OpenCSD 1.3.3 does not know */
+	struct weight_totals weights[WEIGHTS];
 	struct table gaps;
 	struct names details;
 };

@@ -53,3 +53,29 @@ void summarise(struct stream *stream, const struct statistics *stats, struct inp
 		       "as CB<cc>; "
 		       "tools built on it will count differently");
 }
+
+void summarise_weight(struct stream *stream, const struct statistics *stats, enum weight weight)
+{
+	const struct weight_totals *totals = &stats->weights[weight];
+
+	if (weight == WEIGHT_INSTRUCTIONS)
+		return;
+	weight_totals_write(stream->out, weight, totals);
+	if (weight == WEIGHT_TIME && totals->intervals)
+		stream_inference(stream,
+				 &(struct inference){INFERRED_TIME, .count = totals->intervals});
+	if (totals->intervals)
+		remark("%" PRIu64 " %s, of which %" PRIu64
+		       " outside traced code; intervals: %" PRIu64 " known and %" PRIu64 " unknown",
+		       totals->total, weight_unit(weight), totals->outside, totals->intervals,
+		       totals->unknown_intervals);
+	else if (stats->instructions && weight == WEIGHT_CYCLES)
+		remark("the trace has no cycle counts: record with "
+		       "perf record -e cs_etm/cycacc,cc_threshold=16/u, or "
+		       "simpleperf record -e cs-etm --record-cycles");
+	else if (stats->instructions)
+		remark("the trace has no timestamps on the recording's clock: record with "
+		       "perf record -T -e cs_etm/timestamp/u, on a machine whose trace units use "
+		       "the "
+		       "virtual counter (ts_source)");
+}

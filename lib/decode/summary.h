@@ -13,4 +13,7 @@ struct input_totals {
 /* Writes the statistics' gaps too. */
 void summarise(struct stream *stream, const struct statistics *stats, struct input_totals input);
 
+/* Writes the weight record, unless the weight is instructions, and says what it lacks. */
+void summarise_weight(struct stream *stream, const struct statistics *stats, enum weight weight);
+
 #endif

@@ -10,8 +10,7 @@ static void forget_regions(struct trace_stream *trace)
 	memset(trace->region_of_page, 0, sizeof trace->region_of_page);
 }
 
-/* The interval, ending at the next timestamp if the engine can see one. */
-static struct interval sharpened(const struct trace_stream *trace)
+struct interval trace_stream_interval(const struct trace_stream *trace)
 {
 	struct interval when = trace->when;
 	bool can_peek = trace->unit.clock.mult && trace->peek_timestamp;
@@ -21,17 +20,6 @@ static struct interval sharpened(const struct trace_stream *trace)
 	if (ticks && time >= when.from && time < when.until)
 		when.until = time;
 	return when;
-}
-
-static void apply_selection(struct trace_stream *trace)
-{
-	const struct selection *selection = &trace->decode->selection;
-	struct interval when = trace->when;
-
-	if (when.from < selection->time.from && selection->time.from <= when.until)
-		when = sharpened(trace);
-	trace->muted = !selection_keeps_task(selection, trace->context.pid, trace->context.tid) ||
-		       !selection_keeps_time(selection, when.from, when.until);
 }
 
 static int32_t traced_thread(const struct unit *unit, const struct context *context)
@@ -78,7 +66,6 @@ static void find_process(struct trace_stream *trace)
 		context->pid = maps_pid(trace->decode->maps, context->tid, trace->when);
 		pthread_mutex_unlock(&trace->decode->lock);
 	}
-	apply_selection(trace);
 }
 
 struct trace_stream *trace_stream_open(struct decode_context *decode, struct statistics *stats,
@@ -90,20 +77,24 @@ struct trace_stream *trace_stream_open(struct decode_context *decode, struct sta
 	trace->unit = *unit;
 	trace->chunk = *chunk;
 	trace->decode = decode;
-	trace->stats = stats;
+	trace->stats = trace->selected_stats = stats;
 	trace->when = (struct interval){chunk->start_time, chunk->time};
-	trace->sink = sink;
-	trace->sink_state = sink->open(sink->self, &trace->unit, &trace->chunk);
+	trace->sink = trace->final_sink = sink;
+	trace->sink_state = trace->final_state =
+		sink->open(sink->self, &trace->unit, &trace->chunk);
 	forget_regions(trace);
 	trace->context.tid = trace_stream_thread_of(trace, &trace->context);
 	find_process(trace);
+	trace_stream_select(trace, 0, true);
 	return trace;
 }
 
 void trace_stream_close(struct trace_stream *trace, uint64_t position)
 {
 	trace_stream_end_gap(trace, position);
+	trace_stream_stop_timing(trace);
 	trace->stats->guessed_threads += trace->guessed;
+	statistics_free(&trace->unselected_stats);
 	trace->sink->close(trace->sink_state);
 	free(trace);
 }
@@ -153,7 +144,8 @@ static bool look_up(struct trace_stream *trace, uint64_t address, struct region 
 	if (answer == MAPS_AMBIGUOUS && trace->unit.clock.mult) {
 		if (trace->in_loop)
 			return false;
-		answer = maps_code(maps, tid, sharpened(trace), address, &region->code, &lasts);
+		answer = maps_code(maps, tid, trace_stream_interval(trace), address, &region->code,
+				   &lasts);
 		if (answer != MAPS_FOUND)
 			lasts = (struct interval){UINT64_MAX,
 						  0}; /* ask again at the next timestamp */
@@ -217,8 +209,7 @@ bool trace_stream_set_context(struct trace_stream *trace, uint64_t position,
 		forget_regions(trace);
 	if (switches)
 		find_process(trace);
-	else
-		apply_selection(trace);
+	trace_stream_select(trace, position, false);
 	element.context.pid = trace->context.pid;
 	trace_stream_emit(trace, &element);
 	return switches || guest_changes;
@@ -229,7 +220,7 @@ uint64_t trace_stream_steady_until(const struct trace_stream *trace)
 	const struct time_filter *window = &trace->decode->selection.time;
 	uint64_t until = trace->regions_last.until;
 
-	if (window->given && trace->muted && trace->when.from < window->from)
+	if (trace->side == WINDOW_BEFORE)
 		until = min_u64(until, window->from - 1);
 	else if (window->given && trace->when.from <= window->until)
 		until = min_u64(until, window->until);
@@ -249,6 +240,7 @@ void trace_stream_pass_timestamp(struct trace_stream *trace, uint64_t position, 
 	element.timestamp.has_time = has_time;
 	element.timestamp.time = time;
 	trace_stream_emit(trace, &element);
+	trace->last_time = max_u64(trace->last_time, time);
 	if (time > trace->when.from && time <= trace->when.until)
 		trace->when.from = time;
 }
@@ -262,10 +254,11 @@ bool trace_stream_timestamp(struct trace_stream *trace, uint64_t position, uint6
 	if (!trace->unit.clock.mult || !ticks)
 		return false;
 	expired = lasts->from > trace->when.from ||
-		  (lasts->until < trace->when.until && lasts->until < sharpened(trace).until);
+		  (lasts->until < trace->when.until &&
+		   lasts->until < trace_stream_interval(trace).until);
 	if (expired)
 		forget_regions(trace);
-	apply_selection(trace);
+	trace_stream_select(trace, position, true);
 	return expired;
 }
 
@@ -276,18 +269,11 @@ void trace_stream_emit_slowly(struct trace_stream *trace, const struct element *
 	if (is_range)
 		trace_stream_end_gap(trace, element->position);
 	if (element->kind == ELEMENT_TARGET ? !trace->target_due : trace->muted) {
-		trace->skipped |= is_range;
+		trace->skipped |= is_range || element->kind == ELEMENT_CONTEXT;
 		return;
 	}
-	if (trace->skipped && is_range) {
-		struct element resumed = {.kind = ELEMENT_TRACE_ON, .position = element->position};
-
-		trace->sink->element(trace->sink_state, &resumed);
-		resumed.kind = ELEMENT_CONTEXT;
-		resumed.context = trace->context;
-		trace->sink->element(trace->sink_state, &resumed);
-		trace->skipped = false;
-	}
+	if (trace->skipped && (is_range || element->kind == ELEMENT_EXCEPTION))
+		trace_stream_resume_sink(trace, element->position);
 	if (is_range)
 		trace->stats->instructions += element->range.insns;
 	if (is_range || element->kind == ELEMENT_TARGET)

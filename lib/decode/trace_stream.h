@@ -30,6 +30,9 @@ struct region {
 
 enum { TRACE_STREAM_REGIONS = 64, TRACE_STREAM_PAGES = 256, TRACE_STREAM_PAGE_BITS = 16 };
 
+/* Where the interval between two timestamps lies, for --time. */
+enum window_side { WINDOW_INSIDE, WINDOW_EDGE, WINDOW_BEFORE, WINDOW_AFTER };
+
 struct trace_stream {
 	struct unit unit;
 	struct chunk chunk;
@@ -38,16 +41,22 @@ struct trace_stream {
 	struct context context;
 	struct interval when;
 	bool muted; /* the selection leaves out what is running */
+	enum window_side side;
+	uint64_t last_time; /* of a timestamp, or 0 */
 
 	/* Optional, set by the engine: the ticks of the next timestamp, or 0 if it sees none. */
 	uint64_t (*peek_timestamp)(void *decoder);
 	void *decoder;
 	bool in_loop; /* a hot loop is running, so `when` and the peek may be out of date */
 
-	const struct sink *sink;
-	void *sink_state;
+	/* While there is a timing, it is the sink, and the hot loops do not run. */
+	struct timing *timing;
+	const struct sink *sink, *final_sink;
+	void *sink_state, *final_state;
+	bool sink_unselected; /* the last ELEMENT_SELECTION said so */
+	struct statistics *selected_stats, unselected_stats; /* `stats` is one of these */
 	bool target_due; /* the sink got a taken branch and waits for its target */
-	bool skipped;	 /* ranges were muted since the last that the sink got */
+	bool skipped;	 /* ranges or contexts were muted since the last that the sink got */
 	bool guessed;
 	size_t open_gap; /* the statistics' handle while bytes are being lost, or 0 */
 	uint64_t open_gap_position;
@@ -64,6 +73,17 @@ struct trace_stream *trace_stream_open(struct decode_context *decode, struct sta
 				       const struct chunk *chunk);
 /* `position` is the end of its bytes. */
 void trace_stream_close(struct trace_stream *trace, uint64_t position);
+
+/* Gives the sink all that has been decoded, before trace of another unit goes on. */
+void trace_stream_pause(struct trace_stream *trace);
+
+/* `when`, ending at the next timestamp if the engine can see one. */
+struct interval trace_stream_interval(const struct trace_stream *trace);
+/* Applies the selection, after a timestamp or a change of thread. */
+void trace_stream_select(struct trace_stream *trace, uint64_t position, bool at_timestamp);
+void trace_stream_stop_timing(struct trace_stream *trace);
+/* Tells the sink that something was skipped, and what the context is now. */
+void trace_stream_resume_sink(struct trace_stream *trace, uint64_t position);
 
 struct region *trace_stream_find_region(struct trace_stream *trace, uint64_t address);
 

@@ -18,6 +18,7 @@ static void swap_buffers(struct buffer *a, struct buffer *b)
 static void send(struct unit_queues *queues, struct unit_queue *queue, enum job_ending ending)
 {
 	queue->job.ending = ending;
+	queue->job.number = queues->jobs++;
 	thread_pool_submit(queues->pool, queue->member, &queue->job);
 	if (ending < JOB_ENDS)
 		return;
@@ -36,11 +37,28 @@ static struct unit_queue *queue_of(struct unit_queues *queues, uint32_t unit)
 	return queues->by_unit.items[unit];
 }
 
+void unit_queues_pause(struct unit_queues *queues)
+{
+	struct unit_queue *queue = queues->current;
+
+	queues->current = NULL;
+	if (!queue || !queue->job.decoding)
+		return;
+	send(queues, queue, JOB_PAUSES);
+	if (!queues->spare.capacity)
+		swap_buffers(&queue->job.bytes, &queues->spare);
+	buffer_free(&queue->job.bytes);
+}
+
 struct buffer *unit_queues_enter(struct unit_queues *queues, struct engine_use use,
 				 const struct unit *unit, const struct piece *piece)
 {
 	struct unit_queue *queue = queue_of(queues, unit->id);
 
+	if (queues->in_order && queue != queues->current) {
+		unit_queues_pause(queues);
+		queues->current = queue;
+	}
 	if (queue->job.decoding && (queue->chunk != piece->chunk.number))
 		send(queues, queue, JOB_IS_CUT);
 	if (!queue->job.decoding) {
@@ -71,14 +89,13 @@ void unit_queues_advance(struct unit_queues *queues, const struct piece *piece)
 
 	if (!piece->more)
 		send(queues, queue, JOB_ENDS);
-	else if (queues->eager)
-		send(queues, queue, JOB_GOES_ON);
 	else if (queue->job.bytes.size >= ENGINE_WINDOW)
 		send_whole_windows(queues, queue);
 }
 
 void unit_queues_finish(struct unit_queues *queues)
 {
+	unit_queues_pause(queues);
 	VEC_EACH (queue, &queues->by_unit) {
 		if (*queue && (*queue)->job.decoding)
 			send(queues, *queue, JOB_IS_CUT);

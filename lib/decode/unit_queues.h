@@ -5,10 +5,13 @@
 
 #include "decode/thread_pool.h"
 
-/* Set `pool` and `eager`, and zero the rest. */
+/* Set `pool` and `in_order`, and zero the rest. */
 struct unit_queues {
 	struct thread_pool *pool;
-	bool eager; /* each piece is decoded before the next is taken */
+	bool in_order; /* jobs are submitted in the order of their pieces, whatever the unit */
+	struct unit_queue
+		*current; /* with `in_order`: that has not been paused since its last piece */
+	uint64_t jobs;
 	VEC(struct unit_queue *) by_unit;
 	struct buffer spare;
 };
@@ -17,6 +20,9 @@ struct unit_queues {
 struct buffer *unit_queues_enter(struct unit_queues *queues, struct engine_use use,
 				 const struct unit *unit, const struct piece *piece);
 void unit_queues_advance(struct unit_queues *queues, const struct piece *piece);
+
+/* With `in_order`: submits all the bytes that have been given. */
+void unit_queues_pause(struct unit_queues *queues);
 
 /* Ends the trace streams that still wait for a piece, and frees the queues. */
 void unit_queues_finish(struct unit_queues *queues);

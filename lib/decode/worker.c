@@ -20,13 +20,19 @@ void worker_init(struct worker *worker, struct decode_context *decode,
 	*worker = (struct worker){.decode = decode};
 	counters_init(&worker->counters, counting);
 	worker->sink = sink ? *sink : counters_sink(&worker->counters);
+	if (worker->sink.for_worker)
+		worker->sink = worker->sink.for_worker(worker->sink.self);
 	worker->engines =
 		engine_state_new(counts_in_graph ? &worker->counters : NULL, &worker->stats);
 }
 
 void worker_collect(struct worker *worker, count_sources *counts, struct statistics *stats)
 {
-	VEC_PUSH(counts, engine_state_finish(worker->engines));
+	/* The call loop keeps no counts in the graph. */
+	if (!worker->sink.branch_log)
+		VEC_PUSH(counts, engine_state_finish(worker->engines));
+	else
+		worker->stats.newer_branches |= worker->engines->graph.followed_newer;
 	VEC_PUSH(counts, counters_counts(&worker->counters));
 	statistics_merge(stats, &worker->stats);
 }
@@ -88,7 +94,10 @@ void worker_run(struct worker *worker, const struct job *job)
 	const struct engine *engine = decoding->use.engine;
 	const uint8_t *bytes = job->bytes.size ? job->bytes.bytes : (const uint8_t *)"";
 	size_t left = job->bytes.size;
+	bool last = job->ending > JOB_PAUSES;
 
+	if (worker->sink.begin_job)
+		worker->sink.begin_job(worker->sink.self, job->number);
 	if (!decoding->trace)
 		decoding->trace = trace_stream_open(worker->decode, &worker->stats, &worker->sink,
 						    &decoding->unit, &decoding->chunk);
@@ -99,7 +108,11 @@ void worker_run(struct worker *worker, const struct job *job)
 	for (; left >= ENGINE_WINDOW; bytes += ENGINE_WINDOW, left -= ENGINE_WINDOW)
 		feed(decoding, bytes, ENGINE_WINDOW, false);
 	if (left || job->ending != JOB_GOES_ON)
-		feed(decoding, bytes, left, job->ending != JOB_GOES_ON);
-	if (job->ending != JOB_GOES_ON)
+		feed(decoding, bytes, left, last);
+	if (last)
 		conclude(decoding, job->ending);
+	else if (job->ending == JOB_PAUSES)
+		trace_stream_pause(decoding->trace);
+	if (worker->sink.end_job)
+		worker->sink.end_job(worker->sink.self);
 }

@@ -35,6 +35,7 @@ struct stream_decoder *stream_decoder_new(struct engine_use use, const struct un
 
 enum job_ending {
 	JOB_GOES_ON,
+	JOB_PAUSES, /* it goes on, but only after trace of another unit that may need its threads */
 	JOB_MEETS_BARRIER,
 	JOB_ENDS,   /* this and the next free the stream decoder */
 	JOB_IS_CUT, /* the trace stream's last record never came */
@@ -44,6 +45,7 @@ struct job {
 	struct stream_decoder *decoding;
 	struct buffer bytes;
 	enum job_ending ending;
+	uint64_t number;  /* in the order of submission */
 	struct job *next; /* in a queue */
 };
 

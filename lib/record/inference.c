@@ -39,6 +39,15 @@ static const struct {
 				 "operations that it dropped are in no count"},
 	[INFERRED_TIME] = {"interpolated_time", "interpolated", "times between timestamps",
 			   "denser timestamps, or cycle counts, make them sharper"},
+	[INFERRED_TRACE_ORDER] =
+		{"trace_order", "could not order the trace between CPUs, and",
+		 "instructions may lack callers",
+		 "record with timestamps (cs_etm/timestamp/), or with --per-thread",
+		 .fails_strict = true},
+	[INFERRED_LATE_TRACE] =
+		{"late_trace", "followed", "bytes of trace out of their order in time",
+		 "stacks may be wrong; decode the recording from a file, with all its records",
+		 .fails_strict = true},
 	[INFERRED_OTHER] = {"other", "made", "inferences that this release does not know",
 			    "use a newer etm-tools", .fails_strict = true},
 };

@@ -154,6 +154,8 @@ static int pass_inference(struct stream *stream, const struct record *record, st
 static int filter_record(const struct filter *filter, void *state, struct stream *stream,
 			 struct record *record, struct error *error)
 {
+	if (filter->drain && (record->type == RECORD_GAP || record->type == RECORD_INFERENCE))
+		filter->drain(state);
 	if (record->type == RECORD_GAP)
 		return pass_gap(filter, state, stream, record, error);
 	if (record->type == RECORD_INFERENCE)

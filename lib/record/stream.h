@@ -58,6 +58,9 @@ struct filter {
 	void (*close)(void *state);
 	/* Optional: takes records straight from the reader's text; see record/scan.h. */
 	void (*scan)(void *state, struct reader *reader);
+	/* Optional: called before a gap or an inference is passed on, for a stage whose other
+	 * threads may be writing. */
+	void (*drain)(void *state);
 	/* Optional: called before a gap is passed on. */
 	void (*gap)(void *state, const struct gap *gap);
 };

@@ -158,9 +158,10 @@ static void play_word(struct player *player, char *word)
 
 json_t *stack_script_play(const char *script, enum stack_records records)
 {
-	struct function_finder finder = {NULL,	       find_function,  lands_at,
-					 follows_call, is_entry_point, NULL};
-	struct stack_output output = {records, writer_new(-1), NULL, image_id};
+	pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	struct shared_finder finder = {
+		{NULL, find_function, lands_at, follows_call, is_entry_point, NULL}, &lock};
+	struct stack_output output = {records, writer_new(-1), NULL, .image_id = image_id};
 	struct player player = {.stacks = stacks_new(&finder, &output),
 				.contexts = {{.tid = 1}, {.tid = 1}}};
 	char *words = must_strdup(script);

@@ -10,7 +10,7 @@ struct note {
 	struct {
 		uint32_t segment, node;
 	} key;
-	uint64_t count, calls;
+	struct node_counts counts;
 };
 
 void backpatch_end(struct backpatch *backpatch)
@@ -28,18 +28,17 @@ void backpatch_add_segment(struct backpatch *backpatch, struct backpatch_segment
 	VEC_PUSH(&backpatch->segments, segment);
 }
 
-void backpatch_note(struct backpatch *backpatch, uint32_t node, uint64_t count, uint64_t calls)
+void backpatch_note(struct backpatch *backpatch, uint32_t node, struct node_counts counts)
 {
 	struct note wanted = {.key = {(uint32_t)backpatch->segments.count - 1, node}};
 	struct note *note = table_add(&backpatch->notes, &wanted.key, NULL);
 
-	note->count += count;
-	note->calls += calls;
+	node_counts_add(&note->counts, counts);
 	if (backpatch->notes.count == BACKPATCH_LIMIT)
 		backpatch_end(backpatch);
 }
 
-/* A return comes from one frame deeper, and a longjmp from no shallower. */
+/* Reads the segments from the last to the first. `least` is the least depth that each can have. */
 static void place_segments(struct backpatch *backpatch, const struct shadow_frame *frames)
 {
 	struct backpatch_segment *segments = backpatch->segments.items;
@@ -85,13 +84,29 @@ void backpatch_apply(struct backpatch *backpatch, struct call_tree *tree,
 		if (base == NO_ID)
 			continue;
 		uint32_t index = graft(tree, note->key.node, base);
-		struct call_node *from = call_tree_node(tree, note->key.node);
-		struct call_node *to = call_tree_node(tree, index);
 
-		from->count -= note->count;
-		from->calls -= note->calls;
-		to->count += note->count;
-		to->calls += note->calls;
+		node_counts_subtract(&call_tree_node(tree, note->key.node)->counts, note->counts);
+		node_counts_add(&call_tree_node(tree, index)->counts, note->counts);
 	}
 	backpatch_end(backpatch);
+}
+
+void backpatch_withhold(const struct backpatch *backpatch, struct call_tree *tree)
+{
+	TABLE_EACH (const struct note, note, &backpatch->notes)
+		node_counts_subtract(&call_tree_node(tree, note->key.node)->counts, note->counts);
+}
+
+void backpatch_change_tree(struct backpatch *backpatch, struct call_tree *tree,
+			   const struct call_tree *old, uint32_t *copies)
+{
+	struct table notes = backpatch->notes;
+
+	backpatch->notes = TABLE_OF(struct note);
+	TABLE_EACH (struct note, note, &notes) {
+		note->key.node = call_tree_copy(tree, old, note->key.node, copies);
+		node_counts_add(&call_tree_node(tree, note->key.node)->counts, note->counts);
+		*(struct note *)table_add(&backpatch->notes, &note->key, NULL) = *note;
+	}
+	table_free(&notes);
 }

@@ -8,7 +8,7 @@ struct counted_range {
 		uint64_t start, last;
 		uint32_t insns, node;
 	} key;
-	uint64_t count, not_taken;
+	uint64_t count, not_taken, weight;
 };
 
 struct counted_branch {
@@ -95,7 +95,8 @@ uint32_t call_tree_copy(struct call_tree *to, const struct call_tree *from, uint
 	return copies[index];
 }
 
-void call_tree_count_range(struct call_tree *tree, uint32_t node, const struct element *range)
+void call_tree_count_range(struct call_tree *tree, uint32_t node, const struct element *range,
+			   uint64_t weight)
 {
 	const struct place *first = &range->range.first;
 	struct counted_range wanted = {.key = {first->image, first->offset,
@@ -104,6 +105,7 @@ void call_tree_count_range(struct call_tree *tree, uint32_t node, const struct e
 	struct counted_range *counted = table_add(&tree->ranges, &wanted.key, NULL);
 
 	counted->count++;
+	counted->weight += weight;
 	counted->not_taken += range->range.ending == ENDS_NOT_TAKEN;
 }
 
@@ -123,7 +125,7 @@ static uint32_t image_id(const struct stack_output *output, struct image *image)
 	return image ? output->image_id(output->self, image) : NO_ID;
 }
 
-static void write_node(const struct call_node *node, uint32_t id, uint32_t first_id,
+static void write_node(const struct call_node *node, uint32_t id, const uint32_t *ids,
 		       const struct stack_output *output)
 {
 	const struct function *function = node->key.function;
@@ -133,7 +135,7 @@ static void write_node(const struct call_node *node, uint32_t id, uint32_t first
 	writer_begin(writer, "stack");
 	write_number(writer, "id", id);
 	if (node->key.parent != NO_ID)
-		write_number(writer, "parent", first_id + node->key.parent);
+		write_number(writer, "parent", ids[node->key.parent]);
 	if (function) {
 		write_number(writer, "image", image);
 		write_address(writer, "offset", function->bounds.start);
@@ -143,36 +145,63 @@ static void write_node(const struct call_node *node, uint32_t id, uint32_t first
 		write_address(writer, "site", node->key.site);
 	write_flag(writer, "tail", node->key.link == LINK_TAIL_CALL);
 	write_flag(writer, "interrupt", node->key.link == LINK_INTERRUPT);
-	if (node->calls)
-		write_number(writer, "calls", node->calls);
-	write_number(writer, "count", node->count);
+	if (node->counts.calls)
+		write_number(writer, "calls", node->counts.calls);
+	write_number(writer, "count", node->counts.insns);
+	if (node->counts.weight)
+		write_number(writer, weight_unit(output->weight), node->counts.weight);
 	writer_end(writer);
 }
 
-void call_tree_write(const struct call_tree *tree, uint32_t first_id,
-		     const struct stack_output *output)
+/* An array, for the caller to free, that is 1 for the nodes that must be written and else 0. */
+static uint32_t *find_used_nodes(const struct call_tree *tree)
 {
-	for (uint32_t i = 0; i < tree->nodes.count; i++)
-		write_node(call_tree_node(tree, i), first_id + i, first_id, output);
+	uint32_t *used = must_calloc(tree->nodes.count + 1, sizeof *used);
+
+	TABLE_EACH (const struct counted_range, counted, &tree->ranges)
+		used[counted->key.node] = 1;
+	TABLE_EACH (const struct counted_branch, counted, &tree->branches)
+		used[counted->key.node] = 1;
+	/* A parent is always added before its children. */
+	for (uint32_t i = (uint32_t)tree->nodes.count; i--;) {
+		const struct call_node *node = call_tree_node(tree, i);
+
+		used[i] |= node->counts.insns || node->counts.calls;
+		if (used[i] && node->key.parent != NO_ID)
+			used[node->key.parent] = 1;
+	}
+	return used;
+}
+
+static void write_ranges(const struct call_tree *tree, const uint32_t *ids,
+			 const struct stack_output *output)
+{
 	TABLE_EACH (struct counted_range, counted, &tree->ranges) {
 		struct range range = {
 			.image = image_id(output, counted->key.image),
-			.owner = {NO_TASK, NO_TASK, first_id + counted->key.node},
+			.owner = {NO_TASK, NO_TASK, ids[counted->key.node]},
 			.start = counted->key.start,
 			.last = counted->key.last,
 			.insns = counted->key.insns,
 			.count = counted->count,
 			.not_taken = counted->not_taken,
+			.cycles = output->weight == WEIGHT_CYCLES ? counted->weight : 0,
+			.nanoseconds = output->weight == WEIGHT_TIME ? counted->weight : 0,
 		};
 
 		range_begin(output->writer, &range);
 		writer_end(output->writer);
 	}
+}
+
+static void write_branches(const struct call_tree *tree, const uint32_t *ids,
+			   const struct stack_output *output)
+{
 	TABLE_EACH (struct counted_branch, counted, &tree->branches) {
 		uint32_t image = image_id(output, counted->key.image);
 		struct branch branch = {
 			.image = image,
-			.owner = {NO_TASK, NO_TASK, first_id + counted->key.node},
+			.owner = {NO_TASK, NO_TASK, ids[counted->key.node]},
 			.from = counted->key.from,
 			.to = counted->key.to,
 			.to_image = image_id(output, counted->key.to_image),
@@ -183,4 +212,22 @@ void call_tree_write(const struct call_tree *tree, uint32_t first_id,
 		branch_begin(output->writer, &branch);
 		writer_end(output->writer);
 	}
+}
+
+uint32_t call_tree_write(const struct call_tree *tree, uint32_t first_id,
+			 const struct stack_output *output)
+{
+	uint32_t *ids = find_used_nodes(tree);
+	uint32_t next_id = first_id;
+
+	for (uint32_t i = 0; i < tree->nodes.count; i++) {
+		if (!ids[i])
+			continue;
+		ids[i] = next_id++;
+		write_node(call_tree_node(tree, i), ids[i], ids, output);
+	}
+	write_ranges(tree, ids, output);
+	write_branches(tree, ids, output);
+	free(ids);
+	return next_id;
 }

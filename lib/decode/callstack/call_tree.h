@@ -16,9 +16,27 @@ struct call_node_key {
 	enum link link;
 };
 
+/* What ran in a node, without its callees. */
+struct node_counts {
+	uint64_t insns, calls;
+	uint64_t weight; /* cycles or nanoseconds, if either was asked for */
+};
+
+static inline void node_counts_add(struct node_counts *sum, struct node_counts more)
+{
+	sum->insns += more.insns;
+	sum->calls += more.calls;
+	sum->weight += more.weight;
+}
+
+static inline void node_counts_subtract(struct node_counts *sum, struct node_counts part)
+{
+	node_counts_add(sum, (struct node_counts){-part.insns, -part.calls, -part.weight});
+}
+
 struct call_node {
 	struct call_node_key key;
-	uint64_t count, calls;
+	struct node_counts counts;
 	uint32_t depth; /* the known functions on its path */
 	/* Only guesses: the child that was last entered, and the sibling that last came next. */
 	uint32_t last_child, successor;
@@ -56,8 +74,7 @@ static inline uint32_t call_tree_add(struct call_tree *tree, struct call_node_ke
 {
 	if (key.parent == NO_ID)
 		return call_tree_search(tree, key);
-	/* Calls mostly come in the same order as last time, which saves a search of a large table.
-	 */
+	/* Calls mostly come in the same order as last time, which saves a search. */
 	uint32_t previous = call_tree_node(tree, key.parent)->last_child;
 	uint32_t index = call_tree_node(tree, previous)->successor;
 
@@ -80,12 +97,14 @@ uint32_t call_tree_unknown_root(struct call_tree *tree);
 uint32_t call_tree_copy(struct call_tree *to, const struct call_tree *from, uint32_t index,
 			uint32_t *copies);
 
-void call_tree_count_range(struct call_tree *tree, uint32_t node, const struct element *range);
+void call_tree_count_range(struct call_tree *tree, uint32_t node, const struct element *range,
+			   uint64_t weight);
 void call_tree_count_branch(struct call_tree *tree, uint32_t node, const struct place *from,
 			    enum branch_kind kind, const struct place *target); /* or NULL */
 
-/* Writes the stack records, with ids from `first_id`, and then the ranges and branches. */
-void call_tree_write(const struct call_tree *tree, uint32_t first_id,
-		     const struct stack_output *output);
+/* Writes the stack records, with ids from `first_id`, and then the ranges and branches. Leaves out
+ * the nodes in and under which nothing was counted. Returns the next free id. */
+uint32_t call_tree_write(const struct call_tree *tree, uint32_t first_id,
+			 const struct stack_output *output);
 
 #endif

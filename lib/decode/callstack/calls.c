@@ -1,13 +1,24 @@
 #include "decode/callstack/calls.h"
 
-static void write_if_known(struct writer *writer, const char *key, int32_t value)
+static void write_position(struct writer *writer, const struct thread_position *position)
 {
-	if (value >= 0)
-		write_number(writer, key, (uint64_t)value);
+	write_known(writer, "pid", position->pid);
+	write_known(writer, "tid", position->tid);
+	write_known(writer, "cpu", position->cpu);
+	write_number(writer, "unit", position->unit);
+	write_number(writer, "chunk", position->chunk);
+	write_known(writer, "session", position->session);
+	write_number(writer, "insns", position->insns);
+	if (position->has_cycles)
+		write_number(writer, "cycles", position->cycles);
+	if (!position->time)
+		return;
+	write_time(writer, "time", position->time);
+	write_text(writer, "interpolated", interpolation_name(position->interpolation));
 }
 
-static void write_call(const struct stack_output *output, const char *event,
-		       const struct call_node *node, const struct thread_position *moment)
+static void write_call(const struct stack_output *output, const struct call_node *node, bool enters,
+		       bool seen, const struct thread_position *position)
 {
 	const struct function *function = node->key.function;
 	struct writer *writer = output->writer;
@@ -17,19 +28,15 @@ static void write_call(const struct stack_output *output, const char *event,
 	uint32_t image = output->image_id(output->self, function->image);
 
 	writer_begin(writer, "call");
-	write_text(writer, "event", event);
+	write_text(writer, "event", enters ? "enter" : "exit");
 	write_number(writer, "image", image);
 	write_address(writer, "offset", function->bounds.start);
 	write_number(writer, "depth", node->depth - 1);
-	write_if_known(writer, "pid", moment->pid);
-	write_if_known(writer, "tid", moment->tid);
-	write_if_known(writer, "cpu", moment->cpu);
-	write_number(writer, "unit", moment->unit);
-	write_number(writer, "chunk", moment->chunk);
-	write_if_known(writer, "session", moment->session);
-	write_number(writer, "insns", moment->insns);
-	if (moment->time)
-		write_time(writer, "time", moment->time);
+	write_position(writer, position);
+	if (enters && node->key.link != LINK_NONE)
+		write_address(writer, "site", node->key.site);
+	write_flag(writer, "tail", enters && node->key.link == LINK_TAIL_CALL);
+	write_flag(writer, "unseen", !seen);
 	writer_end(writer);
 }
 
@@ -40,21 +47,23 @@ static bool is_later(uint32_t node, uint32_t other)
 	return other == NO_ID || (node != NO_ID && node > other);
 }
 
-void calls_write(const struct stack_output *output, const struct call_tree *tree, uint32_t from,
-		 uint32_t to, const struct thread_position *moment)
+void calls_write(const struct stack_output *output, const struct call_tree *tree,
+		 struct stack_change change, const struct thread_position *position)
 {
 	uint32_t entered[STACK_DEPTH_LIMIT + 3]; /* with two unknown frames and the leaf */
 	size_t count = 0;
 
-	while (from != to) {
+	for (uint32_t from = change.from, to = change.to; from != to;) {
 		if (is_later(from, to)) {
-			write_call(output, "exit", call_tree_node(tree, from), moment);
+			write_call(output, call_tree_node(tree, from), false, change.saw_exits,
+				   position);
 			from = call_tree_node(tree, from)->key.parent;
 		} else {
 			entered[count++] = to;
 			to = call_tree_node(tree, to)->key.parent;
 		}
 	}
-	while (count)
-		write_call(output, "enter", call_tree_node(tree, entered[--count]), moment);
+	while (count--)
+		write_call(output, call_tree_node(tree, entered[count]), true,
+			   change.saw_entry && !count, position);
 }

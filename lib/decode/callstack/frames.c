@@ -4,20 +4,12 @@
 
 #include <assert.h>
 
-struct shadow_shared shadow_shared_new(const struct function_finder *finder)
+struct shadow_shared shadow_shared_new(const struct shared_finder *finder)
 {
 	return (struct shadow_shared){
 		.functions = functions_new(finder),
 		.tree = call_tree_new(),
 	};
-}
-
-struct call_tree shadow_shared_restart(struct shadow_shared *shared)
-{
-	struct call_tree old = shared->tree;
-
-	shared->tree = call_tree_new();
-	return old;
 }
 
 void shadow_shared_free(struct shadow_shared *shared)
@@ -39,34 +31,46 @@ void shadow_free(struct shadow *shadow)
 	backpatch_end(&shadow->ambiguity.backpatch);
 }
 
-static inline void add_to_node(struct shadow *shadow, uint32_t index, uint64_t count,
-			       uint64_t calls)
+static inline void add_to_node(struct shadow *shadow, uint32_t index, struct node_counts counts)
 {
-	struct call_node *node = call_tree_node(&shadow->shared->tree, index);
+	node_counts_add(&call_tree_node(&shadow->shared->tree, index)->counts, counts);
+	if (UNLIKELY(shadow->ambiguity.backpatch.segments.count) && (counts.insns || counts.calls))
+		backpatch_note(&shadow->ambiguity.backpatch, index, counts);
+}
 
-	node->count += count;
-	node->calls += calls;
-	if (UNLIKELY(shadow->ambiguity.backpatch.segments.count) && (count || calls))
-		backpatch_note(&shadow->ambiguity.backpatch, index, count, calls);
+static void count_entry(struct shadow *shadow, uint32_t index)
+{
+	shadow->entered = true;
+	if (!shadow->unselected)
+		add_to_node(shadow, index, (struct node_counts){.calls = 1});
 }
 
 void shadow_settle(struct shadow *shadow)
 {
 	if (shadow->node != NO_ID)
-		add_to_node(shadow, shadow->node, shadow->insns - shadow->settled, 0);
-	shadow->settled = shadow->insns;
+		add_to_node(
+			shadow, shadow->node,
+			(struct node_counts){.insns = shadow->insns - shadow->settled_insns,
+					     .weight = shadow->weight - shadow->settled_weight});
+	shadow->settled_insns = shadow->insns;
+	shadow->settled_weight = shadow->weight;
 }
 
-void shadow_replant(struct shadow *shadow, const struct call_tree *old, uint32_t *copies)
+void frame_list_change_tree(frame_list *frames, struct call_tree *tree, const struct call_tree *old,
+			    uint32_t *copies)
+{
+	VEC_EACH (frame, frames)
+		frame->node = call_tree_copy(tree, old, frame->node, copies);
+}
+
+void shadow_change_tree(struct shadow *shadow, const struct call_tree *old, uint32_t *copies)
 {
 	struct call_tree *tree = &shadow->shared->tree;
 
-	backpatch_end(&shadow->ambiguity.backpatch); /* its counts have been written */
 	shadow->node = call_tree_copy(tree, old, shadow->node, copies);
-	VEC_EACH (frame, &shadow->frames)
-		frame->node = call_tree_copy(tree, old, frame->node, copies);
-	VEC_EACH (frame, &shadow->ambiguity.frames)
-		frame->node = call_tree_copy(tree, old, frame->node, copies);
+	frame_list_change_tree(&shadow->frames, tree, old, copies);
+	frame_list_change_tree(&shadow->ambiguity.frames, tree, old, copies);
+	backpatch_change_tree(&shadow->ambiguity.backpatch, tree, old, copies);
 }
 
 static void forget_older_half(struct shadow *shadow)
@@ -112,7 +116,7 @@ void frames_enter(struct shadow *shadow, const struct place *place)
 	frame->function = function_at(shadow, place);
 	frame->node = call_tree_add(
 		tree, (struct call_node_key){frame->function, frame->site, frame->node, link});
-	add_to_node(shadow, frame->node, 0, 1);
+	count_entry(shadow, frame->node);
 	shadow->entered_at = shadow->insns;
 }
 
@@ -137,12 +141,13 @@ void frames_push_base(struct shadow *shadow, const struct place *place, bool has
 
 	backpatch_end(&shadow->ambiguity.backpatch);
 	frame->calls = has_callers ? UINT64_MAX : 0;
-	add_to_node(shadow, frame->node, 0, !has_callers);
+	if (!has_callers)
+		count_entry(shadow, frame->node);
 }
 
 void frames_start_ambiguous(struct shadow *shadow, const struct place *place)
 {
-	shadow->frames.count = 0;
+	frames_drop_all(shadow);
 	push_base(shadow, place, true)->ambiguous = true;
 }
 
@@ -183,7 +188,8 @@ void frames_jump(struct shadow *shadow, const struct place *place)
 	}
 	frame->function = to;
 	frame->finished = false;
-	add_to_node(shadow, frame->node, 0, place->offset == to->bounds.start);
+	if (place->offset == to->bounds.start)
+		count_entry(shadow, frame->node);
 	shadow->entered_at = shadow->insns;
 }
 
@@ -203,21 +209,30 @@ void frames_mark_untraced(struct shadow *shadow)
 	frame->finished = false;
 }
 
-static void count_in(struct shadow *shadow, uint32_t node)
+void frames_drop_all(struct shadow *shadow)
+{
+	shadow->frames.count = 0;
+	shadow->lost_frames = true;
+}
+
+void frames_count_in_top(struct shadow *shadow)
 {
 	struct shadow_shared *shared = shadow->shared;
+	const struct shadow_frame *frame = frames_top(shadow);
+	uint32_t node = frame && !shadow->unselected ? frame->node : NO_ID;
 
 	shadow_settle(shadow);
 	if (shared->moved && node != shadow->node)
 		shared->moved(shared->self, shadow, node);
 	shadow->node = node;
+	shadow->lost_frames = shadow->entered = false;
 }
 
 void frames_run(struct shadow *shadow)
 {
 	const struct shadow_frame *frame = frames_top(shadow);
 
-	count_in(shadow, frame->node);
+	frames_count_in_top(shadow);
 	shadow->state = SHADOW_RUNNING;
 	shadow->image = frame->function->image;
 	shadow->start = frame->function->bounds.start;
@@ -226,9 +241,7 @@ void frames_run(struct shadow *shadow)
 
 void frames_stop(struct shadow *shadow, enum shadow_state state)
 {
-	const struct shadow_frame *frame = frames_top(shadow);
-
-	count_in(shadow, frame ? frame->node : NO_ID);
+	frames_count_in_top(shadow);
 	shadow->state = state;
 	shadow->size = 0;
 }

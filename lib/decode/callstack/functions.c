@@ -1,9 +1,9 @@
 #include "decode/callstack/functions.h"
 
-struct functions functions_new(const struct function_finder *finder)
+struct functions functions_new(const struct shared_finder *finder)
 {
 	return (struct functions){
-		.finder = *finder,
+		.shared = *finder,
 		.by_place = TABLE_OF(struct known_place),
 		.by_start = TABLE_OF(struct known_place),
 		.recent = must_calloc(1 << RECENT_PLACE_BITS, sizeof(struct known_place)),
@@ -12,8 +12,6 @@ struct functions functions_new(const struct function_finder *finder)
 
 void functions_free(struct functions *functions)
 {
-	if (functions->finder.close)
-		functions->finder.close(functions->finder.self);
 	table_free(&functions->by_place);
 	table_free(&functions->by_start);
 	free(functions->recent);
@@ -29,10 +27,13 @@ static struct known_place *place_in(struct table *table, struct image *image, ui
 
 static struct function *look_up(struct functions *functions, struct image *image, uint64_t offset)
 {
+	const struct function_finder *finder = &functions->shared.finder;
 	struct function found = {.image = image};
 
-	if (!functions->finder.function(functions->finder.self, image, offset, &found.bounds))
+	pthread_mutex_lock(functions->shared.lock);
+	if (!finder->function(finder->self, image, offset, &found.bounds))
 		found.bounds = (struct function_bounds){.start = offset};
+	pthread_mutex_unlock(functions->shared.lock);
 	struct known_place *start = place_in(&functions->by_start, image, found.bounds.start);
 
 	if (!start->function) {
@@ -50,4 +51,39 @@ struct known_place functions_search(struct functions *functions, struct image *i
 	if (!place->function)
 		place->function = look_up(functions, image, offset);
 	return *place;
+}
+
+bool functions_land_at(const struct functions *functions, struct image *image, uint64_t site,
+		       uint64_t offset)
+{
+	const struct function_finder *finder = &functions->shared.finder;
+	bool answer;
+
+	pthread_mutex_lock(functions->shared.lock);
+	answer = finder->lands_at(finder->self, image, site, offset);
+	pthread_mutex_unlock(functions->shared.lock);
+	return answer;
+}
+
+static bool ask(const struct shared_finder *shared,
+		bool (*question)(void *, struct image *, uint64_t), struct image *image,
+		uint64_t offset)
+{
+	bool answer;
+
+	pthread_mutex_lock(shared->lock);
+	answer = question(shared->finder.self, image, offset);
+	pthread_mutex_unlock(shared->lock);
+	return answer;
+}
+
+bool functions_follow_call(const struct functions *functions, struct image *image, uint64_t offset)
+{
+	return ask(&functions->shared, functions->shared.finder.follows_call, image, offset);
+}
+
+bool functions_start_process(const struct functions *functions, struct image *image,
+			     uint64_t offset)
+{
+	return ask(&functions->shared, functions->shared.finder.is_entry_point, image, offset);
 }

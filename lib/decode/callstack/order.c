@@ -31,7 +31,7 @@ struct unit_slices {
 	struct slice first;
 	size_t count;
 
-	bool in_trace_stream;
+	bool in_trace_stream, has_dates;
 	struct slice next; /* what `uncut` will become */
 	struct buffer uncut;
 	size_t scanned;
@@ -45,7 +45,8 @@ struct order {
 	VEC(uint32_t) heap; /* the indices of the queues that hold slices, the earliest first */
 	struct buffer bytes;
 	uint64_t held, trace_streams;
-	uint64_t latest_held, latest_released, late_bytes;
+	uint64_t latest_held, latest_released;
+	struct disorder disorder;
 
 	struct piece arriving;	   /* the last that was added */
 	uint64_t settled_until;	   /* no trace that is still to come is from before this time */
@@ -162,7 +163,9 @@ static int cut(struct order *order, struct unit_slices *queue, size_t *from, siz
 	slice.dated = dated;
 	slice.piece.more |= until < queue->uncut.size;
 	if (dated && slice.can_wait && slice.ticks < order->latest_released)
-		order->late_bytes += slice.size;
+		order->disorder.late += slice.size;
+	queue->has_dates |= dated;
+	order->disorder.undated += queue->has_dates ? 0 : slice.size;
 	queue->next.piece.position += slice.size;
 	queue->next.piece.barrier = false;
 	*from = until;
@@ -214,6 +217,7 @@ static int start_scanning(struct order *order, struct unit_slices *queue, const 
 	if (!queue->in_trace_stream || queue->next.piece.chunk.number != piece->chunk.number) {
 		queue->next.stream_number = order->trace_streams++;
 		queue->scanner.ticks = order->latest_held;
+		queue->has_dates = false;
 	}
 	queue->next.piece = *piece;
 	queue->scanner.parser = parser_for(unit);
@@ -307,7 +311,7 @@ int order_flush(struct order *order, struct error *error)
 	return 0;
 }
 
-uint64_t order_late_bytes(const struct order *order)
+struct disorder order_disorder(const struct order *order)
 {
-	return order->late_bytes;
+	return order->disorder;
 }

@@ -33,7 +33,12 @@ int order_release(struct order *order, uint64_t time, struct error *error);
 /* Gives the listener all that is held. */
 int order_flush(struct order *order, struct error *error);
 
-/* The bytes that came only after later trace had gone on. */
-uint64_t order_late_bytes(const struct order *order);
+/* The bytes that could not be put in order. */
+struct disorder {
+	uint64_t late;	  /* they came after later trace had gone on */
+	uint64_t undated; /* no timestamp had come in their trace stream */
+};
+
+struct disorder order_disorder(const struct order *order);
 
 #endif

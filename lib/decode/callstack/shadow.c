@@ -25,8 +25,7 @@ static void run_at(struct shadow *shadow, const struct place *place)
 
 	if (UNLIKELY(!function))
 		frames_push_base(shadow, place, true);
-	else if (function->image != place->image ||
-		 place->offset - function->bounds.start >= function->bounds.size)
+	else if (!function_holds(function, place->image, place->offset))
 		frames_jump(shadow, place);
 	frames_run(shadow);
 }
@@ -39,7 +38,7 @@ static void unwind_to(struct shadow *shadow, size_t frames, const struct place *
 
 static void start_again(struct shadow *shadow, const struct place *place, bool has_callers)
 {
-	shadow->frames.count = 0;
+	frames_drop_all(shadow);
 	frames_push_base(shadow, place, has_callers);
 	frames_run(shadow);
 }
@@ -53,7 +52,7 @@ static void run_in_case(struct shadow *shadow, const struct place *place, size_t
 }
 
 /* Control went to no frame that we can name. */
-static void land_somewhere(struct shadow *shadow, const struct place *place)
+static void unwind_or_start_again(struct shadow *shadow, const struct place *place)
 {
 	size_t cases = unwind_ambiguously(shadow, place);
 
@@ -70,8 +69,8 @@ static bool waits_for(const struct shadow_frame *frame, uint64_t address)
 	return frame->kind == FRAME_CALL && address == frame->return_address;
 }
 
-/* Comes back from code that was not seen, if a frame waits for that. */
-static bool come_back(struct shadow *shadow, const struct place *place)
+/* Pops the untraced frames down to one that returns to `place`, if there is one. */
+static bool return_from_untraced(struct shadow *shadow, const struct place *place)
 {
 	size_t count = shadow->frames.count;
 
@@ -109,16 +108,15 @@ static bool starts_handler(struct shadow *shadow, const struct place *place)
 
 static void resume(struct shadow *shadow, const struct place *place)
 {
-	const struct function_finder *finder = &shadow->shared->functions.finder;
 	const struct shadow_frame *top = frames_top(shadow);
 
 	if (top && top->function && place->addr == shadow->next) {
 		run_at(shadow, place);
 		return;
 	}
-	if (come_back(shadow, place))
+	if (return_from_untraced(shadow, place))
 		return;
-	if (finder->is_entry_point(finder->self, place->image, place->offset)) {
+	if (functions_start_process(&shadow->shared->functions, place->image, place->offset)) {
 		start_again(shadow, place, false);
 	} else if (starts_handler(shadow, place)) {
 		frames_enter(shadow, place);
@@ -126,6 +124,7 @@ static void resume(struct shadow *shadow, const struct place *place)
 	} else if (top && !top->function) {
 		run_at(shadow, place);
 	} else {
+		shadow->restarts += top != NULL;
 		start_again(shadow, place, true);
 	}
 }
@@ -173,7 +172,7 @@ static void return_from_base(struct shadow *shadow, const struct place *target)
 	shadow->frames.count--;
 	/* Code that was not seen may have jumped to this function, in place of a call. */
 	if (frames_top(shadow) && frames_top(shadow)->kind == FRAME_CALL &&
-	    come_back(shadow, target))
+	    return_from_untraced(shadow, target))
 		return;
 	frames_push_base(shadow, target, true);
 	frames_run(shadow);
@@ -192,7 +191,7 @@ static void stray_return(struct shadow *shadow, const struct place *target)
 	if (kind == FRAME_INTERRUPT)
 		run_at(shadow, target);
 	else if (kind == FRAME_CALL)
-		land_somewhere(shadow, target);
+		unwind_or_start_again(shadow, target);
 	else
 		return_from_base(shadow, target);
 }
@@ -200,7 +199,6 @@ static void stray_return(struct shadow *shadow, const struct place *target)
 /* A tail call, a jump through a table, or the end of a longjmp or of a C++ throw. */
 static void indirect_jump(struct shadow *shadow, const struct place *target)
 {
-	const struct function_finder *finder = &shadow->shared->functions.finder;
 	size_t frames = shadow->frames.count;
 
 	if (is_function_entry(shadow, target)) {
@@ -211,12 +209,13 @@ static void indirect_jump(struct shadow *shadow, const struct place *target)
 		run_at(shadow, target); /* without bounds it looks like any switch statement */
 	} else if ((frames = unwind_to_landing_pad(shadow, target))) {
 		unwind_to(shadow, frames, target);
-	} else if (!finder->follows_call(finder->self, target->image, target->offset)) {
+	} else if (!functions_follow_call(&shadow->shared->functions, target->image,
+					  target->offset)) {
 		run_at(shadow, target);
 	} else if ((frames = unwind_to_earlier_call(shadow, target))) {
 		unwind_to(shadow, frames, target);
 	} else {
-		land_somewhere(shadow, target);
+		unwind_or_start_again(shadow, target);
 	}
 }
 
@@ -229,7 +228,7 @@ static void return_from_exception(struct shadow *shadow)
 }
 
 /* The trace ends or leaves every map, so the most that can be done is to wait for a return. */
-static void branch_to_nowhere(struct shadow *shadow)
+static void branch_to_unknown_target(struct shadow *shadow)
 {
 	struct shadow_frame *top = frames_top(shadow);
 
@@ -239,7 +238,7 @@ static void branch_to_nowhere(struct shadow *shadow)
 		frames_stop(shadow, SHADOW_AWAY);
 		return;
 	}
-	shadow_out_of_sight(shadow);
+	shadow_enter_untraced(shadow);
 }
 
 void shadow_branch(struct shadow *shadow, const struct place *target)
@@ -251,7 +250,7 @@ void shadow_branch(struct shadow *shadow, const struct place *target)
 	else if (kind == BRANCH_EXCEPTION_RETURN)
 		return_from_exception(shadow);
 	else if (!target)
-		branch_to_nowhere(shadow);
+		branch_to_unknown_target(shadow);
 	else if (kind == BRANCH_RETURN && returns_to(shadow, target))
 		unwind_to(shadow, shadow->frames.count - 1, target);
 	else if (kind == BRANCH_RETURN)
@@ -293,13 +292,14 @@ void shadow_trace_on(struct shadow *shadow)
 	if (shadow->state == SHADOW_AT_VECTOR || shadow->state == SHADOW_IN_KERNEL)
 		frames_stop(shadow, SHADOW_IN_KERNEL);
 	else if (shadow->state == SHADOW_RUNNING && shadow->entered_at == shadow->insns)
-		shadow_out_of_sight(shadow); /* an address filter hid the function */
+		shadow_enter_untraced(shadow); /* an address filter hid the function */
 	else
 		shadow_suspend(shadow);
 }
 
-void shadow_out_of_sight(struct shadow *shadow)
+void shadow_enter_untraced(struct shadow *shadow)
 {
+	shadow->lost_frames = true;
 	frames_mark_untraced(shadow);
 	frames_stop(shadow, SHADOW_AWAY);
 }
@@ -311,6 +311,25 @@ void shadow_suspend(struct shadow *shadow)
 
 void shadow_forget(struct shadow *shadow)
 {
-	shadow->frames.count = 0;
+	frames_drop_all(shadow);
 	frames_stop(shadow, SHADOW_AWAY);
+}
+
+void shadow_select(struct shadow *shadow, bool selected)
+{
+	if (shadow->unselected != selected)
+		return;
+	shadow->unselected = !selected;
+	shadow->lost_frames = true;
+	frames_count_in_top(shadow);
+}
+
+void shadow_inherit(struct shadow *shadow, const frame_list *frames)
+{
+	shadow_forget(shadow);
+	backpatch_end(&shadow->ambiguity.backpatch);
+	VEC_EACH (frame, frames)
+		VEC_PUSH(&shadow->frames, *frame);
+	shadow->frames.items[0].ambiguous = false;
+	shadow->level = 0;
 }

@@ -10,20 +10,21 @@ static bool has_caller(const struct shadow_frame *frames, size_t index)
 
 size_t unwind_to_landing_pad(const struct shadow *shadow, const struct place *place)
 {
-	const struct function_finder *finder = &shadow->shared->functions.finder;
 	const struct shadow_frame *frames = shadow->frames.items;
 
 	for (size_t i = shadow->frames.count - 1; has_caller(frames, i); i--) {
 		const struct function *caller = frames[i - 1].function;
 
 		if (caller && caller->image == place->image &&
-		    finder->lands_at(finder->self, place->image, frames[i].site, place->offset))
+		    functions_land_at(&shadow->shared->functions, place->image, frames[i].site,
+				      place->offset))
 			return i;
 	}
 	return 0;
 }
 
-/* The most frames, under `below`, whose last once made a call that returned to `place`; or 0. */
+/* Finds the innermost of the first `below` - 1 frames that once made a call which returned to
+ * `place`. Returns the number of frames up to and including it, or 0. */
 static size_t next_fit(const struct shadow *shadow, const struct shadow_frame *frames,
 		       const struct place *place, size_t below)
 {
@@ -76,8 +77,8 @@ static void swap_with_ambiguous(struct shadow *shadow)
 	shadow->ambiguity.frames = frames;
 }
 
-/* The cases have just changed. Returns their number. */
-static size_t weigh_cases(struct shadow *shadow, bool after_longjmp)
+/* The cases have just changed. If one is left, the stack becomes that. Returns their number. */
+static size_t note_cases(struct shadow *shadow, bool after_longjmp)
 {
 	struct ambiguous_unwind *ambiguity = &shadow->ambiguity;
 	const size_t *cases = ambiguity->cases.items;
@@ -85,7 +86,7 @@ static size_t weigh_cases(struct shadow *shadow, bool after_longjmp)
 	if (!ambiguity->cases.count)
 		return 0;
 	shadow_settle(shadow);
-	/* Ranges and branches would stay behind when their counts moved. */
+	/* Back-patching moves neither ranges and branches nor chains of tail calls. */
 	if (!shadow->shared->keep_tail_callers)
 		backpatch_add_segment(&ambiguity->backpatch,
 				      (struct backpatch_segment){
@@ -112,8 +113,7 @@ size_t unwind_ambiguously(struct shadow *shadow, const struct place *place)
 		base->ambiguous = false;
 		swap_with_ambiguous(shadow);
 	} else if (base->ambiguous) {
-		/* The base is about to be replaced, and any of the cases may have made its calls.
-		 */
+		/* The base will be replaced, and any of the cases may have made its calls. */
 		VEC_EACH (remaining, &ambiguity->cases)
 			ambiguity->frames.items[*remaining - 1].calls |= base->calls;
 		fit = hidden_fit(shadow, place);
@@ -121,7 +121,7 @@ size_t unwind_ambiguously(struct shadow *shadow, const struct place *place)
 	ambiguity->cases.count = 0;
 	for (; fit; fit = next_fit(shadow, ambiguity->frames.items, place, fit))
 		VEC_PUSH(&ambiguity->cases, fit);
-	return weigh_cases(shadow, true);
+	return note_cases(shadow, true);
 }
 
 size_t unwind_resolve_ambiguity(struct shadow *shadow, uint64_t address)
@@ -138,5 +138,5 @@ size_t unwind_resolve_ambiguity(struct shadow *shadow, uint64_t address)
 			ambiguity->cases.items[left++] = *remaining - 1;
 	}
 	ambiguity->cases.count = left;
-	return weigh_cases(shadow, false);
+	return note_cases(shadow, false);
 }

@@ -16,12 +16,14 @@ struct count {
 		uint64_t detail; /* a range's instructions, or a branch's kind */
 	} key;
 	uint64_t count, not_taken;
+	uint64_t weight; /* a range's cycles or nanoseconds, if either was asked for */
 };
 
 static inline void count_add(struct count *sum, const struct count *more)
 {
 	sum->count = add_saturating(sum->count, more->count);
 	sum->not_taken = add_saturating(sum->not_taken, more->not_taken);
+	sum->weight = add_saturating(sum->weight, more->weight);
 }
 
 /* Counts where they were made, so that summing needs no copy of them. A key may come again. */

@@ -75,6 +75,7 @@ static void release(struct counter *counter)
 static void count_range(struct counter *counter, const struct element *element)
 {
 	struct count range = counter->blank;
+	struct count *counted;
 
 	if (counter->holding)
 		aim(&counter->held, &element->range.first);
@@ -83,8 +84,9 @@ static void count_range(struct counter *counter, const struct element *element)
 	range.key.offset = element->range.first.offset;
 	range.key.other = element->range.last;
 	range.key.detail = element->range.insns;
-	increment(&counter->counters->ranges, &range)->not_taken +=
-		element->range.ending == ENDS_NOT_TAKEN;
+	counted = increment(&counter->counters->ranges, &range);
+	counted->not_taken += element->range.ending == ENDS_NOT_TAKEN;
+	counted->weight += range_weight(&element->range.cost, counter->counters->options.weight);
 }
 
 static void count_branch(struct counter *counter, const struct element *element)
@@ -127,5 +129,10 @@ static void close_counter(void *self)
 
 struct sink counters_sink(struct counters *counters)
 {
-	return (struct sink){counters, open_counter, count_element, close_counter, NULL};
+	return (struct sink){counters,
+			     open_counter,
+			     count_element,
+			     close_counter,
+			     .wants_cycles = counters->options.weight == WEIGHT_CYCLES,
+			     .wants_time = counters->options.weight == WEIGHT_TIME};
 }

@@ -10,6 +10,7 @@ struct count_options {
 	bool per_thread;
 	/* Indirect branches get no target, and direct ones the start of the next range. */
 	bool like_simpleperf;
+	enum weight weight;
 };
 
 struct counters {

@@ -45,17 +45,20 @@ static uint64_t rough_key(const struct count *count)
 	return image << OFFSET_BITS | min_u64(count->key.offset, (UINT64_C(1) << OFFSET_BITS) - 1);
 }
 
-static void write_range(const struct count *count, struct image_ids *image_ids)
+static void write_range(const struct count *count, enum weight weight, struct image_ids *image_ids)
 {
-	range_begin(image_ids->out, &(struct range){
-					    .image = image_ids_get(image_ids, count->key.image),
-					    .owner = {count->key.pid, count->key.tid, NO_ID},
-					    .start = count->key.offset,
-					    .last = count->key.offset + count->key.other,
-					    .insns = count->key.detail,
-					    .count = count->count,
-					    .not_taken = count->not_taken,
-				    });
+	range_begin(image_ids->out,
+		    &(struct range){
+			    .image = image_ids_get(image_ids, count->key.image),
+			    .owner = {count->key.pid, count->key.tid, NO_ID},
+			    .start = count->key.offset,
+			    .last = count->key.offset + count->key.other,
+			    .insns = count->key.detail,
+			    .count = count->count,
+			    .not_taken = count->not_taken,
+			    .cycles = weight == WEIGHT_CYCLES ? count->weight : 0,
+			    .nanoseconds = weight == WEIGHT_TIME ? count->weight : 0,
+		    });
 	writer_end(image_ids->out);
 }
 
@@ -76,7 +79,8 @@ static void write_branch(const struct count *count, struct image_ids *image_ids)
 typedef VEC(struct count) count_list;
 
 /* Sums and writes the few that share a rough key, and empties the list. */
-static void write_alike(count_list *alike, enum count_kind kind, struct image_ids *image_ids)
+static void write_alike(count_list *alike, enum count_kind kind, enum weight weight,
+			struct image_ids *image_ids)
 {
 	if (alike->count > 1)
 		VEC_SORT(alike, compare_counts);
@@ -84,8 +88,10 @@ static void write_alike(count_list *alike, enum count_kind kind, struct image_id
 		if (count + 1 < alike->items + alike->count &&
 		    compare_counts(count, count + 1) == 0)
 			count_add(count + 1, count);
+		else if (kind == COUNT_RANGES)
+			write_range(count, weight, image_ids);
 		else
-			(kind == COUNT_RANGES ? write_range : write_branch)(count, image_ids);
+			write_branch(count, image_ids);
 	}
 	alike->count = 0;
 }
@@ -101,7 +107,7 @@ static void gather(count_list *alike, const struct count *count)
 		VEC_PUSH(alike, *count);
 }
 
-static void write_kind(const count_sources *sources, enum count_kind kind,
+static void write_kind(const count_sources *sources, enum count_kind kind, enum weight weight,
 		       struct image_ids *image_ids)
 {
 	VEC(struct rank) ranks = {0};
@@ -122,14 +128,14 @@ static void write_kind(const count_sources *sources, enum count_kind kind,
 		source->get(source->self, kind, rank->index % ((size_t)1 << INDEX_BITS), &count);
 		gather(&alike, &count);
 		if (rank + 1 == ranks.items + ranks.count || rank[1].key != rank->key)
-			write_alike(&alike, kind, image_ids);
+			write_alike(&alike, kind, weight, image_ids);
 	}
 	VEC_FREE(&alike);
 	VEC_FREE(&ranks);
 }
 
-void sum_write(const count_sources *sources, struct image_ids *image_ids)
+void sum_write(const count_sources *sources, enum weight weight, struct image_ids *image_ids)
 {
-	write_kind(sources, COUNT_RANGES, image_ids);
-	write_kind(sources, COUNT_BRANCHES, image_ids);
+	write_kind(sources, COUNT_RANGES, weight, image_ids);
+	write_kind(sources, COUNT_BRANCHES, weight, image_ids);
 }

@@ -4,9 +4,10 @@
 
 #include "decode/count/count.h"
 #include "decode/image_ids.h"
+#include "record/weight.h"
 
 typedef VEC(struct count_source) count_sources;
 
-void sum_write(const count_sources *sources, struct image_ids *image_ids);
+void sum_write(const count_sources *sources, enum weight weight, struct image_ids *image_ids);
 
 #endif

@@ -206,8 +206,8 @@ static bool may_loop(struct decoder *decoder)
 	struct flow *flow = &decoder->flow;
 
 	return flow->state == FLOW_AT_ADDRESS && flow->has_context && !trace->muted &&
-	       !trace->open_gap && decoder->stop - decoder->at > MARGIN &&
-	       (decoder->state->counters || (trace->sink->fast_path && !trace->skipped)) &&
+	       !trace->open_gap && decoder->stop - decoder->at > MARGIN && !trace->timing &&
+	       (decoder->state->counters || (trace->sink->branch_log && !trace->skipped)) &&
 	       walker_find_node(&flow->walker);
 }
 

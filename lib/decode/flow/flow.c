@@ -280,7 +280,7 @@ static void emit_aside(struct flow *flow, const struct packet *packet, enum elem
 {
 	struct element element = {.kind = kind, .position = packet->position};
 
-	if (kind == ELEMENT_CYCLES)
+	if (kind == ELEMENT_CYCLES || kind == ELEMENT_TIMESTAMP_CYCLES)
 		element.cycles = packet->cycles;
 	if (kind == ELEMENT_NOTE) {
 		element.note.name = packet_name(packet->kind);
@@ -327,10 +327,12 @@ void flow_take(struct flow *flow, const struct packet *packet)
 	case PACKET_TIMESTAMP:
 		if (trace_stream_timestamp(flow->walker.trace, packet->position, packet->value))
 			walker_forget_code(&flow->walker);
-		/* fall through */
-	case PACKET_CYCLE_COUNT:
 		if (packet->has_cycles)
-			emit_aside(flow, packet, ELEMENT_CYCLES);
+			emit_aside(flow, packet, ELEMENT_TIMESTAMP_CYCLES);
+		break;
+	case PACKET_CYCLE_COUNT:
+		emit_aside(flow, packet,
+			   packet->has_cycles ? ELEMENT_CYCLES : ELEMENT_UNKNOWN_CYCLES);
 		break;
 	case PACKET_TRANSACTION_FAIL:
 	case PACKET_DISCARD:

@@ -24,8 +24,7 @@ struct loop {
 /* Counts in the graph. */
 void count_loop(struct loop *loop);
 
-/* For a sink with a fast path. It sums the instructions that stay within the sink's extent, and
- * reports only the branches that may matter. */
+/* For a sink with a branch log. */
 void call_loop(struct loop *loop);
 
 #endif

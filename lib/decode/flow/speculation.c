@@ -26,8 +26,7 @@ static unsigned weight(const struct speculation *speculation, const struct packe
 static bool survives_cancel(const struct packet *packet)
 {
 	return packet->kind == PACKET_TIMESTAMP || packet->kind == PACKET_TIMESTAMP_MARKER ||
-	       packet->kind == PACKET_CYCLE_COUNT || packet->kind == PACKET_EVENT ||
-	       packet->kind == PACKET_TRACE_INFO;
+	       packet->kind == PACKET_EVENT || packet->kind == PACKET_TRACE_INFO;
 }
 
 static uint32_t oldest_atoms(uint32_t atoms, unsigned count)
@@ -144,9 +143,12 @@ const char *speculation_take(struct speculation *speculation, const struct packe
 		return "more uncommitted packets than the limit of 4096";
 	if (packet->commit > speculation->depth)
 		return "a commit of more elements than are uncommitted";
-	if (packet->kind != PACKET_COMMIT)
+	if (packet->kind != PACKET_COMMIT && packet->kind != PACKET_CYCLE_COUNT)
 		hold(speculation, packet);
 	commit(speculation, packet->commit);
+	/* A count ends at the last commit: what is still speculative belongs to the next. */
+	if (packet->kind == PACKET_CYCLE_COUNT)
+		flow_take(speculation->flow, packet);
 	return NULL;
 }
 

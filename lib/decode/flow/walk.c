@@ -161,6 +161,7 @@ void walker_emit(struct walker *walker, const struct run *run, enum range_ending
 	element.range.ending = ending;
 	element.range.branch = run->block.branch;
 	element.range.isa = walker->isa;
+	element.range.cost = (struct range_cost){0};
 	if (UNLIKELY(run->block.newer))
 		walker->trace->stats->newer_branches = true;
 	trace_stream_emit(walker->trace, &element);

@@ -7,13 +7,22 @@ struct element_listing {
 	uint32_t unit;
 	struct chunk chunk;
 	int32_t tid;
+	bool with_times;
 };
 
 static void *open_lister(void *image_ids, const struct unit *unit, const struct chunk *chunk)
 {
-	struct element_listing lister = {image_ids, unit->id, *chunk, chunk->tid};
+	struct element_listing lister = {image_ids, unit->id, *chunk, chunk->tid, false};
 
 	return must_memdup(&lister, sizeof lister);
+}
+
+static void *open_timed_lister(void *image_ids, const struct unit *unit, const struct chunk *chunk)
+{
+	struct element_listing *lister = open_lister(image_ids, unit, chunk);
+
+	lister->with_times = true;
+	return lister;
 }
 
 /* `place` may be NULL. */
@@ -53,6 +62,10 @@ static void list_range(const struct element_listing *lister, const struct elemen
 	if (ending == ENDS_TAKEN || ending == ENDS_NOT_TAKEN)
 		write_text(out, "branch", branch_kind_name(element->range.branch));
 	write_isa(out, element->range.isa);
+	if (!lister->with_times || !element->range.cost.time)
+		return;
+	write_time(out, "time", element->range.cost.time);
+	write_text(out, "interpolated", interpolation_name(element->range.cost.interpolation));
 }
 
 static void list_context(struct element_listing *lister, const struct element *element)
@@ -103,9 +116,14 @@ static void list_element(void *self, const struct element *element)
 		if (element->timestamp.has_time)
 			write_time(out, "time", element->timestamp.time);
 		break;
+	case ELEMENT_UNKNOWN_CYCLES:
+	case ELEMENT_SELECTION:
+		return;
 	case ELEMENT_CYCLES:
+	case ELEMENT_TIMESTAMP_CYCLES:
 		write_number(begin(lister, element, "cycle_count", NULL), "cycles",
 			     element->cycles);
+		write_flag(out, "of_timestamp", element->kind == ELEMENT_TIMESTAMP_CYCLES);
 		break;
 	case ELEMENT_NOTE:
 		write_address(begin(lister, element, element->note.name, NULL), "value",
@@ -122,7 +140,8 @@ static void list_element(void *self, const struct element *element)
 	writer_end(out);
 }
 
-struct sink element_listing(struct image_ids *image_ids)
+struct sink element_listing(struct image_ids *image_ids, bool with_times)
 {
-	return (struct sink){image_ids, open_lister, list_element, free, NULL};
+	return (struct sink){image_ids, with_times ? open_timed_lister : open_lister, list_element,
+			     .close = free};
 }

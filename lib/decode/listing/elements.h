@@ -5,6 +5,6 @@
 #include "decode/element.h"
 #include "decode/image_ids.h"
 
-struct sink element_listing(struct image_ids *image_ids);
+struct sink element_listing(struct image_ids *image_ids, bool with_times);
 
 #endif

@@ -230,5 +230,5 @@ struct sink packet_listing_open(struct writer *out, bool by_opencsd)
 	struct packet_listing listing = {out, by_opencsd};
 
 	return (struct sink){must_memdup(&listing, sizeof listing), open_nothing, ignore_element,
-			     close_nothing, NULL};
+			     .close = close_nothing};
 }

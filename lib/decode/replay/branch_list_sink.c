@@ -200,7 +200,7 @@ static void close_listing(void *self)
 
 struct sink branch_list_sink(struct branch_list_sink *list)
 {
-	return (struct sink){list, open_listing, take_element, close_listing, NULL};
+	return (struct sink){list, open_listing, take_element, .close = close_listing};
 }
 
 uint64_t branch_list_sink_finish(struct branch_list_sink *list)

@@ -28,12 +28,11 @@ static void count_block(const struct entry_replay *run, const struct opencsd_blo
 	struct replay *replay = run->replay;
 	struct image *image = run->at.image;
 	struct count range = {{offset, block->last, image, NULL, NO_TASK, NO_TASK, block->insns},
-			      run->count,
-			      block->is_branch && !taken ? run->count : 0};
+			      .count = run->count,
+			      .not_taken = block->is_branch && !taken ? run->count : 0};
 	struct count branch = {
 		{offset + block->last, 0, image, NULL, NO_TASK, NO_TASK, block->branch},
-		run->count,
-		0};
+		.count = run->count};
 
 	counts_add(&replay->counters->ranges, &range);
 	replay->stats->instructions = add_saturating(replay->stats->instructions,

@@ -178,9 +178,11 @@ static void on_syscall(uint64_t id, unsigned vcpu, int64_t number, uint64_t x0, 
 	pthread_mutex_unlock(&lock);
 }
 
-/* A forked child has one thread, which starts with no trace and no counts. */
+/* A forked child has one thread, which starts with its parent's stack, no trace and no counts. */
 static void on_syscall_return(uint64_t id, unsigned vcpu, int64_t number, int64_t result)
 {
+	const struct thread *parent = threads[vcpu];
+
 	(void)id;
 	if (number != SYS_CLONE || result != 0)
 		return;
@@ -190,6 +192,8 @@ static void on_syscall_return(uint64_t id, unsigned vcpu, int64_t number, int64_
 	pid = child_tid;
 	if (child_tid)
 		start_thread(vcpu, child_tid, ROOT_UNKNOWN);
+	if (child_tid && parent->shadow)
+		shadow_inherit(threads[vcpu]->shadow, parent->shadow);
 }
 
 /* Each is NAME=VALUE, and the last of a name wins. */

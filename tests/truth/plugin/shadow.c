@@ -10,6 +10,13 @@ struct shadow *shadow_new(enum shadow_root root)
 	return shadow;
 }
 
+/* The parent is a copy that fork() made, so its table of nodes can be taken over. */
+void shadow_inherit(struct shadow *child, const struct shadow *parent)
+{
+	*child = *parent;
+	child->instructions = (struct tally){0};
+}
+
 void shadow_count(struct shadow *shadow, uint64_t place, uint64_t instructions)
 {
 	uint64_t node = shadow->frames[shadow->depth].node;

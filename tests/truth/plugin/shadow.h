@@ -9,7 +9,7 @@
 
 enum { MAX_SHADOW_DEPTH = 1 << 16 };
 
-/* The first nodes. Trace does not show the callers of a new thread or a forked child. */
+/* The first nodes. Trace does not show the callers of a new thread. */
 enum shadow_root { ROOT_ENTRY_POINT, ROOT_UNKNOWN, ROOT_COUNT };
 
 struct shadow {
@@ -22,6 +22,8 @@ struct shadow {
 };
 
 struct shadow *shadow_new(enum shadow_root root);
+/* The same frames, with nothing counted. */
+void shadow_inherit(struct shadow *child, const struct shadow *parent);
 void shadow_count(struct shadow *shadow, uint64_t place, uint64_t instructions);
 void shadow_call(struct shadow *shadow, uint64_t site, uint64_t sp);
 void shadow_indirect_branch(struct shadow *shadow, bool is_return, uint64_t sp);
