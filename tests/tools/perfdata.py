@@ -25,7 +25,7 @@ KERNEL_SYMBOL, SPLIT, SPLIT_END = 32769, 32772, 32773
 # sample_type
 IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCH_STACK = (
     1 << bit for bit in range(12))
-IDENTIFIER = 1 << 16
+REGS_USER, STACK_USER, IDENTIFIER = 1 << 12, 1 << 13, 1 << 16
 # Attribute flags
 EXCLUDE_KERNEL, SAMPLE_ID_ALL, USE_CLOCKID = 1 << 5, 1 << 18, 1 << 25
 # AUX flags
@@ -101,10 +101,14 @@ class Attr:
     period: int = 1
     read_format: int = 0
     branch_sample_type: int = 0
+    user_regs: int = 0
+    config1: int = 0
+    config2: int = 0
 
     def pack(self):
-        return struct.pack("<IIQQQQQ24xQ48x", self.kind, 128, self.config, self.period,
-                           self.sample_type, self.read_format, self.flags, self.branch_sample_type)
+        return struct.pack("<IIQQQQQ8xQQQQ40x", self.kind, 128, self.config, self.period,
+                           self.sample_type, self.read_format, self.flags, self.config1,
+                           self.config2, self.branch_sample_type, self.user_regs)
 
     def pack_ids(self):
         return struct.pack(f"<{len(self.ids)}Q", *self.ids)

@@ -7,7 +7,8 @@ import struct
 import subprocess
 
 HERE = pathlib.Path(__file__).resolve().parent
-SLICE, MAP, FORK, EXEC, EXIT, COUNTS = b"SMFXEC"
+SLICE, MAP, FORK, EXEC, EXIT, COUNTS, SAMPLE = b"SMFXECP"
+SAMPLE_KINDS = (None, "spe", "spe-branches", "instructions", "cycles", "stacks")
 
 Entry = collections.namedtuple("Entry", "kind tid payload")
 
@@ -39,10 +40,13 @@ def execute(args, command, pid, stem):
     settings = dict(self=plugin, root=args.root, log=stem, first_pid=pid, pid=pid, limit=args.limit,
                     slice=args.slice, interrupt_period=args.interrupt_period,
                     return_stack=int(args.return_stack), stacks=int(args.stacks),
-                    dense_timestamps=int(args.dense_timestamps), cycle_threshold=args.cycles)
+                    dense_timestamps=int(args.dense_timestamps), cycle_threshold=args.cycles,
+                    sample_kind=SAMPLE_KINDS.index(args.sample), sample_period=args.period)
+    # Registers are known only where a block starts, so each instruction is made one.
+    stepping = ["-singlestep"] * (args.sample == "stacks")
     option = ",".join([str(plugin), *(f"{name}={value}" for name, value in settings.items())])
     status = subprocess.call(["qemu-aarch64", "-L", args.root, "-plugin", option, "-E", "LC_ALL=C",
-                              f"{args.root}{program}", *arguments],
+                              *stepping, f"{args.root}{program}", *arguments],
                              stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
     if status:
         raise SystemExit(f"record: {command} ended with status {status}")

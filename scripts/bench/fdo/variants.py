@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clang_maps import propeller, with_probes
+from sampled import sampled_recording
 from sources import clang_profile_runtime
 from steps import digest, execute, once
 from trial import Trial
@@ -56,9 +57,10 @@ def instrumented_pgo(trial: Trial, flags: Sequence[str]) -> Path:
                        side_files=sorted(directory.glob("*.gcda")))
 
 
-def clang_with(form: str, *options: str, more: Sequence[str] = PROFI) -> Recipe:
+def clang_with(form: str, *options: str, more: Sequence[str] = PROFI, sampling: str = "") -> Recipe:
     def recipe(trial: Trial, flags: Sequence[str]) -> Path:
-        profile = trial.profile(trial.traced(), form, *options)
+        recording = sampled_recording(trial, sampling) if sampling else None
+        profile = trial.profile(trial.traced(), form, *options, recording=recording)
         return trial.build(*trial.compiler.debug, f"-fprofile-sample-use={profile}", *more, *flags)
     return recipe
 
@@ -74,6 +76,8 @@ def gcc_with(*options: str) -> Recipe:
 VARIANTS = [
     Variant("llvm-cs", CLANG, clang_with("llvm-cs"), EXT_TSP),
     Variant("llvm", CLANG, clang_with("llvm"), EXT_TSP),
+    Variant("llvm-spe", CLANG, clang_with("llvm", sampling="spe-branches"), EXT_TSP),
+    Variant("llvm-pc", CLANG, clang_with("llvm", sampling="cycles"), EXT_TSP),
     Variant("llvm-probe", CLANG, with_probes("llvm-probe"), EXT_TSP),
     Variant("llvm-probe-cs", CLANG, with_probes("llvm-probe-cs"), EXT_TSP),
     Variant("propeller", CLANG, propeller),

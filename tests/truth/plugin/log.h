@@ -12,6 +12,7 @@ enum log_kind {
 	LOG_FORK = 'F',	  /* "pid parent_tid" */
 	LOG_EXEC = 'X',	  /* "path" */
 	LOG_EXIT = 'E',	  /* the thread's end */
+	LOG_SAMPLE = 'P', /* see sampler.c */
 	LOG_COUNTS = 'C', /* lines from maps_print_binaries() and tally_print() */
 };
 

@@ -19,6 +19,7 @@ EXPORTED int qemu_plugin_version = 1;
 enum { SYS_EXIT = 93, SYS_TGKILL = 131, SYS_SIGRETURN = 139, SYS_MUNMAP = 215, SYS_CLONE = 220 };
 enum { SYS_EXECVE = 221, SYS_MMAP = 222 };
 enum { MAX_THREADS = 256, MAX_ARGUMENTS = 256 };
+enum { READS_AND_WRITES = 3 };
 enum { TID_STEP = 10000 }; /* keeps new tasks clear of the pids of other commands */
 
 static struct settings settings;
@@ -97,6 +98,13 @@ static void on_block(unsigned vcpu, void *block)
 		stop_at_limit(vcpu);
 }
 
+static void on_access(unsigned vcpu, uint32_t info, uint64_t address, void *index)
+{
+	if (threads[vcpu])
+		sampler_access(threads[vcpu]->sampler, (size_t)index, address,
+			       qemu_plugin_mem_is_store(info));
+}
+
 static void on_translation(uint64_t id, void *tb)
 {
 	size_t count = qemu_plugin_tb_n_insns(tb);
@@ -115,6 +123,9 @@ static void on_translation(uint64_t id, void *tb)
 		memcpy(&opcode, qemu_plugin_insn_data(qemu_plugin_tb_get_insn(tb, i)),
 		       sizeof opcode);
 		block->cycles_before[i + 1] = block->cycles_before[i] + cycles_of_opcode(opcode);
+		if (settings.sample_kind == SAMPLE_SPE)
+			qemu_plugin_register_vcpu_mem_cb(qemu_plugin_tb_get_insn(tb, i), on_access,
+							 0, READS_AND_WRITES, (void *)i);
 	}
 	block_classify(block, opcode);
 	qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block, 0, block);
@@ -214,6 +225,8 @@ static void read_arguments(int argc, char **argv)
 		sscanf(argv[i], "stacks=%" SCNu64, &settings.stacks);
 		sscanf(argv[i], "dense_timestamps=%" SCNu64, &settings.dense_timestamps);
 		sscanf(argv[i], "cycle_threshold=%" SCNu64, &settings.cycle_threshold);
+		sscanf(argv[i], "sample_kind=%" SCNu64, &settings.sample_kind);
+		sscanf(argv[i], "sample_period=%" SCNu64, &settings.sample_period);
 		sscanf(argv[i], "root=%4095[^\n]", root);
 		sscanf(argv[i], "self=%4095[^\n]", plugin_path);
 		sscanf(argv[i], "log=%4095[^\n]", stem);

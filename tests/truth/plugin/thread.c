@@ -21,6 +21,8 @@ struct thread *thread_new(const struct settings *settings, uint32_t tid, enum sh
 		thread->cycles = allocate(1, sizeof *thread->cycles);
 		thread->cycles->threshold = settings->cycle_threshold;
 	}
+	if (settings->sample_kind)
+		thread->sampler = sampler_new(settings->sample_kind, settings->sample_period, tid);
 	thread->until_interrupt = settings->interrupt_period / 20;
 	thread->seed = 1;
 	return thread;
@@ -186,6 +188,8 @@ void thread_enter(struct thread *thread, const struct block *block, const uint64
 		leave_block(thread, from, block);
 	if (from && thread->shadow)
 		follow_stack(thread, from, block, registers);
+	if (thread->sampler)
+		sampler_enter(thread->sampler, from, block, thread->shadow, registers);
 	thread->previous = block;
 
 	interrupt_if_due(thread, block);

@@ -4,10 +4,11 @@
 
 #include "block.h"
 #include "cycles.h"
-#include "shadow.h"
+#include "sampler.h"
 
 struct settings {
 	uint64_t limit, slice, interrupt_period, return_stack, stacks, dense_timestamps;
+	uint64_t sample_kind, sample_period;
 	uint64_t cycle_threshold; /* 0 if cycles are not counted */
 };
 
@@ -18,8 +19,9 @@ struct thread {
 	const struct settings *settings;
 	struct encoder encoder;
 	struct tally ranges, branches;
-	struct shadow *shadow; /* NULL without `stacks` */
-	struct cycles *cycles; /* NULL without `cycle_threshold` */
+	struct shadow *shadow;	 /* NULL without `stacks` */
+	struct cycles *cycles;	 /* NULL without `cycle_threshold` */
+	struct sampler *sampler; /* NULL without `sample_kind` */
 	const struct block *previous;
 	uint64_t range_cycles; /* of the range so far, less those before it in its first block */
 	uint64_t range_place, until_interrupt, seed;
