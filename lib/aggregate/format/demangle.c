@@ -12,6 +12,8 @@
  * years to work out. The demangler's callback form allocates nothing, so we may jump out of it. */
 enum { DEMANGLED_LIMIT = 64 << 10, DEMANGLE_MICROSECONDS_LIMIT = 100000 };
 
+#define LINKER_PREFIX "__dl_"
+
 static char text[DEMANGLED_LIMIT];
 static size_t length;
 static sigjmp_buf give_up;
@@ -56,14 +58,19 @@ static bool try_demanglers(const char *symbol)
 
 char *demangle(const char *symbol)
 {
-	size_t end = strcspn(symbol, "@"); /* a version, or @plt */
+	/* Android's linker puts this before all its symbols. simpleperf shows the same label. */
+	bool of_linker = text_starts_with(symbol, LINKER_PREFIX);
 	char *bare, *result = NULL;
+	size_t end;
 
+	symbol += of_linker ? strlen(LINKER_PREFIX) : 0;
+	end = strcspn(symbol, "@"); /* a version, or @plt */
 	if (!text_starts_with(symbol, "_Z") && !text_starts_with(symbol, "_R"))
 		return NULL;
 	bare = must_strndup(symbol, end);
 	if (try_demanglers(bare))
-		result = must_asprintf("%.*s%s", (int)length, text, symbol + end);
+		result = must_asprintf("%s%.*s%s", of_linker ? "[linker]" : "", (int)length, text,
+				       symbol + end);
 	else
 		set_timeout(0);
 	free(bare);

@@ -8,6 +8,7 @@ struct expression {
 	const struct stack_copy *stack;
 	const struct user_regs *regs;
 	uint64_t cfa;
+	uint64_t slot; /* where the last register was restored from, or 0 */
 	uint64_t values[EXPRESSION_DEPTH_LIMIT];
 	size_t depth;
 	bool is_value; /* and not the address of one */
@@ -131,6 +132,7 @@ static enum register_rule restore(Dwarf_Frame *rules, struct expression *express
 	if (!count)
 		return ops ? RULE_UNDEFINED : RULE_SAME_VALUE;
 	*value = evaluate(expression, ops, count);
+	expression->slot = expression->is_value ? 0 : *value;
 	if (!expression->is_value)
 		*value = dereference(expression, *value);
 	return expression->failed ? RULE_FAILED : RULE_RESTORED;
@@ -152,7 +154,7 @@ enum unwind_step rules_apply(Dwarf_Frame *rules, const struct stack_copy *stack,
 			     const struct user_regs *frame, struct user_regs *caller)
 {
 	struct expression expression = {.stack = stack, .regs = frame};
-	bool is_signal;
+	bool is_signal, above_cfa;
 	int link = dwarf_frame_info(rules, NULL, NULL, &is_signal);
 	enum register_rule rule;
 	uint64_t pc = 0;
@@ -173,7 +175,10 @@ enum unwind_step rules_apply(Dwarf_Frame *rules, const struct stack_copy *stack,
 		return UNWIND_FAILED;
 	*caller = *frame;
 	user_regs_set(caller, frame->arch->sp, expression.cfa);
+	/* glibc's _dl_runtime_resolve for AArch64 leaves out the two words that the PLT pushed. */
+	above_cfa = !is_signal && expression.slot == expression.cfa + sizeof pc;
 	restore_all(rules, &expression, caller);
+	caller->values[frame->arch->sp] += above_cfa ? 2 * sizeof pc : 0;
 	user_regs_set(caller, frame->arch->pc, pc);
 	return is_signal ? UNWIND_INTERRUPTED : UNWIND_CALLER;
 }

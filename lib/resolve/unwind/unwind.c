@@ -15,7 +15,7 @@
 
 /* In Linux's rt_sigframe: x0 to x30, then SP and PC. */
 enum { A64_SIGNAL_REGS_OFFSET = 312 };
-enum { A64_PLT_HEADER_SIZE = 32, FRAME_RECORD_SIZE = 16 };
+enum { A64_PLT_HEADER_SIZE = 32, FRAME_RECORD_SIZE = 16, ENTRY_CODE_SIZE = 96 };
 
 struct unwind_frame {
 	struct user_regs regs;
@@ -119,6 +119,18 @@ static enum unwind_step follow_frame_record(const struct stack_copy *stack,
 	return UNWIND_CALLER;
 }
 
+/* The dynamic linker's first instructions have no unwind tables to say that they are the root. */
+static bool is_at_entry_point(const struct unwind_frame *frame)
+{
+	const struct binary *binary = binary_of(frame);
+	GElf_Ehdr header;
+	uint64_t vaddr;
+
+	return binary && gelf_getehdr(binary->elf, &header) && header.e_entry &&
+	       image_vaddr(frame->where.image, frame->where.offset, &vaddr) &&
+	       vaddr - header.e_entry < ENTRY_CODE_SIZE;
+}
+
 static enum unwind_step find_caller(struct unwinder *unwinder, const struct stack_copy *stack,
 				    const struct unwind_frame *frame, struct user_regs *caller)
 {
@@ -134,6 +146,8 @@ static enum unwind_step find_caller(struct unwinder *unwinder, const struct stac
 
 		if (step != UNWIND_FAILED || user_regs_has(regs, regs->arch->sp))
 			return step;
+	} else if (is_at_entry_point(frame)) {
+		return UNWIND_OUTERMOST;
 	} else if (!frame->is_caller && user_regs_has(regs, USER_REG_A64_LR) &&
 		   is_in_a64_plt(frame, &pushed)) {
 		caller->values[regs->arch->pc] = regs->values[USER_REG_A64_LR];
