@@ -13,6 +13,8 @@ static const struct cli_option own_options[] = {
 		   .parse = selection_parse_seconds),
 	CLI_OPTION(struct split_options, sum_samples, CLI_FLAG, "sum-samples", NULL,
 		   "write one record for equal samples, which loses their order"),
+	CLI_OPTION(struct split_options, keep_earlier_trace, CLI_FLAG, "keep-earlier-trace", NULL,
+		   "keep the trace from before --time, from which stacks get their callers"),
 	{0},
 };
 

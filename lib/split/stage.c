@@ -103,6 +103,7 @@ int split_recording(const char *path, const struct split_options *options, struc
 			      .options = &options->selection,
 			      .info = options->info,
 			      .sum_samples = options->sum_samples,
+			      .keep_earlier_trace = options->keep_earlier_trace,
 			      .every = options->info ? 0 : options->every,
 			      .stream.strict = options->strict};
 	int result = input_open(&input, path, error);

@@ -5,7 +5,7 @@
 #include "record/selection.h"
 
 struct split_options {
-	bool info, strict, sum_samples;
+	bool info, strict, sum_samples, keep_earlier_trace;
 	uint64_t every; /* nanoseconds in a window, or 0 */
 	struct selection selection;
 };

@@ -30,7 +30,7 @@ struct input {
 	struct selection selection; /* set by input_begin() */
 	struct progress progress;   /* containers may start it; chunks advance it */
 	bool info;		    /* records are only summarised, so bulk may be left out */
-	bool sum_samples;
+	bool sum_samples, keep_earlier_trace;
 	struct buffer description, piece;
 	uint64_t chunks, trace_bytes;
 

@@ -105,16 +105,19 @@ static struct chunk describe(const struct perf_rings *rings, const struct perf_m
 }
 
 /* The rest is left to etm-decode, since frames may hold any CPU's trace and a CPU any thread's. */
-static bool is_selected(const struct selection *selection, const struct perf_mark *mark,
+static bool is_selected(const struct input *input, const struct perf_mark *mark,
 			const struct chunk *chunk)
 {
+	const struct selection *selection = &input->selection;
+
 	if (mark->flags & PERF_AUX_UNFRAMED && chunk->cpu >= 0 &&
 	    !selection_keeps_cpu(selection, chunk->cpu))
 		return false;
 	if (chunk->tid >= 0 && mark->origin.pid >= 0 &&
 	    !selection_keeps_task(selection, mark->origin.pid, chunk->tid))
 		return false;
-	return selection_keeps_time(selection, chunk->start_time, chunk->time);
+	return selection_keeps_time(selection, chunk->start_time,
+				    input->keep_earlier_trace ? UINT64_MAX : chunk->time);
 }
 
 static int write_chunk(struct perf_chunker *chunker, const struct perf_mark *mark,
@@ -127,7 +130,7 @@ static int write_chunk(struct perf_chunker *chunker, const struct perf_mark *mar
 	uint64_t collision = kind->write_samples ? mark->flags & PERF_AUX_COLLISION : 0;
 	uint64_t written = 0;
 
-	if (!is_selected(&chunker->input->selection, mark, &piece.chunk))
+	if (!is_selected(chunker->input, mark, &piece.chunk))
 		return 0;
 	piece.cpu_tids =
 		mark->cpu_tid_count ? &aux->rings.cpu_tids.items[mark->first_cpu_tid] : NULL;
