@@ -1,8 +1,10 @@
 #include "base/error.h"
 
+#include "base/names.h"
 #include "base/text.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -107,6 +109,22 @@ void remark(const char *format, ...)
 	va_start(args, format);
 	say(format, args);
 	va_end(args);
+}
+
+void remark_once(const char *format, ...)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static struct names said;
+	struct error text;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text.message, sizeof text.message, format, args);
+	va_end(args);
+	pthread_mutex_lock(&lock);
+	if (!names_find(&said, text.message))
+		remark("%s", names_share(&said, text.message));
+	pthread_mutex_unlock(&lock);
 }
 
 void complain(const char *format, ...)

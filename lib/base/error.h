@@ -25,7 +25,9 @@ bool remark_is_quiet(void);
 
 /* "program: text" on stderr, unless --quiet. Newlines pass; other controls are escaped. */
 void remark(const char *format, ...) PRINTF_LIKE(1);
-/* The same, even with --quiet. */
+/* The same, unless it has been said: for what each of many recordings would repeat. */
+void remark_once(const char *format, ...) PRINTF_LIKE(1);
+/* The same as remark(), even with --quiet. */
 void complain(const char *format, ...) PRINTF_LIKE(1);
 
 /* For the two faults that no caller can mend: no memory, and a stream that cannot be written.

@@ -22,11 +22,15 @@ static bool is_connected(struct debuginfod *servers)
 	if (servers->tried || !debuginfod_is_wanted())
 		return servers->client;
 	servers->tried = true;
+#ifdef STATIC_BUILD
+	remark_once("DEBUGINFOD_URLS is set, but a static build cannot load " LIBRARY);
+#else
 	servers->library = dlopen(LIBRARY, RTLD_LAZY);
 	if (servers->library)
 		servers->client = FUNCTION(servers, debuginfod_begin)();
 	else
-		remark("DEBUGINFOD_URLS is set, but " LIBRARY " is not installed");
+		remark_once("DEBUGINFOD_URLS is set, but " LIBRARY " is not installed");
+#endif
 	return servers->client;
 }
 

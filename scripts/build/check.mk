@@ -1,16 +1,21 @@
 # Tests, linters, fuzzers and coverage.
-.PHONY: check check-slurm check-threads lint fuzz coverage
+.PHONY: check check-all check-slurm check-threads lint fuzz coverage
 
 FUZZ_SECONDS ?= 300
 FUZZERS ?= $(notdir $(FUZZ_PROGRAMS))
 RUN_TESTS = BUILD=$(BUILD) SANITIZE=$(SANITIZE) tests/run
 
-check: ## run the tests, or those in TESTS; SANITIZE=address,undefined adds sanitizers
-	@scripts/build/setup build record compilers check deb
+check: ## run the core tests, or those in TESTS; SANITIZE=address,undefined adds sanitizers
+	@scripts/build/setup build record check
 	@$(MAKE) $(IN_PARALLEL) --silent all test-programs
 	@$(RUN_TESTS) $(TESTS)
 
-check-slurm: ## install Slurm, without which `make check` skips its test, and run that test
+check-all: ## install every compiler and peer (3 GB), and run every test; a skip is a failure
+	@scripts/build/setup compilers peers slurm deb
+	@for name in gcc15 gcc16; do scripts/build/conda-compiler $$name >/dev/null || exit; done
+	@NO_SKIPS=1 $(MAKE) --no-print-directory check
+
+check-slurm: ## install Slurm, and run the test that needs it
 	@scripts/build/setup slurm
 	@$(MAKE) --no-print-directory check TESTS=tests/pipeline/commands/slurm.bats
 
@@ -33,7 +38,7 @@ fuzz: ## run each of FUZZERS (default all) for FUZZ_SECONDS
 
 coverage: ## measure which lines of lib/ the tests run, and fail under 90%
 	@mkdir -p $(BUILD)/coverage && find $(BUILD)/coverage -name '*.gcda' -delete
-	@$(MAKE) --no-print-directory check BUILD=$(BUILD)/coverage \
+	@$(MAKE) --no-print-directory check-all BUILD=$(BUILD)/coverage \
 		CFLAGS='-Og -g --coverage -fprofile-update=atomic'
 	@scripts/build/coverage $(BUILD)/coverage 90
 

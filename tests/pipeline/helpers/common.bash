@@ -22,13 +22,11 @@ need_corpus() {
 	[[ -d $CORPUS ]] || skip "the corpus of public recordings is not at $CORPUS"
 }
 
-# need TOOL...: `make check` installs every tool, so under CI a missing one is a failure.
+# need TOOL...: `make check-all` installs every tool, and there a skip is a failure.
 need() {
 	local tool
 	for tool; do
-		command -v "$tool" >/dev/null && continue
-		[[ -z ${CI:-} ]] || fail "$tool is missing: add its package to scripts/build/packages.txt"
-		skip "$tool is not installed"
+		command -v "$tool" >/dev/null || skip "$tool is not installed; 'make check-all' installs it"
 	done
 }
 

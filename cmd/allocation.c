@@ -14,10 +14,25 @@
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) &&                             \
 	!__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer)
 
+#ifdef STATIC_BUILD
+
+/* With no loader to put us in front, the linker does it: see --wrap in the Makefile. */
+#define WRAPPER(name) __wrap_##name
+#define NEXT(name) __real_##name
+
+__typeof__(malloc) __real_malloc;
+__typeof__(calloc) __real_calloc;
+__typeof__(realloc) __real_realloc;
+
+#else
+
+#define WRAPPER(name) name
+#define NEXT(name) (find_next(), next.name)
+
 static struct {
-	void *(*malloc)(size_t size);
-	void *(*calloc)(size_t count, size_t size);
-	void *(*realloc)(void *old, size_t size);
+	__typeof__(malloc) *malloc;
+	__typeof__(calloc) *calloc;
+	__typeof__(realloc) *realloc;
 } next;
 
 /* The first allocation comes before the first thread. */
@@ -30,6 +45,8 @@ static void find_next(void)
 	next.realloc = dlsym(RTLD_NEXT, "realloc");
 }
 
+#endif
+
 static void *checked(void *memory, size_t size)
 {
 	if (!memory && size)
@@ -37,22 +54,19 @@ static void *checked(void *memory, size_t size)
 	return memory;
 }
 
-__attribute__((used)) void *malloc(size_t size)
+__attribute__((used)) void *WRAPPER(malloc)(size_t size)
 {
-	find_next();
-	return checked(next.malloc(size), size);
+	return checked(NEXT(malloc)(size), size);
 }
 
-__attribute__((used)) void *calloc(size_t nmemb, size_t size)
+__attribute__((used)) void *WRAPPER(calloc)(size_t nmemb, size_t size)
 {
-	find_next();
-	return checked(next.calloc(nmemb, size), nmemb && size);
+	return checked(NEXT(calloc)(nmemb, size), nmemb && size);
 }
 
-__attribute__((used)) void *realloc(void *ptr, size_t size)
+__attribute__((used)) void *WRAPPER(realloc)(void *ptr, size_t size)
 {
-	find_next();
-	return checked(next.realloc(ptr, size), size);
+	return checked(NEXT(realloc)(ptr, size), size);
 }
 
 #endif
