@@ -131,6 +131,9 @@ static void read_headers(struct binary *binary)
 	}
 	binary->type = header.e_type;
 	binary->machine = header.e_machine;
+	binary->cut_short =
+		header.e_shoff > binary->size ||
+		(uint64_t)header.e_shnum * header.e_shentsize > binary->size - header.e_shoff;
 	read_sections(binary);
 	if (binary->type == ET_REL)
 		module_lay_out(binary);

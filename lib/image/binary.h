@@ -20,6 +20,7 @@ struct binary {
 	char build_id[2 * BUILD_ID_BYTES_LIMIT + 1]; /* "" if it has none */
 	bool debug_only;			     /* its code was stripped out */
 	bool has_dwarf, has_symtab;
+	bool cut_short; /* its section headers lie past its end */
 	segment_list segments;
 
 	struct mapped_file mapping;

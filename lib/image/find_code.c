@@ -46,9 +46,9 @@ static void try_as_named(struct search *search)
 
 	try_path(search, name->file);
 	VEC_EACH (tree, &search->finder->trees)
-		try_in(search, tree, must_strdup(name->path));
+		try_in(search, *tree, must_strdup(name->path));
 	VEC_EACH (tree, &search->finder->trees)
-		try_in(search, tree, must_strdup(text_base_name(name->path)));
+		try_in(search, *tree, must_strdup(text_base_name(name->path)));
 	try_path(search, name->path);
 }
 
@@ -59,7 +59,7 @@ const struct binary *find_archive(struct finder *finder, const char *path)
 
 	try_as_named(&search);
 	VEC_EACH (tree, &finder->trees)
-		try_tree_by_name(&search, tree, text_base_name(path));
+		try_tree_by_name(&search, *tree, text_base_name(path));
 	try_binary_cache(&search);
 	search_free(&search);
 	return search.found;
@@ -106,9 +106,28 @@ static void try_this_machine(struct search *search)
 		return;
 	try_path(search, path);
 	if (search->found && !search->build_id && search->finder->trees.count)
-		remark("using this machine's %s: it is not under --symfs, and has no recorded "
-		       "build id to check",
-		       path);
+		remark_once("using this machine's %s: it is not under --symfs, and has no recorded "
+			    "build id to check",
+			    path);
+}
+
+/* Any program may have a file of that name. One that an earlier stage chose has had its remark. */
+static void try_base_name(struct search *search, struct symfs *tree, const char *base,
+			  bool anywhere)
+{
+	const struct image_name *name = search->name;
+
+	if (search->found)
+		return;
+	if (anywhere)
+		try_tree_by_name(search, tree, base);
+	else
+		try_in(search, tree, must_strdup(base));
+	if (search->found && !search->build_id && text_compare(search->found->path, name->file))
+		remark_once(
+			"using %s for %s: only its name matches, and no build id was recorded to "
+			"check it",
+			search->found->path, name->path);
 }
 
 /* The likely places come before those that take reading a whole tree. */
@@ -119,17 +138,17 @@ static void try_everywhere(struct search *search)
 	char *base = file_name_of(name);
 
 	VEC_EACH (tree, &finder->trees)
-		try_in(search, tree, must_strdup(name->path));
+		try_in(search, *tree, must_strdup(name->path));
 	try_archive(search);
 	VEC_EACH (tree, &finder->trees) {
-		try_build_id_links(search, tree, "");
-		try_in(search, tree, must_strdup(base));
+		try_build_id_links(search, *tree, "");
+		try_base_name(search, *tree, base, false);
 	}
 	try_path(search, name->file);
 	VEC_EACH (tree, &finder->trees)
-		try_tree_by_build_id(search, tree);
+		try_tree_by_build_id(search, *tree);
 	VEC_EACH (tree, &finder->trees)
-		try_tree_by_name(search, tree, base);
+		try_base_name(search, *tree, base, true);
 	try_this_machine(search);
 	try_perf_cache(search);
 	try_binary_cache(search);
@@ -156,9 +175,9 @@ static void try_undeleted(struct search *search)
 	if (search->build_id)
 		try_everywhere(search);
 	VEC_EACH (tree, &search->finder->trees)
-		try_in(search, tree, must_strdup(path));
+		try_in(search, *tree, must_strdup(path));
 	VEC_EACH (tree, &search->finder->trees)
-		try_in(search, tree, must_strdup(text_base_name(path)));
+		try_in(search, *tree, must_strdup(text_base_name(path)));
 	search->name = deleted;
 	free(path);
 }
@@ -190,6 +209,15 @@ static const char *reject_for_code(const struct search *search, const struct bin
 	return binary->segments.count ? NULL : "has nothing to load";
 }
 
+/* The places that are searched by build id alone. */
+static void append_stores(struct buffer *text)
+{
+	const char *set = getenv("PERF_BUILDID_DIR");
+
+	buffer_printf(text, "%s%s, ", debuginfod_is_wanted() ? "debuginfod, " : "",
+		      set && *set ? set : "~/.debug");
+}
+
 static char *describe_failure(const struct search *search)
 {
 	const struct image_name *name = search->name;
@@ -198,18 +226,19 @@ static char *describe_failure(const struct search *search)
 
 	if (name_is_anonymous(name))
 		return must_strdup("this memory has no file");
-	VEC_EACH (fault, &search->faults)
-		buffer_printf(&text, "%s; ", *fault);
+	search_append_faults(search, &text);
 	buffer_append_text(&text, "looked in ");
 	VEC_EACH (tree, &search->finder->trees)
-		buffer_printf(&text, "%s%s, ", tree->root,
-			      access(tree->root, F_OK) ? " (which does not exist)" : "");
+		buffer_printf(&text, "%s%s, ", (*tree)->root,
+			      access((*tree)->root, F_OK) ? " (which does not exist)" : "");
 	if (name->file)
 		buffer_printf(&text, "%s, ", name->file);
 	if (*name->path != '[')
 		buffer_printf(&text, "%s, ", name->path);
 	if (search->build_id)
-		buffer_printf(&text, "%s~/.debug, ", debuginfod_is_wanted() ? "debuginfod, " : "");
+		append_stores(&text);
+	if (!access("binary_cache", F_OK))
+		buffer_append_text(&text, "binary_cache, ");
 	buffer_append_text(&text, SYSTEM_DEBUG);
 	if (text_ends_with(name->path, DELETED_SUFFIX))
 		buffer_append_text(&text,
@@ -221,11 +250,17 @@ static char *describe_failure(const struct search *search)
 
 static const struct binary *find_core(struct finder *finder, const struct image_name *name)
 {
-	struct error ignored;
-	const struct binary *file = NULL;
+	const struct binary *file;
+	struct error error;
 
-	if (name->file && (name->kind == IMAGE_KERNEL || name->kind == IMAGE_MODULE))
-		file = finder_open(finder, name->file, &ignored);
+	if (!name->file || (name->kind != IMAGE_KERNEL && name->kind != IMAGE_MODULE) ||
+	    path_is_absent(name->file))
+		return NULL;
+	file = finder_open(finder, name->file, &error);
+	if (!file)
+		remark_once("%s", error.message);
+	else if (!file->elf)
+		remark_once("%s is not used: it is not an ELF file", name->file);
 	return file && file->type == ET_CORE ? file : NULL;
 }
 
@@ -245,7 +280,7 @@ static void try_vmlinux(struct search *search)
 		return;
 	try_path(search, options->vmlinux);
 	if (!search->found && !(search->mismatched && options->allow_mismatched_build_id))
-		remark("--vmlinux is not used: %s", search->faults.items[0]);
+		remark_once("--vmlinux is not used: %s", search->faults.items[0]);
 }
 
 struct finding find_code(struct finder *finder, const struct image_name *name)
@@ -264,8 +299,8 @@ struct finding find_code(struct finder *finder, const struct image_name *name)
 	}
 	finding.binary = search.found;
 	if (!search.found && search.mismatched && finder->options->allow_mismatched_build_id) {
-		remark("using %s for %s, though its build id is not %s", search.mismatched->path,
-		       name->path, name->build_id);
+		remark_once("using %s for %s, though its build id is not %s",
+			    search.mismatched->path, name->path, name->build_id);
 		finding.binary = search.mismatched;
 	}
 	if (!finding.binary && !finding.core) {

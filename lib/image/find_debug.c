@@ -17,14 +17,23 @@ static const char *reject_for_link(const struct search *search, const struct bin
 	return NULL;
 }
 
+static const char *reject_without_sections(const struct binary *binary)
+{
+	if (!binary->elf)
+		return "is not an ELF file";
+	return binary->cut_short ? "is cut short" : "";
+}
+
 static const char *reject_for_dwarf(const struct search *search, const struct binary *binary)
 {
-	return binary->has_dwarf ? reject_for_link(search, binary) : "has no DWARF";
+	return binary->has_dwarf ? reject_for_link(search, binary)
+				 : reject_without_sections(binary);
 }
 
 static const char *reject_for_symtab(const struct search *search, const struct binary *binary)
 {
-	return binary->has_symtab ? reject_for_link(search, binary) : "has no symbols";
+	return binary->has_symtab ? reject_for_link(search, binary)
+				  : reject_without_sections(binary);
 }
 
 /* The places that gdb tries. The section holds a name, padding to four bytes, and a checksum. */
@@ -49,8 +58,8 @@ static void try_debug_link(struct search *search, const struct binary *binary)
 	try_in(search, NULL, must_asprintf("%.*s.debug/%s", folder, binary->path, link));
 	system = must_asprintf(SYSTEM_DEBUG "%.*s%s", recorded_folder, recorded, link);
 	VEC_EACH (tree, &search->finder->trees) {
-		try_in(search, tree, must_strdup(system));
-		try_in(search, tree, must_strdup(link));
+		try_in(search, *tree, must_strdup(system));
+		try_in(search, *tree, must_strdup(link));
 	}
 	try_in(search, NULL, system);
 }
@@ -71,9 +80,9 @@ static void try_whole_tree(struct search *search, struct symfs *tree, enum debug
 static void try_by_build_id(struct search *search, enum debug_need need)
 {
 	VEC_EACH (tree, &search->finder->trees) {
-		try_build_id_links(search, tree, "");
-		try_build_id_links(search, tree, SYSTEM_DEBUG);
-		try_in(search, tree, must_asprintf(SYSTEM_DEBUG "%s", search->name->path));
+		try_build_id_links(search, *tree, "");
+		try_build_id_links(search, *tree, SYSTEM_DEBUG);
+		try_in(search, *tree, must_asprintf(SYSTEM_DEBUG "%s", search->name->path));
 	}
 	try_path(search, search->name->file);
 	try_build_id_links(search, NULL, SYSTEM_DEBUG);
@@ -81,16 +90,17 @@ static void try_by_build_id(struct search *search, enum debug_need need)
 	try_perf_cache(search);
 	try_binary_cache(search);
 	VEC_EACH (tree, &search->finder->trees)
-		try_whole_tree(search, tree, need);
+		try_whole_tree(search, *tree, need);
 	try_servers(search, DEBUGINFOD_DEBUGINFO);
 }
 
-const struct binary *find_debug(struct finder *finder, const struct image_name *name,
-				const struct binary *binary, enum debug_need need)
+struct finding find_debug(struct finder *finder, const struct image_name *name,
+			  const struct binary *binary, enum debug_need need)
 {
 	struct search search = {finder, name, binary ? binary->build_id : name->build_id,
 				.reject_reason =
 					need == NEED_DWARF ? reject_for_dwarf : reject_for_symtab};
+	struct buffer faults = {0};
 
 	if (search.build_id && !*search.build_id)
 		search.build_id = NULL;
@@ -98,6 +108,13 @@ const struct binary *find_debug(struct finder *finder, const struct image_name *
 		try_debug_link(&search, binary);
 	if (search.build_id)
 		try_by_build_id(&search, need);
+	if (!search.found && binary && binary->cut_short)
+		buffer_printf(&faults, "%s is cut short; ", binary->path);
+	else if (!search.found)
+		search_append_faults(&search, &faults);
 	search_free(&search);
-	return search.found;
+	if (faults.size)
+		buffer_append_text(&faults, "put a good copy under --symfs");
+	return (struct finding){.binary = search.found,
+				.problem = faults.size ? buffer_text(&faults) : NULL};
 }

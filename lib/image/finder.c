@@ -14,7 +14,7 @@ void finder_init(struct finder *finder, const struct image_options *options)
 	for (size_t i = 0; i < options->symfs.count; i++) {
 		const char *root = options->symfs.items[i];
 
-		VEC_PUSH(&finder->trees, (struct symfs){.root = *root ? root : "/"});
+		VEC_PUSH(&finder->trees, symfs_open(*root ? root : "/"));
 	}
 	finder_expect_machine(finder, NULL);
 }
@@ -26,8 +26,6 @@ void finder_free(struct finder *finder)
 	table_free(&finder->opened);
 	binary_free(finder->host_vdso);
 	names_free(&finder->paths);
-	VEC_EACH (tree, &finder->trees)
-		symfs_free(tree);
 	VEC_FREE(&finder->trees);
 	debuginfod_close(&finder->servers);
 }

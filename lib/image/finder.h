@@ -9,7 +9,7 @@
 struct finder {
 	const struct image_options *options;
 	uint16_t machines[2]; /* the ELF machines that will do; zeros if any will */
-	VEC(struct symfs) trees;
+	VEC(struct symfs *) trees;
 	struct debuginfod servers;
 	struct names paths;
 	struct table opened;
@@ -40,9 +40,10 @@ const struct binary *find_archive(struct finder *finder, const char *path);
 
 enum debug_need { NEED_DWARF, NEED_SYMTAB };
 
-/* A separate file for `binary`, which is NULL if the image has none; or NULL. */
-const struct binary *find_debug(struct finder *finder, const struct image_name *name,
-				const struct binary *binary, enum debug_need need);
+/* A separate file for `binary`, which is NULL if the image has none. If none is found, `problem`
+ * says what was wrong with the files that might have been it, or is NULL if there were none. */
+struct finding find_debug(struct finder *finder, const struct image_name *name,
+			  const struct binary *binary, enum debug_need need);
 
 /* In perf's cache; to be freed, or NULL. */
 char *find_kallsyms(const char *build_id);

@@ -7,15 +7,14 @@
 #include "image/finder.h"
 #include "image/host.h"
 #include "image/module.h"
+#include "image/search.h"
 #include "record/record.h"
-
-#include <sys/stat.h>
 
 enum { SMALLEST_PAGE = 4096, LARGEST_PAGE = 65536 };
 
 struct separate_file {
 	bool sought;
-	const struct binary *binary;
+	struct finding finding;
 };
 
 struct image {
@@ -72,6 +71,8 @@ void images_free(struct images *images)
 		return;
 	VEC_EACH (image, &images->wanted) {
 		free((*image)->finding.problem);
+		free((*image)->dwarf.finding.problem);
+		free((*image)->symtab.finding.problem);
 		free((*image)->relocated);
 		free(*image);
 	}
@@ -277,10 +278,10 @@ static const struct binary *separate(struct image *image, enum debug_need need)
 		need == NEED_DWARF ? &opened(image)->dwarf : &opened(image)->symtab;
 
 	if (!file->sought)
-		file->binary = find_debug(&image->images->finder, &image->name,
-					  image_elf(image) ? image_binary(image) : NULL, need);
+		file->finding = find_debug(&image->images->finder, &image->name,
+					   image_elf(image) ? image_binary(image) : NULL, need);
 	file->sought = true;
-	return file->binary;
+	return file->finding.binary;
 }
 
 static const struct binary *with_dwarf(struct image *image)
@@ -300,18 +301,25 @@ const char *image_debug_file(struct image *image)
 	return with_dwarf(image) ? with_dwarf(image)->path : NULL;
 }
 
+const char *image_debug_problem(const struct image *image)
+{
+	return image->dwarf.finding.problem;
+}
+
 struct Elf *image_symbol_elf(struct image *image)
 {
 	const struct binary *binary = separate(image, NEED_SYMTAB);
 
+	if (image->symtab.finding.problem && image_elf(image))
+		remark_once("%s lacks its symbol table: %s", image->name.path,
+			    image->symtab.finding.problem);
 	return binary ? binary->elf : NULL;
 }
 
-static char *if_regular(char *path)
+/* Something that is there is returned even if it cannot be read, so that its reader says why. */
+static char *if_present(char *path)
 {
-	struct stat status;
-
-	if (!stat(path, &status) && S_ISREG(status.st_mode))
+	if (!path_is_absent(path))
 		return path;
 	free(path);
 	return NULL;
@@ -326,8 +334,9 @@ static char *host_kallsyms(const struct image *image)
 	    (name->build_id && !host_kernel_has_build_id(name->build_id)))
 		return NULL;
 	if (!name->build_id)
-		remark("taking the kernel's names from this machine, which runs the same release");
-	return if_regular(must_strdup("/proc/kallsyms"));
+		remark_once(
+			"taking the kernel's names from this machine, which runs the same release");
+	return if_present(must_strdup("/proc/kallsyms"));
 }
 
 char *image_kallsyms(struct image *image)
@@ -336,7 +345,7 @@ char *image_kallsyms(struct image *image)
 	char *path = NULL;
 
 	if (core)
-		path = if_regular(must_asprintf("%.*skallsyms",
+		path = if_present(must_asprintf("%.*skallsyms",
 						(int)(text_base_name(core->path) - core->path),
 						core->path));
 	if (!path && image->name.build_id)
@@ -349,10 +358,15 @@ char *images_find_file(struct images *images, const char *path)
 	char *found = NULL;
 
 	VEC_EACH (tree, &images->finder.trees) {
-		found = found ? found : if_regular(symfs_path(tree, path));
-		found = found ? found : if_regular(symfs_path(tree, text_base_name(path)));
+		found = found ? found : if_present(symfs_path(*tree, path));
+		found = found ? found : if_present(symfs_path(*tree, text_base_name(path)));
 	}
-	return found ? found : if_regular(must_strdup(path));
+	if (found || !(found = if_present(must_strdup(path))) || !images->finder.trees.count)
+		return found;
+	remark_once("using this machine's %s: it is not under --symfs, and nothing shows that it "
+		    "belongs to the recording",
+		    path);
+	return found;
 }
 
 static const archive_entries *libraries_in(struct images *images, const char *path, size_t length)

@@ -98,6 +98,8 @@ struct Elf *image_elf(struct image *image);
  * debuginfod. NULL if there is none. No descriptor is kept open for these handles. */
 struct Elf *image_debug_elf(struct image *image);
 const char *image_debug_file(struct image *image);
+/* After those found none: what was wrong with the files that came near; or NULL. */
+const char *image_debug_problem(const struct image *image);
 
 /* The separate file with the image's symbols, which need not have DWARF; or NULL. */
 struct Elf *image_symbol_elf(struct image *image);
@@ -115,7 +117,7 @@ const struct binary *image_core(struct image *image);
 struct dso_name *images_dso_name_mapped(struct images *images, const struct image_name *name,
 					uint64_t *offset, uint64_t size);
 
-/* The first of the symfs directories, or the root, that has this regular file; to be freed. */
+/* The first of the symfs directories, or the root, that has this file; to be freed. */
 char *images_find_file(struct images *images, const char *path);
 
 #endif

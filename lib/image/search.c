@@ -28,6 +28,13 @@ void search_free(struct search *search)
 	VEC_EACH (fault, &search->faults)
 		free(*fault);
 	VEC_FREE(&search->faults);
+	free(search->unreadable);
+}
+
+void search_append_faults(const struct search *search, struct buffer *text)
+{
+	VEC_EACH (fault, &search->faults)
+		buffer_printf(text, "%s; ", *fault);
 }
 
 static void judge(struct search *search, const struct binary *binary)
@@ -35,7 +42,8 @@ static void judge(struct search *search, const struct binary *binary)
 	const char *reject_reason = search->reject_reason(search, binary);
 
 	if (reject_reason) {
-		note_fault(search, must_asprintf("%s %s", binary->path, reject_reason));
+		if (*reject_reason)
+			note_fault(search, must_asprintf("%s %s", binary->path, reject_reason));
 	} else if (search->build_id && !symfs_same_build_id(search->build_id, binary->build_id)) {
 		note_fault(search, must_asprintf("%s has %s%s", binary->path,
 						 *binary->build_id ? "build id " : "no build id",
@@ -43,6 +51,8 @@ static void judge(struct search *search, const struct binary *binary)
 		search->mismatched = search->mismatched ? search->mismatched : binary;
 	} else {
 		search->found = binary;
+		if (search->unreadable)
+			remark_once("%s; using %s instead", search->unreadable, binary->path);
 	}
 }
 
@@ -65,10 +75,13 @@ void try_path(struct search *search, const char *path)
 	if (search->found || !path || path_is_absent(path))
 		return;
 	binary = finder_open(search->finder, path, &error);
-	if (binary)
+	if (binary) {
 		judge(search, binary);
-	else
-		note_fault(search, must_strdup(error.message));
+		return;
+	}
+	note_fault(search, must_strdup(error.message));
+	if (!search->unreadable)
+		search->unreadable = must_strdup(error.message);
 }
 
 void try_in(struct search *search, const struct symfs *tree, char *path)

@@ -10,15 +10,20 @@ struct search {
 	struct finder *finder;
 	const struct image_name *name;
 	const char *build_id;
-	/* Why a file will not do, whatever its build id; NULL if it will. */
+	/* Why a file will not do, whatever its build id; NULL if it will, and "" if that is usual.
+	 */
 	const char *(*reject_reason)(const struct search *search, const struct binary *binary);
 	const uint8_t *link_crc; /* what .gnu_debuglink expects, when there is no build id */
 
 	const struct binary *found, *mismatched;
 	VEC(char *) faults;
+	char *unreadable; /* the first fault that is a file which could not be read */
 };
 
 void search_free(struct search *search);
+
+/* Appends each fault, and "; " after it. */
+void search_append_faults(const struct search *search, struct buffer *text);
 
 /* False also for what is there but cannot be read, which is worth telling. */
 bool path_is_absent(const char *path);

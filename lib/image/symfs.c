@@ -8,6 +8,7 @@
 #include "record/record.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
@@ -27,12 +28,18 @@ struct chain {
 	uint32_t first, last;
 };
 
-void symfs_free(struct symfs *symfs)
+struct symfs *symfs_open(const char *root)
 {
-	names_free(&symfs->texts);
-	VEC_FREE(&symfs->files);
-	table_free(&symfs->by_build_id);
-	table_free(&symfs->by_name);
+	static VEC(struct symfs *) opened;
+	struct symfs *symfs;
+
+	VEC_EACH (known, &opened)
+		if (strcmp((*known)->root, root) == 0)
+			return *known;
+	symfs = must_calloc(1, sizeof *symfs);
+	symfs->root = must_strdup(root);
+	VEC_PUSH(&opened, symfs);
+	return symfs;
 }
 
 static void drop_last_part(struct buffer *path, size_t root_length)
@@ -198,6 +205,8 @@ static void list_folder(struct symfs *symfs, const char *folder, int depth, size
 
 	if (depth < DEPTH_LIMIT && !is_kernel_interface(folder))
 		count = scandir(folder, &entries, NULL, compare_entries);
+	if (count < 0 && errno == EACCES)
+		remark("%s is not searched: %s", folder, strerror(errno));
 	buffer_printf(&path, "%s%s", folder, text_ends_with(folder, "/") ? "" : "/");
 	stem = path.size;
 	for (int i = 0; i < count; i++) {
@@ -261,8 +270,9 @@ static void collect(const struct symfs *symfs, const struct table *table, uint32
 	for (uint32_t at = chain ? chain->first : 0; at; at = symfs->files.items[at - 1].next) {
 		const char *path = symfs->files.items[at - 1].path;
 
+		/* One that cannot be read is a candidate, so that the search can say why. */
 		if (is_packed_module(path) || archive_is_named(path, strlen(path)) ||
-		    starts_as_elf(path))
+		    starts_as_elf(path) || access(path, R_OK))
 			VEC_PUSH(paths, path);
 	}
 }

@@ -7,7 +7,6 @@
 
 enum { SYMFS_FILE_LIMIT = 500000 };
 
-/* Set `root`, and zero the rest. */
 struct symfs {
 	const char *root;
 	bool listed, identified; /* by_name and by_build_id are made */
@@ -19,7 +18,9 @@ struct symfs {
 
 typedef VEC(const char *) path_list;
 
-void symfs_free(struct symfs *symfs);
+/* The one symfs with this root. It lasts as long as the program, so that a tree is listed once
+ * however many recordings are read. */
+struct symfs *symfs_open(const char *root);
 
 /* Root + path, to be freed. An absolute link leads inside the root if its target is there. */
 char *symfs_path(const struct symfs *symfs, const char *path);

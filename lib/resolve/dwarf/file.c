@@ -37,10 +37,12 @@ static void close_shared(struct debug_file *file)
 /* Frees the path. */
 static bool try_shared(struct debug_file *file, char *path, const void *id, ssize_t id_size)
 {
-	struct error ignored;
+	struct error error;
 	const void *found_id;
 
-	if (!file_map(&file->shared_file, path, &ignored) && file->shared_file.bytes)
+	if (file_map(&file->shared_file, path, &error) && !access(path, F_OK))
+		remark_once("%s", error.message);
+	if (file->shared_file.bytes)
 		file->shared_elf =
 			elf_memory((char *)file->shared_file.bytes, file->shared_file.size);
 	free(path);
@@ -82,7 +84,9 @@ const char *debug_file_open(struct debug_file *file, struct image *image)
 	GElf_Ehdr header;
 
 	if (!elf)
-		return "build it with -g, or put its debug file under --symfs";
+		return image_debug_problem(image)
+			       ? image_debug_problem(image)
+			       : "build it with -g, or put its debug file under --symfs";
 	if (!gelf_getehdr(elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return "big-endian DWARF is not supported";
 	file->path = image_debug_file(image);
@@ -91,7 +95,8 @@ const char *debug_file_open(struct debug_file *file, struct image *image)
 	if (!file->dwarf)
 		return "its DWARF is damaged";
 	if (!open_shared(file))
-		return "the file that its .gnu_debugaltlink names was not found";
+		return "the file that its .gnu_debugaltlink names was not found, or is another "
+		       "build's";
 	sections_place(&file->sections, elf, image);
 	return NULL;
 }

@@ -114,6 +114,41 @@ finds() {
 	finds binary_cache/opt/lib/libwork.so
 }
 
+@test "a file that only its name vouches for gets one remark" {
+	remap 'del(.build_id)'
+	put "$FILES/libwork.so" root/elsewhere/libwork.so
+	finds root/elsewhere/libwork.so --symfs root
+	says "using root/elsewhere/libwork.so for /opt/lib/libwork.so: only its name matches"
+	cat trace trace | decode --symfs root
+	[ "$(grep -c 'only its name matches' remarks)" -eq 1 ]
+}
+
+@test "a debug file that is damaged is named, with the reason" {
+	local damage debug=root/usr/lib/debug/$LINK.debug
+	put "$FILES/stripped.so" root/opt/lib/libwork.so
+	for damage in 'head -c 600:is cut short' 'od:is not an ELF file'; do
+		put "$FILES/libwork.debug" "$debug"
+		${damage%:*} "$FILES/libwork.debug" >"$debug"
+		etm-decode --symfs root <trace | va-resolve --lines >records 2>remarks
+		shows 'of("debug").problem' "$debug ${damage#*:}; put a good copy under --symfs"
+		says "lacks its symbol table: $debug ${damage#*:}"
+	done
+}
+
+@test "a file that cannot be read is named even when another serves" {
+	mkdir -p root/opt/lib
+	mkfifo root/opt/lib/libwork.so
+	put "$FILES/libwork.so" root/libwork.so
+	finds root/libwork.so --symfs root
+	says "root/opt/lib/libwork.so: not a regular file; using root/libwork.so instead"
+}
+
+@test "the message names the cache that was really searched" {
+	PERF_BUILDID_DIR=$PWD/cache decode <trace
+	says "$PWD/cache, "
+	run ! grep -F '/.debug,' remarks
+}
+
 @test "symbols in usr/lib/debug of the root where etm-decode found a stripped library" {
 	put "$FILES/stripped.so" root/opt/lib/libwork.so
 	decode --symfs root <trace

@@ -191,6 +191,19 @@ kernel_sample() {
 	[[ ! -s remarks ]]
 }
 
+@test "this machine's perf-PID.map gets a remark when --symfs was given" {
+	local pid=$((4200000 + $$))
+	mkdir root
+	(set -C && echo '7f00000100 20 mine' >/tmp/perf-$pid.map)
+	framed "$(map_of //anon)" "$(sample_of 0x11c)" | sed -E "s/\"([pt]id)\":7/\"\1\":$pid/g" >stream
+	va-resolve <stream >records 2>unprompted
+	va-resolve --symfs root <stream >records 2>remarks
+	rm /tmp/perf-$pid.map
+	names mine
+	says "using this machine's /tmp/perf-$pid.map"
+	[[ ! -s unprompted ]]
+}
+
 @test "frames that came with names keep them, and the others are named" {
 	local frame
 	frame="\"path\":\"$FILES/dwarf.so\",\"offset\":\"0x0\",\"vaddr\":\"$(at hidden)\""
