@@ -41,7 +41,9 @@ static void append_wanted_input(const struct format *format, struct buffer *text
 {
 	const char *what = "counts";
 
-	if (format->keeps & KEEP_CALLS)
+	if (format->keeps & KEEP_LISTINGS)
+		what = "what ran, in order";
+	else if (format->keeps & KEEP_CALLS)
 		what = "calls in order";
 	else if (format->keeps & KEEP_CONTEXTS && !format->partial)
 		what = "counts for each call stack";
@@ -68,9 +70,9 @@ static const char *other_input(const struct profile *profile, const struct forma
 		return "counted ranges";
 	if (seen[RECORD_STACK] && (!(format->keeps & KEEP_STACKS) || format->keeps & KEEP_CONTEXTS))
 		return "call stacks (for folded, flamegraph, pprof, callgrind or top)";
-	if (seen[RECORD_CALL] && !(format->keeps & KEEP_CALLS))
-		return "calls in order (for timeline)";
-	if (seen[RECORD_PACKET] || seen[RECORD_ELEMENT])
+	if (seen[RECORD_CALL] && (!(format->keeps & KEEP_CALLS) || format->keeps & KEEP_LISTINGS))
+		return "calls in order (for timeline, perfetto or latency)";
+	if (seen[RECORD_PACKET] || (seen[RECORD_ELEMENT] && !(format->keeps & KEEP_LISTINGS)))
 		return "a listing of packets or elements";
 	return NULL;
 }
@@ -143,7 +145,7 @@ int explain_empty(const struct format *format, const struct choice *choice, cons
 		  struct error *error)
 {
 	const struct profile *profile = choice->profile;
-	bool streamed = format->streamer &&
+	bool streamed = format->streamer && (pattern || format->keeps & KEEP_SAMPLES) &&
 			(profile->contents.records[RECORD_CALL] || tree_size(&profile->sampled));
 	struct buffer text = {0};
 

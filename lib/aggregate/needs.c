@@ -12,7 +12,13 @@ void needs_print(const struct aggregate_options *options)
 	const struct format_needs *needs = &format->needs;
 
 	print_need("perf-split", needs->split);
+	/* So that the stacks in a window of --time have their true callers. */
+	if (format->keeps & KEEP_CALLS || (needs->decode && strstr(needs->decode, "--stacks")))
+		print_need("perf-split", "--keep-earlier-trace");
 	print_need("etm-decode", needs->decode);
+	if (options->view.weight == BY_CYCLES || options->view.weight == BY_TIME)
+		print_need("etm-decode",
+			   options->view.weight == BY_CYCLES ? "--weight cycles" : "--weight time");
 	print_need("va-resolve", needs->resolve);
 	/* Only a format that streams minds the order of samples. */
 	if (!format->streamer)

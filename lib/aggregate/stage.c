@@ -121,6 +121,7 @@ static int write_streamed(struct aggregate_stage *run, const struct cli_list *in
 {
 	const struct format_streamer *streamer = run->format->streamer;
 	struct view_options asked = run->view;
+	bool empty;
 	int status;
 
 	run->job.view = &asked;
@@ -128,7 +129,9 @@ static int write_streamed(struct aggregate_stage *run, const struct cli_list *in
 	run->loader.streamer_state = streamer->open(&run->job);
 	status = read_inputs(run, inputs, error);
 	if (!status)
-		status = check_result(run, !streamer->finish(run->loader.streamer_state), error);
+		status = streamer->finish(run->loader.streamer_state, &empty, error)
+				 ? -1
+				 : check_result(run, empty, error);
 	streamer->close(run->loader.streamer_state);
 	run->job.view = NULL;
 	return status;
@@ -265,7 +268,8 @@ static int write_each_binary(struct aggregate_stage *run, const struct cli_list 
 int aggregate_run(const struct aggregate_options *options, const struct cli_list *inputs,
 		  struct error *error)
 {
-	struct profile *profile = profile_new(options->format->keeps);
+	struct profile *profile = profile_new(
+		options->format->keeps | (options->view.per_thread ? KEEP_SAMPLED_THREADS : 0));
 	struct aggregate_stage run = {
 		.options = options,
 		.format = options->format,

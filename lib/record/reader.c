@@ -50,6 +50,8 @@ static const struct {
 	TYPE("debug", RECORD_DEBUG),
 	TYPE("probes", RECORD_PROBES),
 	TYPE("blocks", RECORD_BLOCKS),
+	TYPE("code", RECORD_CODE),
+	TYPE("weight", RECORD_WEIGHT),
 	TYPE("image", RECORD_IMAGE),
 	TYPE("gap", RECORD_GAP),
 	TYPE("inference", RECORD_INFERENCE),

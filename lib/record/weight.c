@@ -15,6 +15,7 @@ void weight_totals_add(struct weight_totals *sum, const struct weight_totals *mo
 	sum->outside = add_saturating(sum->outside, more->outside);
 	sum->intervals = add_saturating(sum->intervals, more->intervals);
 	sum->unknown_intervals = add_saturating(sum->unknown_intervals, more->unknown_intervals);
+	sum->incomplete |= more->incomplete;
 }
 
 int weight_totals_read(const struct record *record, enum weight *weight,
@@ -26,6 +27,7 @@ int weight_totals_read(const struct record *record, enum weight *weight,
 	totals->outside = field_number_or(record, "outside", 0);
 	totals->intervals = field_number_or(record, "intervals", 0);
 	totals->unknown_intervals = field_number_or(record, "unknown_intervals", 0);
+	totals->incomplete = field_flag(record, "incomplete");
 	if (totals->outside > totals->total)
 		record_reject(record, "outside", "a number that is not above \"total\"");
 	return record_check(record, error);
@@ -40,5 +42,6 @@ void weight_totals_write(struct writer *writer, enum weight weight,
 	write_number(writer, "outside", totals->outside);
 	write_number(writer, "intervals", totals->intervals);
 	write_number(writer, "unknown_intervals", totals->unknown_intervals);
+	write_flag(writer, "incomplete", totals->incomplete);
 	writer_end(writer);
 }

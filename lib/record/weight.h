@@ -17,6 +17,7 @@ struct weight_totals {
 	uint64_t total;
 	uint64_t outside; /* the part of the total that no range or stack has */
 	uint64_t intervals, unknown_intervals;
+	bool incomplete; /* in a partial profile: some of its trace has no such weight */
 };
 
 void weight_totals_add(struct weight_totals *sum, const struct weight_totals *more);

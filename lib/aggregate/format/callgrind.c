@@ -14,7 +14,7 @@ struct cost {
 		uint32_t callee;   /* or NO_ID */
 		uint64_t address, line;
 	} key;
-	uint64_t calls, weight;
+	uint64_t calls, weight, instructions;
 };
 
 /* Each kind of name is spelled out once, and after that known by its number. */
@@ -37,7 +37,8 @@ static struct cost own_cost(const struct view *view, uint32_t node)
 
 	return (struct cost){
 		.key = {view_function_of_node(view, node), NO_ID, address_of(frame), frame->line},
-		.weight = tree_at(&view->tree, node)->count};
+		.weight = tree_at(&view->tree, node)->count,
+		.instructions = view->instructions ? view->instructions[node] : 0};
 }
 
 static struct cost call_cost(const struct view *view, uint32_t index)
@@ -67,6 +68,7 @@ static void add_cost(struct table *costs, const struct cost *cost)
 
 	sum->calls = add_saturating(sum->calls, cost->calls);
 	sum->weight = add_saturating(sum->weight, cost->weight);
+	sum->instructions = add_saturating(sum->instructions, cost->instructions);
 }
 
 static int compare_costs(const void *left, const void *right)
@@ -89,6 +91,7 @@ static bool is_reported(const struct view *view, uint32_t node)
 static void collect_costs(const struct view *view, struct table *costs)
 {
 	bool *outermost = view_outermost(view);
+	uint64_t *instructions = view_instruction_totals(view);
 	bool *called = must_calloc(view->functions.count, sizeof *called);
 
 	for (uint32_t i = 0; i < tree_size(&view->tree); i++)
@@ -99,12 +102,14 @@ static void collect_costs(const struct view *view, struct table *costs)
 		struct cost call = call_cost(view, i);
 
 		call.weight = outermost[i] ? view->totals[i] : 0;
-		if (own.weight)
+		call.instructions = outermost[i] && instructions ? instructions[i] : 0;
+		if (own.weight || own.instructions)
 			add_cost(costs, &own);
 		if (is_reported(view, i) && called[call.key.callee])
 			add_cost(costs, &call);
 	}
 	table_sort(costs, compare_costs);
+	free(instructions);
 	free(called);
 	free(outermost);
 }
@@ -144,13 +149,17 @@ static void print_cost(struct report *report, const struct cost *cost)
 		fprintf(report->file, "calls=%" PRIu64 " 0x%" PRIx64 " %" PRIu32 "\n",
 			max_u64(cost->calls, 1), address_of(entry), entry->line);
 	}
-	fprintf(report->file, "0x%" PRIx64 " %" PRIu64 " %" PRIu64 "\n", cost->key.address,
+	fprintf(report->file, "0x%" PRIx64 " %" PRIu64 " %" PRIu64, cost->key.address,
 		cost->key.line, cost->weight);
+	fprintf(report->file, report->view->instructions ? " %" PRIu64 "\n" : "\n",
+		cost->instructions);
 }
 
 static void print_event(FILE *file, const struct view *view)
 {
 	fputs("events: ", file);
+	if (view->instructions)
+		fputs(view->job->view->weight == BY_TIME ? "Nanoseconds " : "Cycles ", file);
 	for (const char *at = view->job->view->event ? view->measure : "Ir"; *at; at++)
 		putc(isalnum((unsigned char)*at) ? *at : '_', file);
 	putc('\n', file);
@@ -161,6 +170,7 @@ static void draw_callgrind(struct view *view)
 	struct report report = {.view = view, .file = view->job->file};
 	struct table costs = TABLE_OF(struct cost);
 	const struct cost *previous = NULL;
+	uint64_t instructions = 0;
 
 	collect_costs(view, &costs);
 	fputs("# callgrind format\nversion: 1\ncreator: fdo-aggregate\npositions: instr line\n",
@@ -172,9 +182,12 @@ static void draw_callgrind(struct view *view)
 			print_function(&report, "", cost->key.function);
 		}
 		print_cost(&report, cost);
+		if (cost->key.callee == NO_ID)
+			instructions = add_saturating(instructions, cost->instructions);
 		previous = cost;
 	}
-	fprintf(report.file, "\ntotals: %" PRIu64 "\n", view->total);
+	fprintf(report.file, "\ntotals: %" PRIu64, view->total);
+	fprintf(report.file, view->instructions ? " %" PRIu64 "\n" : "\n", instructions);
 	table_free(&costs);
 	names_free(&report.objects);
 	names_free(&report.files);
@@ -190,7 +203,7 @@ const struct format callgrind_format = {
 	.name = "callgrind",
 	.extension = "callgrind",
 	.summary = "inclusive costs and calls, for KCachegrind and callgrind_annotate",
-	.keeps = KEEP_STACKS | KEEP_SITES | KEEP_SAMPLES | KEEP_PLACES | KEEP_LINES,
+	.keeps = KEEP_STACKS | KEEP_SITES | KEEP_SAMPLES | KEEP_PLACES | KEEP_LINES | KEEP_CODE,
 	.needs = {.decode = "--stacks", .resolve = "--lines"},
 	.write = write_callgrind,
 };

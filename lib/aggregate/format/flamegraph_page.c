@@ -1,20 +1,12 @@
 #include "aggregate/format/flamegraph_page.h"
 
-const char flamegraph_style[] =
-	"svg { font: 12px 'DejaVu Sans Mono', Menlo, Consolas, monospace; background: #fcfaf7 }\n"
-	"text { fill: #26201b; pointer-events: none; white-space: pre }\n"
-	".paper { fill: #fcfaf7 }\n"
-	".heading { font: 600 17px system-ui, 'DejaVu Sans', sans-serif }\n"
-	".note { fill: #75695e }\n"
-	"#frames rect { cursor: pointer; rx: 2px; stroke: #fcfaf7; stroke-width: .5px }\n"
-	"#frames g:hover rect { stroke: #26201b; stroke-width: 1px }\n"
-	".caller { opacity: .55 }\n"
-	".searching rect { fill-opacity: .3 }\n"
-	".searching .match rect { fill: #c58af9; fill-opacity: 1 }\n"
-	".hidden { display: none }\n"
-	"#reset { fill: #b4470f; cursor: pointer; pointer-events: all }\n"
-	"#search { box-sizing: border-box; width: 100%; height: 100%; padding: 0 8px;\n"
-	"  font: inherit; border: 1px solid #cfc5ba; border-radius: 4px }\n";
+/* The Makefile says that this file depends on those. */
+#define EMBED(name, path)                                                                          \
+	__asm__(".pushsection .rodata\n.global " #name "\n" #name ":\n.incbin \"" path             \
+		"\"\n.byte 0\n.popsection")
+
+EMBED(flamegraph_style, "lib/aggregate/format/flamegraph.css");
+EMBED(flamegraph_script, "lib/aggregate/format/flamegraph.js");
 
 const char flamegraph_controls[] =
 	"<g id=\"controls\" class=\"hidden\" transform=\"translate(-12)\" text-anchor=\"end\">\n"
@@ -26,112 +18,18 @@ const char flamegraph_controls[] =
 	"placeholder=\"Search\" aria-label=\"Search\"/></foreignObject>\n"
 	"</g>\n";
 
-/* The picture is whole without this, as it must be in an <img>. Names only ever pass through
- * textContent, so none can become markup. */
-const char flamegraph_script[] =
-	"'use strict';\n"
-	"const byId = id => document.getElementById(id);\n"
-	"const svg = document.documentElement, MARGIN = 12, GLYPH = 7.3;\n"
-	"const frames = Array.from(byId('frames').children, g => {\n"
-	"  const [title, rect, text] = g.children;\n"
-	"  const [name, weight] = title.textContent.split('\\n');\n"
-	"  const [depth, start, size] = g.dataset.place.split(' ').map(Number);\n"
-	"  return g.frame = {g, rect, text, name, weight, depth, start, end: start + size};\n"
-	"});\n"
-	"const all = frames[0];\n"
-	"const hint = 'Click a frame to zoom, press / to search and Escape to reset.';\n"
-	"let focus = all;\n"
-	"\n"
-	"function label(name, width) {\n"
-	"  const room = Math.floor((width - 6) / GLYPH), glyphs = Array.from(name);\n"
-	"  if (room < 3) return '';\n"
-	"  return glyphs.length <= room ? name : glyphs.slice(0, room - 1).join('') + '\\u2026';\n"
-	"}\n"
-	"\n"
-	"function zoom(frame) {\n"
-	"  focus = frame;\n"
-	"  const width = svg.getBoundingClientRect().width - 2 * MARGIN;\n"
-	"  const scale = width / (focus.end - focus.start);\n"
-	"  for (const f of frames) {\n"
-	"    const start = Math.max(f.start, focus.start), end = Math.min(f.end, focus.end);\n"
-	"    f.g.classList.toggle('hidden', start >= end);\n"
-	"    if (start >= end) continue;\n"
-	"    const x = MARGIN + (start - focus.start) * scale, size = (end - start) * scale;\n"
-	"    f.g.classList.toggle('caller', f.depth < focus.depth);\n"
-	"    f.rect.setAttribute('x', x);\n"
-	"    f.rect.setAttribute('width', size);\n"
-	"    f.text.setAttribute('x', x + 4);\n"
-	"    f.text.textContent = label(f.name, size);\n"
-	"  }\n"
-	"  byId('reset').classList.toggle('hidden', focus === all);\n"
-	"}\n"
-	"\n"
-	"function matcher(query) {\n"
-	"  const fold = query === query.toLowerCase();\n"
-	"  const literal = name => (fold ? name.toLowerCase() : name).includes(query);\n"
-	"  try {\n"
-	"    const pattern = new RegExp(query, fold ? 'i' : '');\n"
-	"    return name => literal(name) || pattern.test(name);\n"
-	"  } catch {\n"
-	"    return literal;\n"
-	"  }\n"
-	"}\n"
-	"\n"
-	"function search(query) {\n"
-	"  const matches = matcher(query);\n"
-	"  let covered = 0, reach = 0;\n"
-	"  for (const f of frames) {\n"
-	"    const hit = query !== '' && f !== all && matches(f.name);\n"
-	"    f.g.classList.toggle('match', hit);\n"
-	"    if (hit && f.start >= reach) {\n"
-	"      covered += f.end - f.start;\n"
-	"      reach = f.end;\n"
-	"    }\n"
-	"  }\n"
-	"  byId('frames').classList.toggle('searching', query !== '');\n"
-	"  const share = (100 * covered / all.end).toFixed(2);\n"
-	"  byId('matched').textContent = query && `Matched ${share}%`;\n"
-	"}\n"
-	"\n"
-	"function describe(frame) {\n"
-	"  const room = svg.getBoundingClientRect().width - 200;\n"
-	"  const details = frame ? `${frame.weight}  ${frame.name}` : hint;\n"
-	"  byId('details').textContent = label(details, room);\n"
-	"  byId('details').classList.toggle('note', !frame);\n"
-	"}\n"
-	"\n"
-	"function pinBars() {\n"
-	"  const box = svg.getBoundingClientRect();\n"
-	"  const move = (id, y) => byId(id).setAttribute('transform', `translate(0 ${y})`);\n"
-	"  move('header', Math.max(0, -box.top));\n"
-	"  move('footer', Math.min(0, innerHeight - box.bottom));\n"
-	"}\n"
-	"\n"
-	"function reset() {\n"
-	"  byId('search').value = '';\n"
-	"  search('');\n"
-	"  zoom(all);\n"
-	"}\n"
-	"\n"
-	"byId('frames').onclick = event => zoom(event.target.parentNode.frame);\n"
-	"byId('frames').onmouseover = event => describe(event.target.parentNode.frame);\n"
-	"byId('frames').onmouseout = () => describe(null);\n"
-	"byId('reset').onclick = () => zoom(all);\n"
-	"byId('search').oninput = event => search(event.target.value);\n"
-	"window.onscroll = pinBars;\n"
-	"window.onresize = () => { zoom(focus); pinBars(); };\n"
-	"window.onkeydown = event => {\n"
-	"  const find = event.key === 'f' && (event.ctrlKey || event.metaKey);\n"
-	"  if (event.key === 'Escape') reset();\n"
-	"  if (find || (event.key === '/' && event.target !== byId('search'))) {\n"
-	"    event.preventDefault();\n"
-	"    byId('search').focus();\n"
-	"  }\n"
-	"};\n"
-	"svg.removeAttribute('viewBox');\n"
-	"svg.setAttribute('width', '100%');\n"
-	"byId('controls').classList.remove('hidden');\n"
-	"describe(null);\n"
-	"zoom(all);\n"
-	"scrollTo(0, svg.height.baseVal.value);\n"
-	"pinBars();\n";
+/* XML also forbids U+FFFE and U+FFFF. */
+void xml_print_span(FILE *file, const char *text, size_t length)
+{
+	for (size_t i = 0; i < length; i++) {
+		if (strchr("<>&\"'\n", text[i])) {
+			fprintf(file, "&#%d;", text[i]);
+		} else if (text[i] == '\xef' && text[i + 1] == '\xbf' &&
+			   (text[i + 2] == '\xbe' || text[i + 2] == '\xbf')) {
+			fputs("&#xfffd;", file);
+			i += 2;
+		} else {
+			putc_unlocked(text[i], file);
+		}
+	}
+}

@@ -53,7 +53,7 @@ const struct format folded_format = {
 	.name = "folded",
 	.extension = "folded",
 	.summary = "one call stack a line, with its weight",
-	.keeps = KEEP_STACKS | KEEP_SAMPLES | KEEP_PLACES,
+	.keeps = KEEP_STACKS | KEEP_SAMPLES | KEEP_PLACES | KEEP_CODE,
 	.needs = {.decode = "--stacks"},
 	.write = write_folded,
 };

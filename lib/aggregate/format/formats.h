@@ -10,6 +10,7 @@ extern const struct format *const formats[];
 extern const struct format autofdo_format, autofdo_019_format, profgen_format, bolt_format,
 	propeller_format, propeller_order_format, symbol_order_format, call_graph_format,
 	branch_list_format, top_format, folded_format, flamegraph_format, pprof_format,
-	callgrind_format, timeline_format, ndjson_format;
+	callgrind_format, timeline_format, perfetto_format, annotate_format, latency_format,
+	history_format, ndjson_format;
 
 #endif

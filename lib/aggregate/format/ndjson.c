@@ -1,5 +1,6 @@
 /* The partial profile: the records again, summed and sorted. */
 #include "aggregate/format/formats.h"
+#include "aggregate/format/ndjson_extras.h"
 #include "base/number.h"
 #include "record/source_lines.h"
 
@@ -158,6 +159,13 @@ static void write_stack(const struct partial *partial, uint32_t index)
 	if (chosen && node->calls)
 		write_number(out, "calls", node->calls);
 	write_number(out, "count", chosen ? node->count : 0);
+	for (enum weight weight = WEIGHT_CYCLES; chosen && weight < WEIGHTS; weight++) {
+		uint64_t amount =
+			profile_weight_of_stack(&partial->profile->weights.sums[weight], index);
+
+		if (amount)
+			write_number(out, weight_unit(weight), amount);
+	}
 	write_place(out, own_place, frame->image, frame->offset);
 	if (node->key.flags & NODE_HAS_SITE)
 		write_place(out, (struct place_keys){.vaddr = "site_vaddr"},
@@ -181,7 +189,9 @@ static void write_ranges(const struct partial *partial, const struct profile_ima
 							  .last = range->last,
 							  .insns = range->insns,
 							  .count = range->count,
-							  .not_taken = range->not_taken});
+							  .not_taken = range->not_taken,
+							  .cycles = range->cycles,
+							  .nanoseconds = range->nanoseconds});
 		write_place(partial->out, own_place, image, range->start);
 		writer_end(partial->out);
 	}
@@ -283,6 +293,8 @@ static void write_sample(const struct partial *partial, const struct profile_sam
 			write_address(out, NULL,
 				      frame->offset == NO_VADDR ? frame->vaddr : frame->offset);
 	write_array_end(out);
+	write_known(out, "pid", sample->key.pid);
+	write_known(out, "tid", sample->key.tid);
 	write_text(out, "comm", frame->symbol);
 	write_number(out, "count", sample->count);
 	write_text(out, "event", sample->key.event);
@@ -381,6 +393,7 @@ static int write_ndjson(const struct format_job *job, struct error *error)
 		if (is_chosen(&partial,
 			      frame_of(&partial, &profile->sampled, sample->key.node)->image))
 			write_sample(&partial, sample);
+	partial_write_extras(job);
 	write_gaps_and_end(job->out, profile);
 	free(partial.image_ids);
 	free(partial.stack_ids);
@@ -391,7 +404,7 @@ const struct format ndjson_format = {
 	.name = "ndjson",
 	.extension = "ndjson",
 	.summary = "a partial profile, to merge or convert later",
-	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES | KEEP_STACKS | KEEP_CONTEXTS |
+	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES | KEEP_STACKS | KEEP_CONTEXTS | KEEP_CODE |
 		 KEEP_THREADS | KEEP_SAMPLES | KEEP_ATOMS,
 	.partial = true,
 	.write = write_ndjson,

@@ -1,294 +1,296 @@
-/* Chrome's trace events, written as the records arrive: a slice for each call, or for each run of
- * samples that share a frame. Memory follows the threads and the depth of their stacks. */
+/* Timelines: a slice for each call, or for each run of samples that share a frame. Calls are
+ * written as they arrive. Samples are sorted first, since perf stores each CPU's together. */
 #include "aggregate/format/events.h"
 #include "aggregate/format/formats.h"
-#include "aggregate/format/namer.h"
-#include "aggregate/format/print.h"
+#include "aggregate/format/slices.h"
+#include "aggregate/format/spool.h"
 #include "base/number.h"
 
-enum {
-	NANOSECONDS_IN_MICROSECOND = 1000,
-	/* Where the period is not a time: how long a sample lasts, and the pause that ends a slice.
-	 */
-	SAMPLE_NANOSECONDS = 1000000,
-	PAUSE_NANOSECONDS = 12000000,
-	/* Linux's ids are below this, so the threads of later streams can be moved apart. */
-	IDS_IN_STREAM = 1 << 22,
-};
-
-struct timeline_slice {
-	uint64_t depth;
-	const char *name;
-};
+/* Where the period is not a time: how long a sample lasts, and the pause that ends a slice. */
+enum { SAMPLE_NANOSECONDS = 1000000, PAUSE_NANOSECONDS = 12000000 };
 
 struct timeline_thread {
-	uint64_t key; /* the tid */
-	uint64_t pid;
-	const char *name;
-	VEC(struct timeline_slice) open;
-	uint64_t now; /* in nanoseconds; it never goes back */
-	uint64_t lasts,
-		idle; /* after `now`: the end of its last sample, and of waiting for the next */
-	bool timed, shown;
+	struct slice_stack stack;
+	/* Frames from this depth on were last seen at `now`. Whether trace was lost there, or
+	 * ended, shows later. */
+	uint64_t unseen_depth;
+	bool has_unseen;
+	uint64_t last_arrival; /* the time of the sample that came last */
+	/* After `now`: the end of its last sample, and of waiting for the next. */
+	uint64_t lasts, idle;
+};
+
+struct timed_sample {
+	uint64_t time, number; /* a sample without a time stays after the one that it came after */
+	uint64_t lasts;
+	uint32_t track, node;
+	bool has_time, lasts_its_period;
 };
 
 struct timeline_writer {
-	const struct format_job *job;
-	struct namer namer;
-	struct table threads;
-	VEC(const struct frame *) stack;
-	VEC(int8_t) matches; /* by image: 1 if --binary matches it, -1 if not, 0 if untried */
-	const char *event;   /* what is shown: the event of samples, or calls_event */
-	uint64_t stream;
-	bool started, told_of_others;
+	struct tracks tracks;
+	struct slices *slices;
+	struct spool *samples;
+	uint64_t sample_count;
+	size_t first_thread; /* of the stream being read */
+	VEC(const struct frame *) frames;
+	const char *event; /* what is shown: the event of samples, or calls_event */
+	bool told_of_others, failed;
+	struct error failure;
 };
 
 static const char calls_event[] = "calls";
-
-static void begin_event(struct timeline_writer *timeline, const struct timeline_thread *thread,
-			const char *phase)
-{
-	struct writer *out = timeline->job->out;
-	uint64_t shift = timeline->stream * IDS_IN_STREAM;
-
-	print_text(out, timeline->started ? "," : "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
-	print_newline(out);
-	print_text(out, "{\"ph\":\"");
-	print_text(out, phase);
-	print_decimal(out, "\",\"pid\":", thread->pid + shift);
-	print_decimal(out, ",\"tid\":", thread->key + shift);
-	out->first = false;
-	timeline->started = true;
-}
-
-static void write_edge(struct timeline_writer *timeline, struct timeline_thread *thread,
-		       const char *phase, const char *name)
-{
-	unsigned fraction = thread->now % NANOSECONDS_IN_MICROSECOND;
-	struct writer *out = timeline->job->out;
-
-	begin_event(timeline, thread, phase);
-	write_number(out, "ts", thread->now / NANOSECONDS_IN_MICROSECOND);
-	if (fraction)
-		print_decimal(out, fraction < 10 ? ".00" : fraction < 100 ? ".0" : ".", fraction);
-	write_text(out, "name", name);
-	write_object_end(out);
-	thread->shown = true;
-}
-
-static void enter(struct timeline_writer *timeline, struct timeline_thread *thread,
-		  struct timeline_slice slice)
-{
-	VEC_PUSH(&thread->open, slice);
-	write_edge(timeline, thread, "B", slice.name);
-}
-
-static void leave_from(struct timeline_writer *timeline, struct timeline_thread *thread,
-		       uint64_t depth)
-{
-	while (thread->open.count && thread->open.items[thread->open.count - 1].depth >= depth)
-		write_edge(timeline, thread, "E", thread->open.items[--thread->open.count].name);
-}
-
-static struct timeline_thread *thread_of(struct timeline_writer *timeline,
-					 const struct record *record)
-{
-	int32_t tid = field_int_or(record, "tid", field_int_or(record, "pid", 0));
-	int32_t pid = field_int_or(record, "pid", tid);
-	const char *name = field_text_or(record, "comm", NULL);
-	uint64_t key = tid < 0 ? 0 : (uint64_t)tid;
-	struct timeline_thread *thread = table_add(&timeline->threads, &key, NULL);
-
-	if (!thread->open.count)
-		thread->pid = pid < 0 ? 0 : (uint64_t)pid;
-	if (name)
-		thread->name = namer_text(&timeline->namer, name);
-	return thread;
-}
-
-static bool is_chosen(struct timeline_writer *timeline, const struct profile_image *image)
-{
-	if (!timeline->job->binary || !image)
-		return !timeline->job->binary;
-	while (timeline->matches.count <= image->index)
-		VEC_PUSH(&timeline->matches, 0);
-	if (!timeline->matches.items[image->index])
-		timeline->matches.items[image->index] =
-			profile_image_matches(image, timeline->job->binary) ? 1 : -1;
-	return timeline->matches.items[image->index] > 0;
-}
 
 /* Unless --event names one, the first to arrive is shown, since we cannot look ahead. */
 static bool is_shown(struct timeline_writer *timeline, const char *event)
 {
 	if (!timeline->event)
-		timeline->event = names_share(&timeline->namer.names, event);
+		timeline->event = names_share(&timeline->tracks.namer.names, event);
 	if (strcmp(timeline->event, event) == 0)
 		return true;
-	if (!timeline->told_of_others && !timeline->job->view->event)
+	if (!timeline->told_of_others && !timeline->tracks.job->view->event)
 		remark("showing only %s; for other samples give, for example, --event %s",
 		       timeline->event, event);
 	timeline->told_of_others = true;
 	return false;
 }
 
-static void add_call(struct timeline_writer *timeline, const struct streamed *call)
+static void add_call(struct timeline_writer *timeline, const struct streamed *streamed)
 {
-	static const char *const events[] = {"exit", "enter"};
-	const struct record *record = call->record;
-	struct timeline_thread *thread = thread_of(timeline, record);
-	uint64_t depth = field_number(record, "depth");
-	uint64_t time = field_time_or(record, "time", 0);
-	bool enters = field_choice(record, "event", events, COUNT_OF(events), -1) == 1;
+	struct timeline_thread *thread = tracks_find(&timeline->tracks, streamed->record);
+	struct slice_stack *stack = &thread->stack;
+	struct call_event call =
+		tracks_read_call(&timeline->tracks, &stack->track, streamed->record);
+	bool is_lost = call.unseen && !call.enters;
 
-	thread->timed |= field_find(record, "time") != NULL;
-	if (!thread->timed)
-		time = multiply_saturating(field_number(record, "insns"),
-					   NANOSECONDS_IN_MICROSECOND);
-	thread->now = max_u64(thread->now, time);
-	leave_from(timeline, thread, depth);
-	if (enters && is_chosen(timeline, call->image)) {
-		struct frame frame = {
-			.image = (struct profile_image *)call->image,
-			.offset = field_address_or(record, "offset", NO_VADDR),
-			.vaddr = field_address_or(record, "vaddr", NO_VADDR),
-			.symbol = names_share(&timeline->namer.names,
-					      field_text_or(record, "symbol", NULL)),
-		};
+	if (thread->has_unseen && !is_lost)
+		slices_leave(timeline->slices, stack, thread->unseen_depth, "[not traced]");
+	if (call.axis == stack->track.axis)
+		stack->now =
+			max_u64(stack->now, multiply_saturating(call.at, axis_scale(call.axis)));
+	thread->has_unseen = is_lost;
+	thread->unseen_depth = call.depth;
+	if (!is_lost)
+		slices_leave(timeline->slices, stack, call.depth, NULL);
+	if (call.enters && tracks_keep_image(&timeline->tracks, streamed->image))
+		slices_enter(timeline->slices, stack, call.depth,
+			     tracks_function(&timeline->tracks, streamed));
+}
 
-		enter(timeline, thread,
-		      (struct timeline_slice){depth, namer_frame(&timeline->namer, &frame)});
-	}
+static int earliest_first(const void *left, const void *right)
+{
+	const struct timed_sample *a = left;
+	const struct timed_sample *b = right;
+
+	RETURN_IF_ORDERED(COMPARE(a->time, b->time));
+	return COMPARE(a->number, b->number);
+}
+
+static void keep_sample(struct timeline_writer *timeline, const struct streamed *streamed)
+{
+	const struct record *record = streamed->record;
+	struct timeline_thread *thread = tracks_find(&timeline->tracks, record);
+	const char *unit = event_unit(timeline->event, field_text_or(record, "unit", NULL));
+	uint64_t period = strcmp(unit, "nanoseconds") ? 0 : field_number_or(record, "period", 0);
+	struct timed_sample sample;
+
+	memset(&sample, 0, sizeof sample); /* its padding goes to a file too */
+	sample.time = thread->last_arrival = field_time_or(record, "time", thread->last_arrival);
+	sample.has_time = field_find(record, "time");
+	sample.number = timeline->sample_count++;
+	sample.lasts =
+		period ? period
+		       : multiply_saturating(SAMPLE_NANOSECONDS, field_number(record, "count"));
+	sample.lasts_its_period = period;
+	sample.track = thread->stack.track.index;
+	sample.node = streamed->node;
+	thread->stack.track.axis = WEIGHT_TIME;
+	spool_add(timeline->samples, &sample);
 }
 
 static void end_samples(struct timeline_writer *timeline, struct timeline_thread *thread)
 {
-	thread->now = add_saturating(thread->now, thread->lasts);
-	leave_from(timeline, thread, 0);
+	thread->stack.now = add_saturating(thread->stack.now, thread->lasts);
+	slices_leave(timeline->slices, &thread->stack, 0, NULL);
 }
 
 static void advance_to_sample(struct timeline_writer *timeline, struct timeline_thread *thread,
-			      const struct record *record)
+			      const struct timed_sample *sample)
 {
-	const char *unit = event_unit(timeline->event, field_text_or(record, "unit", NULL));
-	uint64_t period = strcmp(unit, "nanoseconds") ? 0 : field_number_or(record, "period", 0);
-	uint64_t time = field_time_or(record, "time", add_saturating(thread->now, thread->lasts));
+	struct slice_stack *stack = &thread->stack;
+	uint64_t time = sample->has_time ? sample->time : add_saturating(stack->now, thread->lasts);
 
-	if (time > add_saturating(thread->now, thread->idle))
+	if (time > add_saturating(stack->now, thread->idle))
 		end_samples(timeline, thread);
-	thread->now = max_u64(thread->now, time);
-	thread->lasts =
-		period ? period
-		       : multiply_saturating(SAMPLE_NANOSECONDS, field_number(record, "count"));
-	thread->idle =
-		max_u64(multiply_saturating(thread->lasts, 2), period ? 0 : PAUSE_NANOSECONDS);
+	stack->now = max_u64(stack->now, time);
+	thread->lasts = sample->lasts;
+	thread->idle = max_u64(multiply_saturating(sample->lasts, 2),
+			       sample->lasts_its_period ? 0 : PAUSE_NANOSECONDS);
 }
 
-static void add_sample(struct timeline_writer *timeline, const struct streamed *sample)
+static void list_frames(struct timeline_writer *timeline, uint32_t leaf)
 {
-	const struct profile *profile = timeline->job->profile;
-	struct timeline_thread *thread = thread_of(timeline, sample->record);
-	uint64_t depth = 0;
+	const struct profile *profile = timeline->tracks.job->profile;
 
-	advance_to_sample(timeline, thread, sample->record);
-	timeline->stack.count = 0;
-	for (uint32_t node = sample->node; node != NO_ID;
+	timeline->frames.count = 0;
+	for (uint32_t node = leaf; node != NO_ID;
 	     node = tree_at(&profile->sampled, node)->key.parent) {
 		const struct frame *frame =
 			frames_at(&profile->frames, tree_at(&profile->sampled, node)->key.frame);
 
-		if (!(frame->flags & FRAME_THREAD) && is_chosen(timeline, frame->image))
-			VEC_PUSH(&timeline->stack, frame);
+		if (!(frame->flags & FRAME_THREAD) &&
+		    tracks_keep_image(&timeline->tracks, frame->image))
+			VEC_PUSH(&timeline->frames, frame);
 	}
-	for (; timeline->stack.count; depth++) {
-		const char *name = namer_frame(&timeline->namer,
-					       timeline->stack.items[--timeline->stack.count]);
-
-		if (depth < thread->open.count && thread->open.items[depth].name == name)
-			continue;
-		leave_from(timeline, thread, depth);
-		enter(timeline, thread, (struct timeline_slice){depth, name});
-	}
-	leave_from(timeline, thread, depth);
 }
 
-static void forget_threads(struct timeline_writer *timeline)
+static void add_sample(void *state, const void *item)
 {
-	TABLE_EACH (struct timeline_thread, thread, &timeline->threads)
-		VEC_FREE(&thread->open);
-	table_free(&timeline->threads);
+	struct timeline_writer *timeline = state;
+	const struct timed_sample *sample = item;
+	struct timeline_thread *thread = table_at(&timeline->tracks.table, sample->track);
+	struct slice_stack *stack = &thread->stack;
+	uint64_t depth = 0;
+
+	advance_to_sample(timeline, thread, sample);
+	for (list_frames(timeline, sample->node); timeline->frames.count; depth++) {
+		const char *name = namer_frame(&timeline->tracks.namer,
+					       timeline->frames.items[--timeline->frames.count]);
+
+		if (depth < stack->open.count && stack->open.items[depth].name == name)
+			continue;
+		slices_leave(timeline->slices, stack, depth, NULL);
+		slices_enter(timeline->slices, stack, depth, name);
+	}
+	slices_leave(timeline->slices, stack, depth, NULL);
 }
 
 static void end_stream(struct timeline_writer *timeline)
 {
-	struct writer *out = timeline->job->out;
+	struct table *threads = &timeline->tracks.table;
 
-	TABLE_EACH (struct timeline_thread, thread, &timeline->threads) {
+	if (!timeline->failed)
+		timeline->failed =
+			spool_replay(timeline->samples, add_sample, timeline, &timeline->failure);
+	for (; timeline->first_thread < threads->count; timeline->first_thread++) {
+		struct timeline_thread *thread = table_at(threads, timeline->first_thread);
+
+		if (thread->has_unseen)
+			slices_abandon(timeline->slices, &thread->stack);
 		end_samples(timeline, thread);
-		if (!thread->shown || !thread->name)
-			continue;
-		begin_event(timeline, thread, "M");
-		write_text(out, "name", "thread_name");
-		write_object(out, "args");
-		write_text(out, "name", thread->name);
-		write_object_end(out);
-		write_object_end(out);
+		VEC_FREE(&thread->stack.open);
 	}
-	forget_threads(timeline);
-	timeline->stream++;
+	timeline->tracks.stream++;
 }
 
 static void add_record(void *state, const struct streamed *streamed)
 {
+	struct timeline_writer *timeline = state;
 	const struct record *record = streamed->record;
 
 	if (record->type == RECORD_END)
-		end_stream(state);
+		end_stream(timeline);
 	else if (record->type == RECORD_TASK)
-		thread_of(state, record);
-	else if (record->type == RECORD_CALL && is_shown(state, calls_event))
-		add_call(state, streamed);
+		tracks_find(&timeline->tracks, record);
+	else if (record->type == RECORD_CALL && is_shown(timeline, calls_event))
+		add_call(timeline, streamed);
 	else if (record->type == RECORD_SAMPLE &&
-		 is_shown(state, event_name(field_text_or(record, "event", NULL))))
-		add_sample(state, streamed);
+		 is_shown(timeline, event_name(field_text_or(record, "event", NULL))))
+		keep_sample(timeline, streamed);
 }
 
-static void *open_timeline(const struct format_job *job)
+static void *open_timeline(const struct format_job *job, const struct slice_writer *writer)
 {
-	struct timeline_writer timeline = {.job = job,
-					   .namer = namer_new(job->view),
-					   .threads = TABLE_OF(struct timeline_thread),
-					   .event = job->view->event};
+	struct timeline_writer *timeline = must_calloc(1, sizeof *timeline);
 
-	return must_memdup(&timeline, sizeof timeline);
+	timeline->tracks = tracks_new(job, sizeof(struct timeline_thread));
+	timeline->slices = slices_new(&timeline->tracks, writer);
+	timeline->samples = spool_new(sizeof(struct timed_sample), earliest_first);
+	timeline->event = job->view->event;
+	return timeline;
 }
 
-static bool finish_timeline(void *state)
+/* A plain number of instructions or cycles must not pass for a time. */
+static int explain_axis(const struct tracks *tracks, struct error *error)
 {
-	const struct timeline_writer *timeline = state;
+	const struct view_options *options = tracks->job->view;
+	bool interpolated = false;
+	enum weight best = WEIGHT_INSTRUCTIONS;
 
-	print_text(timeline->job->out, timeline->started ? "\n]}\n" : "{\"traceEvents\":[]}\n");
-	return timeline->started;
+	if (!tracks->has_axis[WEIGHT_INSTRUCTIONS])
+		return 0;
+	for (size_t i = 0; i < tracks->table.count; i++) {
+		const struct track *track = table_at(&tracks->table, i);
+
+		best = track->axis > best ? track->axis : best;
+		interpolated |= track->interpolated;
+	}
+	if (best != WEIGHT_TIME && options->min_duration.is_time)
+		return error_set(error,
+				 "this timeline counts %s, not time: give --min-duration a number "
+				 "of them, without a unit",
+				 weight_unit(best));
+	if (best != WEIGHT_TIME)
+		remark("the timeline counts each thread's %s, and shows one as a microsecond",
+		       weight_unit(best));
+	else if (interpolated)
+		remark("times between the trace's timestamps are interpolated");
+	return 0;
+}
+
+static int finish_timeline(void *state, bool *empty, struct error *error)
+{
+	struct timeline_writer *timeline = state;
+
+	if (timeline->failed)
+		return error_set(error, "%s", timeline->failure.message);
+	if (tracks_check_axis(&timeline->tracks, error) || explain_axis(&timeline->tracks, error))
+		return -1;
+	return slices_finish(timeline->slices, empty, error);
 }
 
 static void close_timeline(void *state)
 {
 	struct timeline_writer *timeline = state;
 
-	forget_threads(timeline);
-	VEC_FREE(&timeline->stack);
-	VEC_FREE(&timeline->matches);
-	namer_free(&timeline->namer);
+	TABLE_EACH (struct timeline_thread, thread, &timeline->tracks.table)
+		VEC_FREE(&thread->stack.open);
+	VEC_FREE(&timeline->frames);
+	spool_free(timeline->samples);
+	slices_free(timeline->slices);
+	tracks_free(&timeline->tracks);
 	free(timeline);
 }
 
-static const struct format_streamer streamer = {open_timeline, add_record, finish_timeline,
-						close_timeline};
+static void *open_chrome_trace(const struct format_job *job)
+{
+	return open_timeline(job, &chrome_trace_writer);
+}
+
+static void *open_track_events(const struct format_job *job)
+{
+	return open_timeline(job, &track_event_writer);
+}
 
 const struct format timeline_format = {
 	.name = "timeline",
-	.summary = "calls or samples over time, for the Perfetto UI",
-	.keeps = KEEP_SAMPLES | KEEP_CALLS,
+	.extension = "json",
+	.summary = "calls or samples over time, as Chrome trace JSON",
+	.keeps = KEEP_SAMPLES | KEEP_CALLS | KEEP_CODE,
 	.needs = {.decode = "--emit calls"},
-	.streamer = &streamer,
+	.takes = TAKES_FUNCTION | TAKES_SLICES,
+	.streamer = &(const struct format_streamer){open_chrome_trace, add_record, finish_timeline,
+						    close_timeline},
+};
+
+const struct format perfetto_format = {
+	.name = "perfetto",
+	.extension = "pftrace",
+	.summary = "the same in the Perfetto UI's own format, a fifth of the size",
+	.keeps = KEEP_SAMPLES | KEEP_CALLS | KEEP_CODE,
+	.needs = {.decode = "--emit calls"},
+	.takes = TAKES_FUNCTION | TAKES_SLICES,
+	.not_text = true,
+	.streamer = &(const struct format_streamer){open_track_events, add_record, finish_timeline,
+						    close_timeline},
 };

@@ -3,6 +3,7 @@
 #include "aggregate/explain.h"
 #include "aggregate/format/android_art.h"
 #include "aggregate/format/events.h"
+#include "aggregate/format/weights.h"
 #include "base/number.h"
 
 enum { INLINING_LIMIT = 256 };
@@ -29,19 +30,34 @@ static void complete_frame(struct frame *frame)
 	frame->line = source.line;
 }
 
-static void name_frames(struct view *view)
+/* The decoder's frames are functions already. It may have had bounds that no record tells us. */
+static bool is_unbounded(const struct frame *frame)
 {
-	const struct table *frames = &view->job->profile->frames.table;
+	return !frame->symbol && frame->image &&
+	       !code_list_find(frame->image->code, frame->offset) &&
+	       ((frame->flags & FRAME_SAMPLED) || frame->image->lines);
+}
 
-	view->frames = must_memdup(frames->entries, frames->count * sizeof *view->frames);
-	view->function_of = must_calloc(frames->count, sizeof *view->function_of);
-	for (size_t i = 0; i < frames->count; i++) {
+static void name_frames(struct view *view, bool merges_unbounded)
+{
+	const struct frames *frames = &view->job->profile->frames;
+
+	view->frame_count = (uint32_t)frames->table.count + 1;
+	view->frames = must_calloc(view->frame_count, sizeof *view->frames);
+	view->function_of = must_calloc(view->frame_count, sizeof *view->function_of);
+	for (uint32_t i = 0; i < view->frame_count; i++) {
 		struct frame *frame = &view->frames[i];
-		struct view_function like = {.key.image = frame->image};
-		struct view_function *function;
+		struct view_function like, *function;
 
+		*frame = i < frames->table.count
+				 ? *frames_at(frames, i)
+				 : (struct frame){.symbol = OUTSIDE_NAME,
+						  .flags = FRAME_UNKNOWN | FRAME_OUTSIDE};
 		complete_frame(frame);
-		like.key.name = namer_frame(&view->namer, frame);
+		like.key.image = frame->image;
+		like.key.name = merges_unbounded && is_unbounded(frame)
+					? namer_text(&view->namer, NO_SYMBOL_NAME)
+					: namer_frame(&view->namer, frame);
 		function = table_add(&view->functions, &like.key, NULL);
 		function->frame = function->frame ? function->frame : frame;
 		view->function_of[i] = (uint32_t)table_index(&view->functions, function);
@@ -58,19 +74,54 @@ static bool is_shown(const struct format_job *job, const struct frame *leaf)
 
 static void take_trace(struct view *view)
 {
-	const struct tree *stacks = &view->job->profile->stacks;
+	const struct format_job *job = view->job;
+	const struct tree *stacks = &job->profile->stacks;
+	enum weight weight = view_trace_weight(job->view);
+	struct node_key outside = {.parent = NO_ID, .frame = view->frame_count - 1};
 
-	view->measure = "instructions";
-	view->unit = "count";
-	view->owns_tree = view->job->restricted;
+	view->measure = weight == WEIGHT_TIME ? "time" : weight_unit(weight);
+	view->unit = weight == WEIGHT_TIME ? weight_unit(weight) : "count";
+	view->owns_tree = job->restricted || weight != WEIGHT_INSTRUCTIONS;
 	view->tree = view->owns_tree ? tree_empty() : *stacks;
+	if (weight != WEIGHT_INSTRUCTIONS)
+		view->instructions = must_calloc(tree_size(stacks) + 1, sizeof *view->instructions);
 	for (uint32_t i = 0; view->owns_tree && i < tree_size(stacks); i++) {
 		struct node node = *tree_at(stacks, i);
 
-		if (!is_shown(view->job, &view->frames[node.key.frame]))
+		if (!is_shown(job, &view->frames[node.key.frame])) {
 			node.count = 0;
+		} else if (view->instructions) {
+			view->instructions[i] = node.count;
+			node.count =
+				profile_weight_of_stack(&job->profile->weights.sums[weight], i);
+		}
 		*tree_at(&view->tree, tree_intern(&view->tree, &node.key)) = node;
 	}
+	if (view->instructions && weight_outside(job))
+		tree_at(&view->tree, tree_intern(&view->tree, &outside))->count =
+			weight_outside(job);
+}
+
+bool view_shows_sample(const struct view *view, const struct profile_sample *sample)
+{
+	const struct format_job *job = view->job;
+
+	return strcmp(event_name(sample->key.event), job->view->event) == 0 &&
+	       is_shown(
+		       job,
+		       &view->frames[tree_at(&job->profile->sampled, sample->key.node)->key.frame]);
+}
+
+static bool weighs_period(const struct view *view, const struct profile_sample *sample)
+{
+	return sample->key.has_period && view->job->view->weight != BY_COUNT;
+}
+
+uint64_t view_sample_weight(const struct view *view, const struct profile_sample *sample)
+{
+	if (view->job->view->weight == BY_LATENCY)
+		return sample->latency;
+	return weighs_period(view, sample) ? sample->period : sample->count;
 }
 
 /* Returns the weight of each node of profile.sampled. */
@@ -84,17 +135,21 @@ static uint64_t *weigh_samples(struct view *view)
 	const char *unit = NULL;
 
 	TABLE_EACH (const struct profile_sample, sample, &job->profile->samples) {
-		bool by_period = sample->key.has_period && job->view->weight == WEIGHT_PERIOD;
+		bool by_period = weighs_period(view, sample);
 		uint32_t node = sample->key.node;
 
-		if (strcmp(event_name(sample->key.event), job->view->event) != 0 ||
-		    !is_shown(job, &view->frames[tree_at(sampled, node)->key.frame]))
+		if (!view_shows_sample(view, sample))
 			continue;
-		weights[node] =
-			add_saturating(weights[node], by_period ? sample->period : sample->count);
+		weights[node] = add_saturating(weights[node], view_sample_weight(view, sample));
+		view->samples = add_saturating(view->samples, sample->count);
 		any_period |= by_period;
 		any_count |= !by_period;
 		unit = text_least(unit, sample->key.unit);
+	}
+	if (job->view->weight == BY_LATENCY) {
+		view->measure = "latency";
+		view->unit = "cycles";
+		return weights;
 	}
 	if (any_period && any_count)
 		remark("warning: samples without a period weigh only their count; give --weight "
@@ -105,11 +160,17 @@ static uint64_t *weigh_samples(struct view *view)
 	return weights;
 }
 
-static void replace_tree(struct view *view, struct tree *tree)
+/* `instructions` is by node of the new tree, or NULL. */
+static void replace_tree(struct view *view, struct tree *tree, const uint64_t *instructions)
 {
+	uint32_t *new_nodes;
+
 	if (view->owns_tree)
 		table_free(&view->tree.table);
-	free(tree_sort(tree, NULL));
+	new_nodes = tree_sort(tree, NULL);
+	for (uint32_t i = 0; instructions && i < tree_size(tree); i++)
+		view->instructions[new_nodes[i]] = instructions[i];
+	free(new_nodes);
 	view->tree = *tree;
 	view->owns_tree = true;
 }
@@ -152,7 +213,7 @@ static void take_samples(struct view *view)
 			node->count = add_saturating(node->count, weights[i]);
 		}
 	}
-	replace_tree(view, &tree);
+	replace_tree(view, &tree, NULL);
 	table_free(&simpler.table);
 	free(new_nodes);
 	free(without_art);
@@ -176,12 +237,13 @@ static void sum_totals(struct view *view)
 		explain_saturation();
 }
 
-static int open_view(struct view *view, const struct format_job *job, struct error *error)
+int view_open(struct view *view, const struct format_job *job, bool merges_unbounded,
+	      struct error *error)
 {
 	*view = (struct view){.job = job,
 			      .namer = namer_new(job->view),
 			      .functions = TABLE_OF(struct view_function)};
-	name_frames(view);
+	name_frames(view, merges_unbounded);
 	if (job->view->event)
 		take_samples(view);
 	else
@@ -195,13 +257,14 @@ static int open_view(struct view *view, const struct format_job *job, struct err
 	return 0;
 }
 
-static void close_view(struct view *view)
+void view_close(struct view *view)
 {
 	if (view->owns_tree)
 		table_free(&view->tree.table);
 	table_free(&view->functions);
 	namer_free(&view->namer);
 	free(view->totals);
+	free(view->instructions);
 	free(view->frames);
 	free(view->function_of);
 }
@@ -209,12 +272,59 @@ static void close_view(struct view *view)
 int view_draw(const struct format_job *job, void (*draw)(struct view *view), struct error *error)
 {
 	struct view view;
-	int status = open_view(&view, job, error);
+	int status;
 
-	if (!status)
+	if (weight_check(job, error))
+		return -1;
+	if (!(status = view_open(&view, job, false, error)))
 		draw(&view);
-	close_view(&view);
+	view_close(&view);
 	return status;
+}
+
+void view_append_weight(const struct view *view, uint64_t weight, struct buffer *text)
+{
+	bool has_unit = strcmp(view->unit, "count") != 0;
+
+	append_grouped(text, weight);
+	buffer_printf(text, " %s", has_unit ? view->unit : view->measure);
+	if (has_unit && view->job->view->event)
+		buffer_printf(text, " of %s", view->measure);
+}
+
+void view_append_samples(const struct view *view, struct buffer *text)
+{
+	const char *event = view->job->view->event;
+
+	if (!event)
+		return;
+	append_grouped(text, view->samples);
+	buffer_append_text(text, view->samples == 1 ? " sample" : " samples");
+	if (strcmp(view->measure, "samples") != 0) {
+		buffer_append_text(text, ", standing for ");
+		view_append_weight(view, view->total, text);
+	} else if (strcmp(event, view->measure) != 0) {
+		buffer_append_text(text, " of ");
+		buffer_append_printable(text, event);
+	}
+	buffer_append_text(text, ".\n");
+}
+
+uint64_t *view_instruction_totals(const struct view *view)
+{
+	uint32_t size = tree_size(&view->tree);
+	uint64_t *totals;
+
+	if (!view->instructions)
+		return NULL;
+	totals = must_memdup(view->instructions, size * sizeof *totals);
+	for (uint32_t i = size; i--;) {
+		uint32_t parent = tree_at(&view->tree, i)->key.parent;
+
+		if (parent != NO_ID)
+			totals[parent] = add_saturating(totals[parent], totals[i]);
+	}
+	return totals;
 }
 
 bool *view_outermost(const struct view *view)
@@ -250,10 +360,13 @@ static int compare_names(const void *left, const void *right, void *view)
 
 void view_merge_by_name(struct view *view)
 {
-	uint32_t frame_count = (uint32_t)view->job->profile->frames.table.count;
+	uint32_t frame_count = view->frame_count;
 	uint32_t *by_name = must_calloc(frame_count, sizeof *by_name);
 	uint32_t *ranks = must_calloc(frame_count, sizeof *ranks);
 	uint32_t *new_nodes = must_calloc(tree_size(&view->tree), sizeof *new_nodes);
+	uint64_t *instructions = view->instructions
+					 ? must_calloc(tree_size(&view->tree), sizeof *instructions)
+					 : NULL;
 	struct tree merged = tree_empty();
 
 	for (uint32_t i = 0; i < frame_count; i++)
@@ -268,16 +381,20 @@ void view_merge_by_name(struct view *view)
 		struct node_key key = {.parent = old->key.parent, .frame = ranks[old->key.frame]};
 		struct node *node;
 
-		if (!view->totals[i])
+		if (!view->totals[i] && !instructions)
 			continue;
 		if (key.parent != NO_ID)
 			key.parent = new_nodes[key.parent];
 		new_nodes[i] = tree_intern(&merged, &key);
 		node = tree_at(&merged, new_nodes[i]);
 		node->count = add_saturating(node->count, old->count);
+		if (instructions)
+			instructions[new_nodes[i]] =
+				add_saturating(instructions[new_nodes[i]], view->instructions[i]);
 	}
 	free(new_nodes);
-	replace_tree(view, &merged);
+	replace_tree(view, &merged, instructions);
+	free(instructions);
 	TABLE_EACH (struct node, node, &view->tree.table)
 		node->key.frame = by_name[node->key.frame];
 	sum_totals(view);

@@ -21,14 +21,38 @@ struct view {
 	struct tree tree;	    /* depth first; a node's count is its own weight */
 	uint64_t *totals;	    /* by node: with its callees; skip the nodes where it is 0 */
 	uint64_t total;
-	struct frame *frames;	/* the profile's, with all that is known of them */
+	uint64_t *instructions; /* by node, its own; NULL unless the weight is cycles or time */
+	uint64_t samples;
+	/* The profile's, with all that is known of them, and then one for untraced code. */
+	struct frame *frames;
+	uint32_t frame_count;
 	uint32_t *function_of;	/* by frame */
 	struct table functions; /* struct view_function */
 	bool owns_tree;
 };
 
+/* Close it after a failure too. With `merges_unbounded`, the code of a binary that has neither
+ * symbols nor bounds is one function. The caller does the weight_check(). */
+int view_open(struct view *view, const struct format_job *job, bool merges_unbounded,
+	      struct error *error);
+void view_close(struct view *view);
+
+bool view_shows_sample(const struct view *view, const struct profile_sample *sample);
+uint64_t view_sample_weight(const struct view *view, const struct profile_sample *sample);
+
+/* Appends "1,234 instructions", or "9,000 nanoseconds of cpu-clock". */
+void view_append_weight(const struct view *view, uint64_t weight, struct buffer *text);
+/* Appends a line with the number of samples and their weight; nothing for trace. */
+void view_append_samples(const struct view *view, struct buffer *text);
+
+/* By node: the instructions with those of its callees, for the caller to free; or NULL. */
+uint64_t *view_instruction_totals(const struct view *view);
+
 /* Makes the job's view and, unless it is empty, hands it to `draw`. */
 int view_draw(const struct format_job *job, void (*draw)(struct view *view), struct error *error);
+/* The same for a format that can fail. */
+int view_draw_checked(const struct format_job *job,
+		      int (*draw)(struct view *view, struct error *error), struct error *error);
 
 static inline const struct view_function *view_function(const struct view *view, uint32_t index)
 {

@@ -24,8 +24,9 @@ static inline bool adopt_owner(const struct loader *loader, struct owner *owner)
 static void add_range(struct profile *profile, struct profile_image *image,
 		      const struct range *range, bool has_stack)
 {
-	struct profile_range kept = {range->start,     range->last,  range->count,
-				     range->not_taken, range->owner, (uint32_t)range->insns};
+	struct profile_range kept = {range->start,     range->last,	  range->count,
+				     range->not_taken, range->owner,	  (uint32_t)range->insns,
+				     range->cycles,    range->nanoseconds};
 
 	profile_weigh(profile, has_stack ? INPUT_STACK_RANGES : INPUT_RANGES,
 		      profile_range_weight(&kept));

@@ -35,10 +35,10 @@ enum format_binaries {
 	FORMAT_BEST_ONE_BINARY, /* several get a warning */
 };
 
-/* A call, sample, task or end record. */
+/* A call, element, sample, task or end record. */
 struct streamed {
 	const struct record *record;
-	const struct profile_image *image; /* of a call; may be NULL */
+	const struct profile_image *image; /* of a call or element; may be NULL */
 	uint32_t node;			   /* of a sample, in profile.sampled */
 };
 
@@ -47,8 +47,8 @@ struct format_streamer {
 	void *(*open)(const struct format_job *job);
 	/* The caller does the record_check(). */
 	void (*record)(void *state, const struct streamed *streamed);
-	/* Completes the output, and tells whether it holds anything. */
-	bool (*finish)(void *state);
+	/* Completes the output. */
+	int (*finish)(void *state, bool *empty, struct error *error);
 	void (*close)(void *state);
 };
 
@@ -57,12 +57,20 @@ struct format_needs {
 	const char *split, *decode, *resolve;
 };
 
+/* Options that only some formats have a use for. */
+enum format_takes {
+	TAKES_DIFF = 1 << 0,
+	TAKES_FUNCTION = 1 << 1,
+	TAKES_SLICES = 1 << 2, /* --slowest, --min-duration and --max-depth */
+};
+
 struct format {
 	const char *name;
 	const char *extension; /* for --output-dir, without the dot */
 	const char *summary;   /* for --help */
 	unsigned keeps;	       /* enum profile_keeps */
 	struct format_needs needs;
+	unsigned takes; /* enum format_takes */
 	enum format_binaries binaries;
 	bool partial;	     /* it is read again: it keeps all kinds of input, and what was lost */
 	bool proves_absence; /* a count of 0 in it says that the code did not run */

@@ -53,6 +53,15 @@ static int load_lines(struct loader *loader, const struct record *record, struct
 	return lines_add(image->lines, record, error);
 }
 
+static int load_code(struct profile *profile, const struct record *record, struct error *error)
+{
+	struct profile_image_name name = {.path = field_text(record, "path"),
+					  .build_id = field_build_id(record, "build_id"),
+					  .excluded = true};
+
+	return code_list_add(&profile_image(profile, &name)->code, record, &profile->names, error);
+}
+
 /* The reason is kept as text, since it may be a later release's. */
 static int load_gap(struct loader *loader, const struct record *record, struct error *error)
 {
@@ -139,8 +148,9 @@ static int pass_to_streamer(struct loader *loader, const struct record *record, 
 	struct streamed streamed = {record, NULL, NO_ID};
 
 	if (!loader->streamer)
-		return 0;
-	if (record->type == RECORD_CALL && field_find(record, "image") &&
+		return record_check(record, error);
+	if ((record->type == RECORD_CALL || record->type == RECORD_ELEMENT) &&
+	    field_find(record, "image") &&
 	    !(streamed.image = load_required_image(loader, record, error)))
 		return -1;
 	if (record->type == RECORD_SAMPLE)
@@ -187,6 +197,10 @@ static int load_end(struct loader *loader, const struct record *record, struct e
 	loader->profile->gap_count = add_saturating(loader->profile->gap_count, gaps);
 	add_totals(loader->profile, record);
 	note_decoded_bytes(loader, record);
+	profile_weights_end_stream(&loader->profile->weights,
+				   stream_has(loader, INPUT_RANGES) ||
+					   stream_has(loader, INPUT_STACKS));
+	thread_names_merge(&loader->profile->thread_names, &loader->thread_names);
 	return record_check(record, error) ? -1 : pass_to_streamer(loader, record, error);
 }
 
@@ -202,9 +216,10 @@ static int load_sample(struct loader *loader, const struct record *record, struc
 			add_saturating(profile->contents.unresolved_samples, count);
 		return 0;
 	}
-	if (loader->streamer)
-		return pass_to_streamer(loader, record, error);
-	return profile->keeps & KEEP_SAMPLES ? sample_load(&loader->samples, record, error) : 0;
+	if (!(profile->keeps & KEEP_SAMPLES))
+		return 0;
+	return loader->streamer ? pass_to_streamer(loader, record, error)
+				: sample_load(&loader->samples, record, error);
 }
 
 static void note_unknown(struct profile *profile, const struct record *record)
@@ -262,11 +277,17 @@ static int load_record(struct loader *loader, const struct record *record, struc
 	case RECORD_PACKET:
 	case RECORD_ELEMENT:
 		profile_weigh(profile, INPUT_LISTINGS, 1);
-		return 0;
+		return profile->keeps & KEEP_LISTINGS ? pass_to_streamer(loader, record, error) : 0;
 	case RECORD_CALL:
 		profile_weigh(profile, INPUT_CALLS, 1);
 		return pass_to_streamer(loader, record, error);
+	case RECORD_CODE:
+		return profile->keeps & KEEP_CODE ? load_code(profile, record, error) : 0;
+	case RECORD_WEIGHT:
+		return profile_weights_load(&profile->weights, record, error);
 	case RECORD_TASK:
+		if (profile->keeps & KEEP_THREADS)
+			thread_names_load(&loader->thread_names, record, &profile->names);
 		return pass_to_streamer(loader, record, error);
 	case RECORD_OTHER:
 		note_unknown(profile, record);
@@ -309,6 +330,7 @@ int load_records(struct loader *loader, int fd, const char *name, struct error *
 			load_waiting(loader, reader, load_branch_line);
 	}
 	reader_free(reader);
+	thread_names_free(&loader->thread_names);
 	sample_loader_reset(&loader->samples);
 	ids_free(&loader->images);
 	ids_free(&loader->stacks);

@@ -17,6 +17,7 @@ struct loader {
 	bool stream_inferences;
 	uint64_t earlier_weights[INPUT_KINDS]; /* in the streams before it */
 	enum count_basis basis;		       /* of the stream being read */
+	struct thread_names thread_names;
 	struct ids images, stacks;
 	struct sample_loader samples;
 };

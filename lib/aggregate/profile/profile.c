@@ -42,6 +42,8 @@ static void add_ranges(void *to, const void *from, bool *saturated)
 
 	tally_count(&sum->count, range->count, saturated);
 	tally_count(&sum->not_taken, range->not_taken, saturated);
+	tally_count(&sum->cycles, range->cycles, saturated);
+	tally_count(&sum->nanoseconds, range->nanoseconds, saturated);
 	sum->insns = (uint32_t)max_u64(sum->insns, range->insns);
 }
 
@@ -116,6 +118,7 @@ static void free_image(struct profile_image *image)
 	table_free(&image->arrivals);
 	table_free(&image->stubs);
 	lines_free(image->lines);
+	code_list_free(image->code);
 	free(image);
 }
 
@@ -134,6 +137,8 @@ void profile_free(struct profile *profile)
 	table_free(&profile->contents.totals);
 	table_free(&profile->identities);
 	table_free(&profile->known_paths);
+	profile_weights_free(&profile->weights);
+	thread_names_free(&profile->thread_names);
 	losses_free(&profile->losses);
 	names_free(&profile->names);
 	free(profile);
@@ -312,6 +317,8 @@ static int compare_samples(const void *left, const void *right)
 	RETURN_IF_ORDERED(text_compare(a->key.unit, b->key.unit));
 	RETURN_IF_ORDERED(COMPARE(a->key.node, b->key.node));
 	RETURN_IF_ORDERED(COMPARE(a->key.subset, b->key.subset));
+	RETURN_IF_ORDERED(COMPARE(a->key.pid, b->key.pid));
+	RETURN_IF_ORDERED(COMPARE(a->key.tid, b->key.tid));
 	return COMPARE(a->key.has_period, b->key.has_period);
 }
 
@@ -345,6 +352,7 @@ static void sort_trees(struct profile *profile)
 	if ((profile->keeps & KEEP_CONTEXTS) && tree_size(&profile->stacks))
 		VEC_EACH (image, &profile->images)
 			renumber_contexts(*image, new_nodes);
+	profile_weights_renumber(&profile->weights, new_nodes, tree_size(&profile->stacks));
 	free(new_nodes);
 	new_nodes = tree_sort(&profile->sampled, new_frames);
 	TABLE_EACH (struct profile_sample, sample, &profile->samples)
@@ -446,11 +454,21 @@ bool profile_image_matches(const struct profile_image *image, const regex_t *pat
 	return image->build_id && is_whole_match(pattern, image->build_id);
 }
 
+uint64_t profile_range_length(const struct profile_range *range)
+{
+	return range->insns ? range->insns : (range->last - range->start) / 4 + 1;
+}
+
 uint64_t profile_range_weight(const struct profile_range *range)
 {
-	uint64_t insns = range->insns ? range->insns : (range->last - range->start) / 4 + 1;
+	return multiply_saturating(profile_range_length(range), range->count);
+}
 
-	return multiply_saturating(insns, range->count);
+uint64_t profile_range_weight_by(const struct profile_range *range, enum weight weight)
+{
+	if (weight == WEIGHT_INSTRUCTIONS)
+		return profile_range_weight(range);
+	return weight == WEIGHT_CYCLES ? range->cycles : range->nanoseconds;
 }
 
 uint64_t profile_total(const struct profile *profile, const char *name)

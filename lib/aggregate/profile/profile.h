@@ -4,10 +4,13 @@
 #define AGGREGATE_PROFILE_PROFILE_H
 
 #include "aggregate/profile/tally.h"
+#include "aggregate/profile/thread_names.h"
 #include "aggregate/profile/tree.h"
+#include "aggregate/profile/weights.h"
 #include "base/names.h"
 #include "base/number.h"
 #include "record/atoms.h"
+#include "record/code.h"
 #include "record/counted.h"
 #include "record/inference.h"
 #include "record/losses.h"
@@ -31,6 +34,8 @@ enum profile_keeps {
 	KEEP_CALLS = 1 << 9, /* call records, which only a streamer sees */
 	KEEP_LISTINGS = 1 << 10,  /* packet and element records, likewise */
 	KEEP_HOT_PATHS = 1 << 11, /* with KEEP_CONTEXTS: cold ones merge, as the options say */
+	KEEP_CODE = 1 << 12,
+	KEEP_SAMPLED_THREADS = 1 << 13, /* samples stay apart by pid and tid */
 };
 
 struct profile_range {
@@ -38,6 +43,7 @@ struct profile_range {
 	uint64_t count, not_taken;
 	struct owner owner; /* `stack` is a node of profile.stacks */
 	uint32_t insns;	    /* 0 if unknown */
+	uint64_t cycles, nanoseconds;
 };
 
 struct profile_branch {
@@ -88,12 +94,14 @@ struct profile_image {
 	struct table places;
 	struct table arrivals, stubs; /* with KEEP_PLACES or KEEP_LINES: see arrivals.h */
 	struct lines *lines;	      /* NULL if no function or debug record came */
+	struct code_list *code;	      /* NULL if no code record came */
 };
 
 struct profile_sample {
 	struct {
 		const char *event, *unit; /* or NULL */
 		uint32_t node;		  /* of profile.sampled */
+		int32_t pid, tid;	  /* -1 without KEEP_SAMPLED_THREADS */
 		uint16_t has_period;
 		uint16_t subset; /* these are among the samples of another event too */
 	} key;
@@ -151,6 +159,8 @@ struct profile {
 	struct table gaps;    /* struct profile_gap */
 	struct losses losses; /* the gaps again, by reason */
 	struct inferences inferences;
+	struct profile_weights weights;
+	struct thread_names thread_names; /* with KEEP_THREADS */
 	enum count_basis basis;
 	struct inference estimate;  /* the samples behind the counts, unless they rest on paths */
 	uint64_t outranked_samples; /* whose counts gave way to those of a better basis */
@@ -206,8 +216,11 @@ struct atoms_record profile_atoms_record(const struct profile_image *image,
 /* True if the pattern matches in one of the paths, or is the build id. */
 bool profile_image_matches(const struct profile_image *image, const regex_t *pattern);
 
-/* Instructions in all the passes. Where their number is unknown they are taken for 4 bytes each. */
+/* Instructions in one pass. Where their number is unknown they are taken for 4 bytes each. */
+uint64_t profile_range_length(const struct profile_range *range);
+/* Instructions in all the passes; or their cycles or time. */
 uint64_t profile_range_weight(const struct profile_range *range);
+uint64_t profile_range_weight_by(const struct profile_range *range, enum weight weight);
 
 uint64_t profile_total(const struct profile *profile, const char *name);
 

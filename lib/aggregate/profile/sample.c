@@ -126,10 +126,13 @@ static void add_subset(struct profile *profile, struct profile_sample sample, co
 int sample_load(struct sample_loader *loader, const struct record *record, struct error *error)
 {
 	struct profile *profile = loader->profile;
+	bool by_thread = profile->keeps & KEEP_SAMPLED_THREADS;
 	struct profile_sample sample = {
 		.key = {.event = names_share(&profile->names, field_text_or(record, "event", NULL)),
 			.unit = names_share(&profile->names, field_text_or(record, "unit", NULL)),
 			.node = sample_intern_stack(loader, record),
+			.pid = by_thread ? field_int_or(record, "pid", -1) : -1,
+			.tid = by_thread ? field_int_or(record, "tid", -1) : -1,
 			.has_period = field_find(record, "period") != NULL,
 			.subset = field_flag(record, "subset")},
 		.count = field_number(record, "count"),

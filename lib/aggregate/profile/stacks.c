@@ -75,6 +75,7 @@ int load_stack(struct loader *loader, const struct record *record, struct error 
 	key.frame = add_frame(profile, image, offset);
 	index = add_node(profile, &key, field_number_or(record, "calls", 0),
 			 field_number(record, "count"));
+	profile_weights_load_stack(&profile->weights, record, index, &profile->saturated);
 	return load_define(loader, &loader->stacks, record, index, error);
 }
 

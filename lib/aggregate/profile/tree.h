@@ -11,6 +11,7 @@ enum frame_flags {
 	FRAME_KERNEL = 1 << 1,
 	FRAME_UNKNOWN = 1 << 2, /* stands for callers that the trace does not show */
 	FRAME_THREAD = 1 << 3,	/* no code: `symbol` is a thread's name */
+	FRAME_OUTSIDE = 1 << 4, /* only in a view: cycles or time outside traced code */
 };
 
 /* A sampled frame holds all that its record said. One from trace has only an image and an offset,
