@@ -9,6 +9,8 @@ enum { SYNC_TO_TIMESTAMP = 256 };
 
 size_t lookahead_usable(const struct trace_stream *trace, size_t size, bool last)
 {
+	if (trace->feed_limit)
+		return trace->feed_limit;
 	return !last && trace->unit.clock.mult && size >= ENGINE_WINDOW ? size - LOOKAHEAD : size;
 }
 

@@ -4,6 +4,8 @@
 #include "decode/flow/engine.h"
 #include "decode/modes.h"
 #include "decode/opencsd/etmv3_ptm.h"
+#include "decode/patching/learning.h"
+#include "decode/patching/patches.h"
 #include "decode/replay/replay.h"
 #include "decode/summary.h"
 #include "decode/unit_queues.h"
@@ -30,6 +32,7 @@ struct decode_stage {
 	const struct mode *mode; /* or NULL */
 	struct sink sink;
 	struct order *order; /* or NULL */
+	struct learning learning;
 	struct buffer bytes;
 	struct unit_queues queues;
 };
@@ -134,6 +137,33 @@ static struct trace_source *place_piece(struct decode_stage *stage, const struct
 	return source;
 }
 
+static int pass_piece(struct decode_stage *stage, const struct unit *unit,
+		      const struct piece *piece, const struct buffer *bytes, struct error *error)
+{
+	if (stage->order)
+		return order_add(stage->order, unit, stage->sources.count == 1, piece, bytes->bytes,
+				 bytes->size, error);
+	take_ordered(stage, piece, bytes->bytes, bytes->size);
+	return 0;
+}
+
+/* Decodes the trace that was held back to learn how the kernel patched itself. */
+static int release_held(struct decode_stage *stage, struct error *error)
+{
+	int status = 0;
+
+	if (!stage->learning.held.count)
+		return 0;
+	learning_finish(&stage->learning, &stage->shared.decode);
+	VEC_EACH (held, &stage->learning.held)
+		if (held->is_gap)
+			order_add_gap(stage->order, held->reason);
+		else if (!status)
+			status = pass_piece(stage, &held->unit, &held->piece, &held->bytes, error);
+	learning_free(&stage->learning);
+	return status;
+}
+
 static int take_trace(struct decode_stage *stage, const struct record *record, struct error *error)
 {
 	struct piece piece;
@@ -141,7 +171,7 @@ static int take_trace(struct decode_stage *stage, const struct record *record, s
 					      ? NULL
 					      : place_piece(stage, record, &piece, error);
 	bool selected;
-	bool readable;
+	bool readable, holds;
 	struct buffer *bytes = &stage->bytes;
 	size_t before;
 
@@ -150,8 +180,9 @@ static int take_trace(struct decode_stage *stage, const struct record *record, s
 	selected = selection_keeps_cpu(&stage->shared.decode.selection,
 				       source->unit.cpu >= 0 ? source->unit.cpu : piece.chunk.cpu);
 	readable = source->unit.protocol != PROTOCOL_OTHER;
+	holds = learning_holds(&stage->learning, &stage->shared.decode);
 	bytes->size = 0;
-	if (selected && readable && !stage->order)
+	if (selected && readable && !stage->order && !holds)
 		bytes = enter_queue(stage, &piece);
 	before = bytes->size;
 	field_bytes(record, "data", bytes);
@@ -163,9 +194,12 @@ static int take_trace(struct decode_stage *stage, const struct record *record, s
 	stage->input.trace_bytes += bytes->size - before;
 	if (!readable && !piece.more)
 		refuse_protocol(stage, source);
+	else if (readable && holds)
+		return learning_add(&stage->learning, &source->unit, &piece, bytes)
+			       ? release_held(stage, error)
+			       : 0;
 	else if (readable && stage->order)
-		return order_add(stage->order, &source->unit, stage->sources.count == 1, &piece,
-				 bytes->bytes, bytes->size, error);
+		return pass_piece(stage, &source->unit, &piece, bytes, error);
 	else if (readable)
 		unit_queues_advance(&stage->queues, &piece);
 	return 0;
@@ -198,6 +232,9 @@ static int learn(struct decode_stage *stage, struct record *record, struct error
 	case RECORD_SYMBOL:
 		/* What a chunk sees must not depend on how far its thread had come. */
 		thread_pool_drain(stage->queues.pool);
+		decode->kernel_generation +=
+			record->type == RECORD_POKE ||
+			(record->type == RECORD_MMAP && field_int(record, "pid") == NO_TASK);
 		return maps_apply(decode->maps, record, error);
 	case RECORD_SELECT:
 		thread_pool_drain(stage->queues.pool);
@@ -223,6 +260,8 @@ static int take_record(void *state, struct record *record, struct error *error)
 
 	if (record->type == RECORD_TRACE)
 		return take_trace(stage, record, error);
+	if (release_held(stage, error))
+		return -1;
 	if (!stage->mode && replay_wants(record)) {
 		thread_pool_drain(stage->queues.pool);
 		stage->input.replayed++;
@@ -244,7 +283,7 @@ static void take_gap(void *state, const struct gap *gap)
 {
 	struct decode_stage *stage = state;
 
-	if (stage->order)
+	if (stage->order && !learning_add_gap(&stage->learning, gap->reason))
 		order_add_gap(stage->order, gap->reason);
 }
 
@@ -257,6 +296,7 @@ static void open_mode_context(struct mode_context *shared, const struct record *
 	shared->images = images_new(&shared->options->images);
 	decode->maps = maps_new(shared->images);
 	maps_apply(decode->maps, &first, &ignored);
+	decode->patches = kernel_patches_new(decode->maps);
 	decode->selection = selection_for_stream(&shared->options->selection,
 						 field_int_or(begin, "recorder_pid", NO_TASK));
 	pthread_mutex_init(&decode->lock, NULL);
@@ -300,13 +340,14 @@ static void write_counts(struct decode_stage *stage)
 	VEC_PUSH(&counts, counters_counts(&stage->replayed));
 	sum_write(&counts, stage->shared.options->weight, &stage->shared.image_ids);
 	VEC_FREE(&counts);
+	kernel_patches_report(stage->shared.decode.patches, stage->stream);
 }
 
 static int finish_stage(void *state, struct error *error)
 {
 	struct decode_stage *stage = state;
 
-	if (stage->order && order_flush(stage->order, error))
+	if (release_held(stage, error) || (stage->order && order_flush(stage->order, error)))
 		return -1;
 	unit_queues_finish(&stage->queues);
 	drain(stage);
@@ -341,6 +382,8 @@ static void close_stage(void *state)
 	image_ids_free(&shared->image_ids);
 	selection_free(&shared->decode.selection);
 	pthread_mutex_destroy(&shared->decode.lock);
+	learning_free(&stage->learning);
+	kernel_patches_free(shared->decode.patches);
 	maps_free(shared->decode.maps);
 	images_free(shared->images);
 	free(stage);

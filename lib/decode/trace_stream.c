@@ -2,8 +2,9 @@
 
 #include "arm/registers.h"
 #include "base/number.h"
+#include "decode/patching/checker.h"
 
-static void forget_regions(struct trace_stream *trace)
+void trace_stream_forget_regions(struct trace_stream *trace)
 {
 	trace->region_count = 1;
 	trace->regions_last = (struct interval){0, UINT64_MAX};
@@ -82,7 +83,7 @@ struct trace_stream *trace_stream_open(struct decode_context *decode, struct sta
 	trace->sink = trace->final_sink = sink;
 	trace->sink_state = trace->final_state =
 		sink->open(sink->self, &trace->unit, &trace->chunk);
-	forget_regions(trace);
+	trace_stream_forget_regions(trace);
 	trace->context.tid = trace_stream_thread_of(trace, &trace->context);
 	find_process(trace);
 	trace_stream_select(trace, 0, true);
@@ -154,6 +155,7 @@ static bool look_up(struct trace_stream *trace, uint64_t address, struct region 
 	trace->regions_last.until = min_u64(trace->regions_last.until, lasts.until);
 	if (answer == MAPS_FOUND) {
 		explain_found(trace, region);
+		checker_patch_region(trace, address, region);
 		trace->guessed |= anonymous && tid != NO_TASK && !region->dump;
 	} else {
 		region->code.image = NULL;
@@ -176,7 +178,7 @@ struct region *trace_stream_find_region(struct trace_stream *trace, uint64_t add
 	if (i == TRACE_STREAM_REGIONS) {
 		struct interval lasts = trace->regions_last; /* the engine may still hold one */
 
-		forget_regions(trace);
+		trace_stream_forget_regions(trace);
 		trace->regions_last = lasts;
 		i = 1;
 	}
@@ -206,7 +208,7 @@ bool trace_stream_set_context(struct trace_stream *trace, uint64_t position,
 	switches = element.context.tid != trace->context.tid;
 	trace->context = element.context;
 	if (switches || guest_changes)
-		forget_regions(trace);
+		trace_stream_forget_regions(trace);
 	if (switches)
 		find_process(trace);
 	trace_stream_select(trace, position, false);
@@ -257,7 +259,7 @@ bool trace_stream_timestamp(struct trace_stream *trace, uint64_t position, uint6
 		  (lasts->until < trace->when.until &&
 		   lasts->until < trace_stream_interval(trace).until);
 	if (expired)
-		forget_regions(trace);
+		trace_stream_forget_regions(trace);
 	trace_stream_select(trace, position, true);
 	return expired;
 }

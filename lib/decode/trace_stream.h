@@ -15,6 +15,8 @@ struct decode_context {
 	struct maps *maps;
 	pthread_mutex_t lock; /* for the maps and their images */
 	struct selection selection;
+	struct kernel_patches *patches;
+	uint64_t kernel_generation; /* 0 until the kernel has a map; grows when its code changes */
 };
 
 /* A stretch of addresses with one answer. */
@@ -47,7 +49,10 @@ struct trace_stream {
 	/* Optional, set by the engine: the ticks of the next timestamp, or 0 if it sees none. */
 	uint64_t (*peek_timestamp)(void *decoder);
 	void *decoder;
-	bool in_loop; /* a hot loop is running, so `when` and the peek may be out of date */
+
+	struct checker *checker; /* of the kernel's patches, or NULL */
+	size_t feed_limit; /* the checker's: the engine begins no packet past so many bytes; or 0 */
+	bool in_loop;	   /* a hot loop is running, so `when` and the peek may be out of date */
 
 	/* While there is a timing, it is the sink, and the hot loops do not run. */
 	struct timing *timing;
@@ -85,6 +90,7 @@ void trace_stream_stop_timing(struct trace_stream *trace);
 /* Tells the sink that something was skipped, and what the context is now. */
 void trace_stream_resume_sink(struct trace_stream *trace, uint64_t position);
 
+void trace_stream_forget_regions(struct trace_stream *trace);
 struct region *trace_stream_find_region(struct trace_stream *trace, uint64_t address);
 
 /* Never NULL, and valid until the next call for this trace stream. While `in_loop`, an empty region

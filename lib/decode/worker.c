@@ -1,6 +1,7 @@
 #include "decode/worker.h"
 
 #include "base/number.h"
+#include "decode/patching/checker.h"
 
 struct stream_decoder {
 	struct engine_use use;
@@ -8,8 +9,9 @@ struct stream_decoder {
 	struct chunk chunk;
 	struct trace_stream *trace;
 	void *decoder;
-	uint64_t position;     /* of the first byte that the engine has not used */
-	struct buffer carried; /* those bytes */
+	struct checker *checker; /* or NULL */
+	uint64_t position;	 /* of the first byte that the engine has not used */
+	struct buffer carried;	 /* those bytes */
 };
 
 void worker_init(struct worker *worker, struct decode_context *decode,
@@ -40,6 +42,7 @@ void worker_collect(struct worker *worker, count_sources *counts, struct statist
 void worker_free(struct worker *worker)
 {
 	engine_state_free(worker->engines);
+	fit_cache_free(&worker->fits);
 	counters_free(&worker->counters);
 	statistics_free(&worker->stats);
 }
@@ -64,7 +67,11 @@ static void feed(struct stream_decoder *decoding, const uint8_t *bytes, size_t s
 		bytes = carried->bytes;
 		size = carried->size;
 	}
-	used = decoding->use.engine->feed(decoding->decoder, bytes, size, decoding->position, last);
+	if (decoding->checker)
+		used = checker_feed(decoding->checker, bytes, size, decoding->position, last);
+	else
+		used = decoding->use.engine->feed(decoding->decoder, bytes, size,
+						  decoding->position, last);
 	decoding->position += used;
 	if (joins)
 		buffer_drop_front(carried, used);
@@ -75,7 +82,8 @@ static void feed(struct stream_decoder *decoding, const uint8_t *bytes, size_t s
 static void conclude(struct stream_decoder *decoding, enum job_ending ending)
 {
 	decoding->use.engine->close(decoding->decoder);
-	decoding->decoder = NULL;
+	checker_free(decoding->checker);
+	decoding->decoder = decoding->checker = NULL;
 	if (ending == JOB_MEETS_BARRIER) {
 		trace_stream_gap(decoding->trace, decoding->position, GAP_BARRIER, NULL, NULL);
 		return;
@@ -88,10 +96,20 @@ static void conclude(struct stream_decoder *decoding, enum job_ending ending)
 	free(decoding);
 }
 
+static void open_decoder(struct worker *worker, struct stream_decoder *decoding)
+{
+	const struct engine_use use = decoding->use;
+
+	decoding->decoder =
+		use.engine->open(use.shared ? use.shared : worker->engines, decoding->trace);
+	if (!use.shared)
+		decoding->checker =
+			checker_new(decoding->trace, &worker->fits, use.engine, decoding->decoder);
+}
+
 void worker_run(struct worker *worker, const struct job *job)
 {
 	struct stream_decoder *decoding = job->decoding;
-	const struct engine *engine = decoding->use.engine;
 	const uint8_t *bytes = job->bytes.size ? job->bytes.bytes : (const uint8_t *)"";
 	size_t left = job->bytes.size;
 	bool last = job->ending > JOB_PAUSES;
@@ -102,9 +120,7 @@ void worker_run(struct worker *worker, const struct job *job)
 		decoding->trace = trace_stream_open(worker->decode, &worker->stats, &worker->sink,
 						    &decoding->unit, &decoding->chunk);
 	if (!decoding->decoder)
-		decoding->decoder =
-			engine->open(decoding->use.shared ? decoding->use.shared : worker->engines,
-				     decoding->trace);
+		open_decoder(worker, decoding);
 	for (; left >= ENGINE_WINDOW; bytes += ENGINE_WINDOW, left -= ENGINE_WINDOW)
 		feed(decoding, bytes, ENGINE_WINDOW, false);
 	if (left || job->ending != JOB_GOES_ON)

@@ -5,6 +5,7 @@
 #include "decode/count/sum.h"
 #include "decode/engine.h"
 #include "decode/flow/engine_state.h"
+#include "decode/patching/fit.h"
 
 struct worker {
 	struct decode_context *decode;
@@ -12,6 +13,7 @@ struct worker {
 	struct counters counters;
 	struct sink sink;
 	struct engine_state *engines;
+	struct fit_cache fits;
 };
 
 /* Elements go to `sink` or, if that is NULL, to the counters. The worker must not move. */
