@@ -132,5 +132,6 @@ def module32():
 
 
 CASES = {case.__name__: case for case in (library, apk, kaslr, poke, kcore, module, module32)}
-for wanted in sys.argv[1:]:
-    CASES[wanted]()
+if __name__ == "__main__":
+    for wanted in sys.argv[1:]:
+        CASES[wanted]()

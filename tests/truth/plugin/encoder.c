@@ -105,16 +105,23 @@ void encoder_address(struct encoder *encoder, uint64_t address)
 	remember(encoder, address);
 }
 
-static void put_address_with_context(struct encoder *encoder, uint64_t address)
+void encoder_bytes(struct encoder *encoder, uint64_t little_endian, int size)
 {
+	flush_atoms(encoder);
+	put(encoder, little_endian, size);
+}
+
+void encoder_context(struct encoder *encoder, uint64_t address, unsigned context)
+{
+	flush_atoms(encoder);
 	put_long_address(encoder, 0x85, address, 8);
-	put(encoder, 0xb0, 1); /* EL0, AArch64, non-secure, context id follows */
-	put(encoder, encoder->tid, 4);
+	put(encoder, 0x30 | context, 1); /* AArch64, non-secure */
+	if (context & (CONTEXT_HAS_VMID | CONTEXT_HAS_ID))
+		put(encoder, encoder->tid, 4);
 	remember(encoder, address);
 }
 
-/* An A-sync and a Trace Info. */
-static void put_sync(struct encoder *encoder)
+void encoder_sync(struct encoder *encoder)
 {
 	flush_atoms(encoder);
 	encoder->last_sync = encoder->used;
@@ -132,8 +139,8 @@ bool encoder_sync_if_due(struct encoder *encoder, uint64_t address)
 {
 	if (encoder->used - encoder->last_sync < SYNC_PERIOD)
 		return false;
-	put_sync(encoder);
-	put_address_with_context(encoder, address);
+	encoder_sync(encoder);
+	encoder_context(encoder, address, CONTEXT_HAS_ID);
 	return true;
 }
 
@@ -142,9 +149,9 @@ void encoder_trace_on(struct encoder *encoder, uint64_t address)
 	bool opens_slice = encoder->used == 0;
 
 	if (opens_slice)
-		put_sync(encoder);
+		encoder_sync(encoder);
 	put(encoder, 0x04, 1);
-	put_address_with_context(encoder, address);
+	encoder_context(encoder, address, CONTEXT_HAS_ID);
 	if (opens_slice) { /* a timestamp, for packer.py to fill in */
 		put(encoder, 0x02, 1);
 		put(encoder, 0x8080808080808080u, 9);

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 enum { EXCEPTION_CALL = 0x02, EXCEPTION_IRQ = 0x0e };
+enum { CONTEXT_HAS_VMID = 0x40, CONTEXT_HAS_ID = 0x80 };
 enum { RETURN_STACK_DEPTH = 8 };
 
 struct encoder {
@@ -21,6 +22,10 @@ struct encoder {
 };
 
 void encoder_trace_on(struct encoder *encoder, uint64_t address);
+void encoder_sync(struct encoder *encoder); /* an A-sync and a Trace Info */
+/* `context` is the exception level, and whether the tid follows. */
+void encoder_context(struct encoder *encoder, uint64_t address, unsigned context);
+void encoder_bytes(struct encoder *encoder, uint64_t little_endian, int size);
 void encoder_atom(struct encoder *encoder, bool taken);
 void encoder_address(struct encoder *encoder, uint64_t address);
 void encoder_exception(struct encoder *encoder, unsigned type, uint64_t resume);
