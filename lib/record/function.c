@@ -128,6 +128,7 @@ int lines_function_read(const struct record *record, struct names *names,
 		.unit = small_field(record, "unit"),
 		.symbol = shared_text(&reading, record, "symbol"),
 		.gcc = field_flag(record, "gcc"),
+		.gcc_version = small_field(record, "gcc_version"),
 		.returns = field_flag(record, "returns"),
 	};
 	if (function->start > UINT64_MAX - function->size)
@@ -223,6 +224,7 @@ void lines_function_write(const struct lines_function *function, uint64_t image,
 	write_number(writer, "size", function->size);
 	write_number(writer, "unit", function->unit);
 	write_flag(writer, "gcc", function->gcc);
+	write_unless_zero(writer, "gcc_version", function->gcc_version);
 	write_flag(writer, "returns", function->returns);
 	write_inlined(writer, function, &files);
 	write_rows(writer, function, &files);

@@ -31,9 +31,10 @@ struct lines_function {
 	uint64_t entry, start; /* file offsets */
 	uint32_t size;
 	uint32_t unit;
-	const char *symbol; /* NULL if it is the name */
-	bool gcc;	    /* which decides what discriminators and statements mean */
-	bool returns;	    /* a value, and ends by doing so */
+	const char *symbol;   /* NULL if it is the name */
+	bool gcc;	      /* which decides what discriminators and statements mean */
+	uint32_t gcc_version; /* the major number, or 0 if unknown */
+	bool returns;	      /* a value, and ends by doing so */
 	VEC(struct lines_scope) scopes;
 	VEC(struct lines_row) rows; /* in order of `at`; they do not overlap */
 	VEC(uint32_t) conditionals; /* like `at`, for each conditional branch */

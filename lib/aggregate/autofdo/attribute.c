@@ -3,6 +3,7 @@
 #include "aggregate/autofdo/check.h"
 #include "aggregate/autofdo/tally.h"
 #include "base/search.h"
+#include "base/text.h"
 #include "record/source_lines.h"
 
 struct scope_name {
@@ -77,6 +78,7 @@ int attribution_begin(struct attribution *attribution, const struct profile_imag
 		.dialect = dialect,
 		.declared_units = TABLE_OF(struct unit_number),
 		.names = TABLE_OF(struct scope_name),
+		.names_that_ran = TABLE_OF(struct function_name),
 		.tallies = TABLE_OF(struct copy_tally),
 	};
 	attribution->dialect.flow_sensitive = lines_debug(image->lines)->flow_sensitive;
@@ -91,7 +93,9 @@ void attribution_free(struct attribution *attribution)
 	VEC_FREE(&attribution->functions);
 	table_free(&attribution->declared_units);
 	table_free(&attribution->names);
+	table_free(&attribution->names_that_ran);
 	table_free(&attribution->tallies);
+	VEC_FREE(&attribution->block_starts);
 }
 
 /* GCC splits a function in two and often inlines the second part back, at the declaration. */
@@ -153,6 +157,30 @@ struct site attribution_site(struct attribution *attribution, struct site caller
 	return node == SAMPLE_ROOT ? (struct site){0} : row_site(attribution, node, function, row);
 }
 
+static void tally_row(struct attribution *attribution, struct site site,
+		      const struct lines_function *function, const struct lines_row *row,
+		      const struct stretch_counts *ran)
+{
+	const struct dialect *dialect = &attribution->dialect;
+	uint32_t factor = dialect_factor(dialect, function, row->discriminator);
+	uint32_t scope_id = function->scopes.items[row->scope].id;
+
+	if (dialect->by_witness && function->gcc) {
+		VEC_PUSH(&attribution->gcc_rows,
+			 (struct gcc_row){
+				 {site.node, function->entry, scope_id, site.location.line},
+				 dialect_discriminator(dialect, function, row->discriminator),
+				 factor,
+				 function,
+				 row});
+		return;
+	}
+	struct copy_tally *copy = table_add(
+		&attribution->tallies, &(struct copy_site){site, function->entry, scope_id}, NULL);
+
+	line_tally_add(&copy->tally, row, ran, factor);
+}
+
 /* Every row counts, so that a line that never ran gets an explicit 0. */
 static void add_rows(struct attribution *attribution, const struct counts *counts,
 		     struct site caller, const struct lines_function *function)
@@ -170,20 +198,15 @@ static void add_rows(struct attribution *attribution, const struct counts *count
 			continue;
 		struct stretch_counts ran = counts_of_row(counts, function, row);
 		uint64_t *bytes = &sample_tree_node(&attribution->samples, node)->bytes;
-		struct copy_site copy = {row_site(attribution, node, function, row),
-					 function->entry, function->scopes.items[scope].id};
 
 		*bytes = add_saturating(*bytes, ran.bytes);
-		if (!row->line && !by_max)
-			continue;
-		struct copy_tally *tally = table_add(&attribution->tallies, &copy, NULL);
-
-		line_tally_add(&tally->tally, row, &ran,
-			       dialect_factor(&attribution->dialect, function, row->discriminator));
+		if (row->line || by_max)
+			tally_row(attribution, row_site(attribution, node, function, row), function,
+				  row, &ran);
 	}
 }
 
-static void add_lines(struct attribution *attribution)
+static void add_lines(struct attribution *attribution, const struct counts *counts)
 {
 	enum line_count rule = attribution->dialect.rule;
 
@@ -195,6 +218,10 @@ static void add_lines(struct attribution *attribution)
 						     : add_saturating(line->count, count);
 	}
 	table_free(&attribution->tallies);
+	if (attribution->gcc_rows.count)
+		gcc_counts_add(&attribution->samples, &attribution->gcc_rows, counts,
+			       &attribution->block_starts, attribution->dialect.discriminators);
+	VEC_FREE(&attribution->gcc_rows);
 }
 
 /* GCC takes every target on a line for a target of the line's indirect call. */
@@ -231,7 +258,7 @@ static void add_namesakes(struct attribution *attribution, const struct counts *
 	for (; i < attribution->functions.count && attribution->functions.items[i].name == name;
 	     i++)
 		add_rows(attribution, counts, caller, attribution->functions.items[i].function);
-	add_lines(attribution);
+	add_lines(attribution, counts);
 }
 
 void attribution_add(struct attribution *attribution, const struct counts *counts,
@@ -251,6 +278,7 @@ void attribution_add(struct attribution *attribution, const struct counts *count
 					 sample_tree_child(&attribution->samples, caller, name));
 
 		node->head = add_saturating(node->head, calls->count);
+		table_add(&attribution->names_that_ran, &name, NULL);
 		table_add(&done, &name, &added);
 		if (added)
 			add_namesakes(attribution, counts, caller, name);
@@ -274,6 +302,44 @@ static bool ran_undeclared_unit(const struct attribution *attribution)
 	return false;
 }
 
+/* One static function of a header may be in many units, under different spellings of its path. */
+static bool is_same_declaration(const struct lines_function *one,
+				const struct lines_function *other)
+{
+	const struct lines_scope *a = one->scopes.items, *b = other->scopes.items;
+
+	return one->unit == other->unit || !a->file || !b->file || !a->line || !b->line ||
+	       (a->line == b->line && !strcmp(text_base_name(a->file), text_base_name(b->file)));
+}
+
+/* A compiler gives all functions of a name the one profile, which then describes none of them. */
+static void warn_of_namesakes(const struct attribution *attribution)
+{
+	const struct named_function *first = attribution->functions.items, *example = NULL;
+	const struct lines_function *namesake = NULL;
+	size_t names = 0;
+
+	VEC_EACH (named, &attribution->functions) {
+		if (named->name != first->name)
+			first = named;
+		if (first == example || is_same_declaration(first->function, named->function) ||
+		    !table_find(&attribution->names_that_ran, (const void *)&named->name))
+			continue;
+		example = first;
+		namesake = named->function;
+		names++;
+	}
+	if (names)
+		remark("warning: %s: static functions share %zu name%s, and so their counts, such "
+		       "as "
+		       "%s in %s and in %s: %s",
+		       attribution->image->path, names, names > 1 ? "s" : "", example->name,
+		       example->function->scopes.items[0].file, namesake->scopes.items[0].file,
+		       attribution->dialect.consumer == FOR_GCC
+			       ? "GCC has no flag that separates them, so rename those that are hot"
+			       : "give both builds -funique-internal-linkage-names");
+}
+
 int attribution_finish(struct attribution *attribution, struct error *error)
 {
 	static const char advice[] =
@@ -287,7 +353,8 @@ int attribution_finish(struct attribution *attribution, struct error *error)
 	if (!bytes)
 		return error_set(error, "no declaration lines for the code that ran in %s: %s",
 				 path, advice);
-	report_share(attribution->image, bytes);
+	attribution->samples.attributed_bytes = bytes;
+	warn_of_namesakes(attribution);
 	if (ran_undeclared_unit(attribution))
 		remark("%s: code without declaration lines is left out; unless it is assembly, %s",
 		       path, advice);
@@ -301,6 +368,8 @@ int attribution_of_image(struct attribution *attribution, const struct profile_i
 		return -1;
 	struct counts counts = counts_of_image(image);
 
+	if (dialect.by_witness)
+		attribution->block_starts = gcc_block_starts(&counts, image);
 	attribution_add(attribution, &counts, (struct site){0});
 	counts_free(&counts);
 	if (!attribution_finish(attribution, error))

@@ -2,8 +2,7 @@
 #ifndef AGGREGATE_AUTOFDO_ATTRIBUTE_H
 #define AGGREGATE_AUTOFDO_ATTRIBUTE_H
 
-#include "aggregate/autofdo/counts.h"
-#include "aggregate/autofdo/sample_tree.h"
+#include "aggregate/autofdo/gcc_counts.h"
 
 /* A `function` record that a compiler can make use of. */
 struct named_function {
@@ -18,7 +17,11 @@ struct attribution {
 	VEC(struct named_function) functions; /* by name */
 	struct table declared_units;	      /* those that have declaration lines */
 	struct table names;		      /* of scopes, once worked out */
+	struct table names_that_ran;
+	/* Of the functions of one name, while they are being added. */
 	struct table tallies;
+	gcc_row_list gcc_rows;
+	block_start_list block_starts; /* if the dialect counts by witness */
 };
 
 /* Fails if the image lacks what compilers need. Nothing needs freeing then. */
@@ -36,7 +39,7 @@ const char *attribution_name(struct attribution *attribution, uint64_t offset);
  * has none. */
 struct site attribution_site(struct attribution *attribution, struct site caller, uint64_t offset);
 
-/* Finishes the samples and reports their share of the image. Fails if there are none. */
+/* Finishes the samples. Fails if there are none. */
 int attribution_finish(struct attribution *attribution, struct error *error);
 void attribution_free(struct attribution *attribution);
 

@@ -1,5 +1,6 @@
 #include "aggregate/autofdo/check.h"
 
+#include "aggregate/autofdo/options.h"
 #include "record/source_lines.h"
 
 int check_lines(const struct profile_image *image, struct error *error)
@@ -25,7 +26,8 @@ int check_lines(const struct profile_image *image, struct error *error)
 	return 0;
 }
 
-void report_share(const struct profile_image *image, uint64_t bytes)
+int check_share(const struct format_job *job, const struct profile_image *image, uint64_t bytes,
+		struct error *error)
 {
 	uint32_t instruction_size = lines_debug(image->lines)->instruction_size;
 	double all = 0;
@@ -34,10 +36,18 @@ void report_share(const struct profile_image *image, uint64_t bytes)
 		all += ((double)(range->last - range->start) + instruction_size) *
 		       (double)range->count;
 	if (all == 0)
-		return;
+		return 0;
 	/* Rounded down, so that 100% means all. */
 	unsigned tenths = (unsigned)((double)bytes / all * 1000);
 
+	if (100 * (double)bytes < job->source->min_attributed * all)
+		return error_set(
+			error,
+			"%s: only %u.%u%% of instructions are attributed to source, and "
+			"--min-attributed asks for %g%%: the rest is assembly, or its debug "
+			"information is missing",
+			image->path, tenths / 10, tenths % 10, job->source->min_attributed);
 	remark("%s: %u.%u%% of instructions attributed to source", image->path, tenths / 10,
 	       tenths % 10);
+	return 0;
 }

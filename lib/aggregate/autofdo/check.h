@@ -2,7 +2,7 @@
 #ifndef AGGREGATE_AUTOFDO_CHECK_H
 #define AGGREGATE_AUTOFDO_CHECK_H
 
-#include "aggregate/profile/profile.h"
+#include "aggregate/profile/format.h"
 
 /* For a set of compilation units. */
 struct unit_number {
@@ -12,7 +12,9 @@ struct unit_number {
 /* Fails unless the image has `function` records. */
 int check_lines(const struct profile_image *image, struct error *error);
 
-/* Remarks on the share of the image's instructions that lie in `bytes` of executed code. */
-void report_share(const struct profile_image *image, uint64_t bytes);
+/* Remarks on the share of the image's instructions that lie in `bytes` of executed code, or fails
+ * if that is under --min-attributed. */
+int check_share(const struct format_job *job, const struct profile_image *image, uint64_t bytes,
+		struct error *error);
 
 #endif

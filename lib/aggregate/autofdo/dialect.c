@@ -31,25 +31,38 @@ static bool is_packed(const struct dialect *dialect, const struct lines_function
 	return !function->gcc && !dialect->flow_sensitive;
 }
 
+/* From GCC 16 on a discriminator has a base in 8 bits, a factor in 7, and then a copy number. */
+static bool has_gcc_fields(const struct lines_function *function)
+{
+	return function->gcc_version >= 16;
+}
+
+uint32_t dialect_discriminator(const struct dialect *dialect, const struct lines_function *function,
+			       uint32_t discriminator)
+{
+	if (is_packed(dialect, function))
+		return take_component(&discriminator);
+	if (has_gcc_fields(function))
+		return discriminator & 0xff;
+	return dialect->consumer == FOR_GCC ? discriminator & 0xffff : discriminator;
+}
+
 struct location dialect_location(const struct dialect *dialect,
 				 const struct lines_function *function,
 				 const struct lines_scope *scope, uint32_t line,
 				 uint32_t discriminator)
 {
-	struct location location = {.line = (line - scope->line) & 0xffff};
-
-	if (dialect->discriminators)
-		location.discriminator = is_packed(dialect, function)
-						 ? take_component(&discriminator)
-						 : discriminator;
-	if (dialect->consumer == FOR_GCC)
-		location.discriminator &= 0xffff;
-	return location;
+	return (struct location){(line - scope->line) & 0xffff,
+				 dialect->discriminators
+					 ? dialect_discriminator(dialect, function, discriminator)
+					 : 0};
 }
 
 uint32_t dialect_factor(const struct dialect *dialect, const struct lines_function *function,
 			uint32_t discriminator)
 {
+	if (has_gcc_fields(function))
+		return max_u64(discriminator >> 8 & 0x7f, 1);
 	if (!is_packed(dialect, function))
 		return 1;
 	take_component(&discriminator);

@@ -9,6 +9,7 @@ struct dialect {
 	enum { FOR_LLVM, FOR_GCC } consumer;
 	enum line_count rule;
 	bool discriminators;
+	bool by_witness;     /* GCC's own code is counted as in gcc_counts.c */
 	bool flow_sensitive; /* as in the `debug` record */
 };
 
@@ -20,13 +21,18 @@ struct location {
 
 int location_compare(struct location a, struct location b);
 
+/* The part of DWARF's discriminator that names a block of the source. */
+uint32_t dialect_discriminator(const struct dialect *dialect, const struct lines_function *function,
+			       uint32_t discriminator);
+
 /* `line` and `discriminator` are as DWARF has them, in `scope`. */
 struct location dialect_location(const struct dialect *dialect,
 				 const struct lines_function *function,
 				 const struct lines_scope *scope, uint32_t line,
 				 uint32_t discriminator);
 
-/* How many times clang unrolled or vectorised the code with this discriminator; at least 1. */
+/* How many times the compiler unrolled or vectorised the code with this discriminator; at least 1.
+ */
 uint32_t dialect_factor(const struct dialect *dialect, const struct lines_function *function,
 			uint32_t discriminator);
 

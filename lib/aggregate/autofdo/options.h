@@ -10,7 +10,9 @@ enum line_count { LINE_COUNT_STATEMENT, LINE_COUNT_MAX };
 struct source_options {
 	enum line_count line_count;
 	uint64_t context_ppm;
-	bool gcc_discriminators;
+	uint64_t gcc_version;  /* 0 for that of the binary */
+	double min_attributed; /* percent */
+	bool gcc_discriminators, merge_builds;
 	struct cli_list source_maps; /* OLD=NEW */
 };
 

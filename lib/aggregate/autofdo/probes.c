@@ -248,7 +248,7 @@ void probe_attribution_finish(struct probe_attribution *attribution)
 	const struct profile_image *image = attribution->image;
 
 	sample_tree_finish(&attribution->samples, LINE_COUNT_STATEMENT);
-	report_share(image, bytes_with_probes(attribution));
+	attribution->samples.attributed_bytes = bytes_with_probes(attribution);
 	if (!lines_debug(image->lines)->units)
 		remark("%s has no debug information, so the profile has no call targets: build it "
 		       "with -g",

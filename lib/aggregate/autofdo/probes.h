@@ -32,7 +32,7 @@ const char *probe_attribution_name(const struct probe_attribution *attribution, 
 struct site probe_attribution_site(struct probe_attribution *attribution, struct site caller,
 				   uint64_t offset);
 
-/* Finishes the samples and reports their share of the image. */
+/* Finishes the samples. */
 void probe_attribution_finish(struct probe_attribution *attribution);
 void probe_attribution_free(struct probe_attribution *attribution);
 

@@ -21,7 +21,15 @@ struct named_site {
 struct sample_line {
 	struct site key;
 	uint64_t count;
+	/* For each copy of the line whose count is unknown, one more than it may have had. */
+	uint64_t doubt;
 };
+
+/* Whether the count is better left to the compiler. */
+static inline bool sample_line_is_doubtful(const struct sample_line *line)
+{
+	return line->count < line->doubt;
+}
 
 struct sample_target {
 	struct named_site key;
@@ -50,10 +58,20 @@ struct sample_node {
 struct sample_tree {
 	struct names names;
 	struct table nodes, lines, targets;
+	uint64_t attributed_bytes; /* of code that ran, once it has all been attributed */
 };
 
 void sample_tree_init(struct sample_tree *samples);
 void sample_tree_free(struct sample_tree *samples);
+
+/* Leaves a tree that only can be freed. */
+static inline struct sample_tree sample_tree_take(struct sample_tree *samples)
+{
+	struct sample_tree taken = *samples;
+
+	*samples = (struct sample_tree){0};
+	return taken;
+}
 
 static inline struct sample_node *sample_tree_node(const struct sample_tree *samples, uint64_t node)
 {

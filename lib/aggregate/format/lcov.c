@@ -171,7 +171,10 @@ static int write_lcov(const struct format_job *job, struct error *error)
 			remark("left out: %s", problem.message);
 			continue;
 		}
-		report_share(image, coverage_add(&coverage, image));
+		if (check_share(job, image, coverage_add(&coverage, image), error)) {
+			coverage_free(&coverage);
+			return -1;
+		}
 	}
 	bool empty = job->image_count && !coverage.items.count;
 

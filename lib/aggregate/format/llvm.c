@@ -1,6 +1,7 @@
 /* LLVM's text sample profile, nested by inlining or flat by calling context. */
 #include "aggregate/format/source_formats.h"
 
+#include "aggregate/autofdo/builds.h"
 #include "aggregate/autofdo/contexts.h"
 #include "base/text.h"
 #include "record/source_lines.h"
@@ -126,61 +127,63 @@ static void advise(const struct profile_image *image)
 		       image->path);
 }
 
-static int write_llvm(const struct format_job *job, struct error *error)
+static bool has_contexts(const struct format_job *job)
+{
+	return job->format->keeps & KEEP_CONTEXTS;
+}
+
+static int attribute_lines(const struct format_job *job, const struct profile_image *image,
+			   struct sample_tree *samples, struct error *error)
 {
 	struct attribution attribution;
 
-	if (!job->image_count)
-		return 0;
-	if (attribution_of_image(&attribution, job->images[0], llvm_dialect(job), error))
+	if (has_contexts(job) ? attribution_of_contexts(&attribution, job->profile, image,
+							llvm_dialect(job), error)
+			      : attribution_of_image(&attribution, image, llvm_dialect(job), error))
 		return -1;
-	advise(job->images[0]);
-	write_functions(job->file, &attribution.samples);
+	advise(image);
+	*samples = sample_tree_take(&attribution.samples);
 	attribution_free(&attribution);
 	return 0;
 }
 
-static int write_llvm_cs(const struct format_job *job, struct error *error)
-{
-	struct attribution attribution;
-
-	if (!job->image_count)
-		return 0;
-	if (attribution_of_contexts(&attribution, job->profile, job->images[0], llvm_dialect(job),
-				    error))
-		return -1;
-	advise(job->images[0]);
-	write_contexts(job->file, &attribution.samples,
-		       sample_tree_node(&attribution.samples, SAMPLE_ROOT));
-	attribution_free(&attribution);
-	return 0;
-}
-
-static int write_llvm_probe(const struct format_job *job, struct error *error)
+static int attribute_probes(const struct format_job *job, const struct profile_image *image,
+			    struct sample_tree *samples, struct error *error)
 {
 	struct probe_attribution attribution;
 
-	if (!job->image_count)
-		return 0;
-	if (probe_attribution_of_image(&attribution, job->images[0], error))
+	if (has_contexts(job)
+		    ? probe_attribution_of_contexts(&attribution, job->profile, image, error)
+		    : probe_attribution_of_image(&attribution, image, error))
 		return -1;
-	write_functions(job->file, &attribution.samples);
+	*samples = sample_tree_take(&attribution.samples);
 	probe_attribution_free(&attribution);
 	return 0;
 }
 
-static int write_llvm_probe_cs(const struct format_job *job, struct error *error)
+static int write_profile(const struct format_job *job, attribute_build *attribute,
+			 struct error *error)
 {
-	struct probe_attribution attribution;
+	struct sample_tree samples;
 
-	if (!job->image_count)
-		return 0;
-	if (probe_attribution_of_contexts(&attribution, job->profile, job->images[0], error))
+	if (builds_attribute(job, attribute, &samples, error))
 		return -1;
-	write_contexts(job->file, &attribution.samples,
-		       sample_tree_node(&attribution.samples, SAMPLE_ROOT));
-	probe_attribution_free(&attribution);
+	if (has_contexts(job))
+		write_contexts(job->file, &samples, sample_tree_node(&samples, SAMPLE_ROOT));
+	else
+		write_functions(job->file, &samples);
+	sample_tree_free(&samples);
 	return 0;
+}
+
+static int write_by_line(const struct format_job *job, struct error *error)
+{
+	return write_profile(job, attribute_lines, error);
+}
+
+static int write_by_probe(const struct format_job *job, struct error *error)
+{
+	return write_profile(job, attribute_probes, error);
 }
 
 const struct format llvm_format = {
@@ -190,7 +193,7 @@ const struct format llvm_format = {
 	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES,
 	.needs = {.resolve = "--lines"},
 	.binaries = FORMAT_ONE_BINARY,
-	.write = write_llvm,
+	.write = write_by_line,
 };
 
 const struct format llvm_cs_format = {
@@ -201,7 +204,7 @@ const struct format llvm_cs_format = {
 		 KEEP_HOT_PATHS,
 	.needs = {.decode = "--stacks --stack-ranges", .resolve = "--lines"},
 	.binaries = FORMAT_ONE_BINARY,
-	.write = write_llvm_cs,
+	.write = write_by_line,
 };
 
 const struct format llvm_probe_format = {
@@ -211,7 +214,7 @@ const struct format llvm_probe_format = {
 	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES,
 	.needs = {.resolve = "--lines"},
 	.binaries = FORMAT_ONE_BINARY,
-	.write = write_llvm_probe,
+	.write = write_by_probe,
 };
 
 const struct format llvm_probe_cs_format = {
@@ -222,5 +225,5 @@ const struct format llvm_probe_cs_format = {
 		 KEEP_HOT_PATHS,
 	.needs = {.decode = "--stacks --stack-ranges", .resolve = "--lines"},
 	.binaries = FORMAT_ONE_BINARY,
-	.write = write_llvm_probe_cs,
+	.write = write_by_probe,
 };

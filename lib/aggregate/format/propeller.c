@@ -80,7 +80,8 @@ static int check_blocks(const struct profile_image *image, struct error *error)
 	return 0;
 }
 
-static void write_file(const struct format_job *job, const struct table *symbols)
+static int write_file(const struct format_job *job, const struct table *symbols,
+		      struct error *error)
 {
 	const struct cluster *last = NULL;
 	uint64_t bytes = 0;
@@ -90,13 +91,15 @@ static void write_file(const struct format_job *job, const struct table *symbols
 			bytes = add_saturating(bytes, symbol->cluster->bytes);
 		last = symbol->cluster;
 	}
-	report_share(job->images[0], bytes);
+	if (check_share(job, job->images[0], bytes, error))
+		return -1;
 	if (job->format == &propeller_format) {
 		write_clusters(job->file, symbols);
 	} else {
 		write_symbols(job->file, symbols, false);
 		write_symbols(job->file, symbols, true);
 	}
+	return 0;
 }
 
 static int write_propeller(const struct format_job *job, struct error *error)
@@ -112,7 +115,7 @@ static int write_propeller(const struct format_job *job, struct error *error)
 	int status = 0;
 
 	if (symbols.count)
-		write_file(job, &symbols);
+		status = write_file(job, &symbols, error);
 	else if (!job->allow_empty)
 		status = error_set(
 			error,

@@ -124,6 +124,7 @@ static void open_for(struct pieces *pieces, uint64_t offset, uint32_t scope)
 		.start = offset,
 		.unit = pieces->unit,
 		.gcc = pieces->gcc,
+		.gcc_version = pieces->gcc_version,
 		.returns = function != NO_SCOPE && pieces->scopes->all.items[function].returns,
 	};
 	pieces->function = function;

@@ -15,6 +15,7 @@ struct pieces {
 	struct image *image;
 	const struct symbol_table *symbols;
 	uint32_t unit;
+	uint32_t gcc_version;
 	bool gcc, a64;
 
 	struct lines_function open; /* its rows have the unit's indices for scopes */

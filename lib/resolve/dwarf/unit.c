@@ -169,6 +169,26 @@ static void add_placeholder(struct debug_unit *unit)
 	lines_add_function(unit->lines, &function);
 }
 
+static bool is_gcc(const char *producer)
+{
+	return producer && text_starts_with(producer, "GNU ") &&
+	       !text_starts_with(producer, "GNU AS");
+}
+
+/* As in "GNU C++17 12.2.0 -O2", where the language may have a number too. */
+static uint32_t major_version(const char *producer)
+{
+	for (const char *space = producer; (space = strchr(space + 1, ' '));) {
+		size_t digits = strspn(space + 1, "0123456789");
+		uint64_t major;
+
+		if (digits && space[1 + digits] == '.' &&
+		    text_to_decimal(space + 1, digits, &major))
+			return min_u64(major, UINT32_MAX);
+	}
+	return 0;
+}
+
 void debug_unit_decode(struct debug_unit *unit, struct debug_file *file,
 		       const struct symbol_table *symbols, bool a64)
 {
@@ -186,8 +206,8 @@ void debug_unit_decode(struct debug_unit *unit, struct debug_file *file,
 			   .image = file->image,
 			   .symbols = symbols,
 			   .unit = unit->number,
-			   .gcc = producer && text_starts_with(producer, "GNU ") &&
-				  !text_starts_with(producer, "GNU AS"),
+			   .gcc = is_gcc(producer),
+			   .gcc_version = is_gcc(producer) ? major_version(producer) : 0,
 			   .a64 = a64},
 	};
 
