@@ -47,7 +47,8 @@ static void start_timing(struct trace_stream *trace, uint64_t position, bool in_
 	if (trace->skipped)
 		trace_stream_resume_sink(trace, position);
 	trace->timing = timing_new(&setup, (struct timing_start){trace->last_time, in_mid_interval,
-								 !trace->sink_unselected});
+								 !trace->sink_unselected,
+								 trace->target_due});
 	trace->sink = &timing_sink;
 	trace->sink_state = trace->timing;
 }

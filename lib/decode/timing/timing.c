@@ -252,7 +252,7 @@ struct timing *timing_new(const struct timing_setup *setup, struct timing_start 
 		.time = start.time,
 		.stopped = start.in_mid_interval,
 		.selected = start.selected,
-		.target_due = true,
+		.target_due = start.target_due,
 	};
 	return timing;
 }

@@ -36,6 +36,7 @@ struct timing_start {
 	uint64_t time;	      /* of the last timestamp, or 0 */
 	bool in_mid_interval; /* code that the timing does not get has run since then */
 	bool selected;	      /* as far as the sink knows */
+	bool target_due;      /* the sink has a taken branch, and waits for its target */
 };
 
 struct timing *timing_new(const struct timing_setup *setup, struct timing_start start);
