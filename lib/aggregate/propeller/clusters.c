@@ -132,8 +132,8 @@ static void list_ids(struct cluster *cluster, struct table *listed, const struct
 	}
 }
 
-/* An AArch64 jump table holds distances between blocks, which the assembler cannot write across
- * sections. Such a function stays whole, with the blocks that never ran last. */
+/* Clang keeps the targets of an AArch64 jump table in the function's first section, and puts those
+ * that are not listed at its front. So such a function stays whole, with its unused blocks last. */
 static void order_blocks(struct cluster *cluster, const struct function_graph *function)
 {
 	uint32_t *order = ext_tsp_order(&function->graph);

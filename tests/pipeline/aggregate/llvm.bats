@@ -187,3 +187,29 @@ remarks() {
 	contains "$output" "'middle' inlined into 'work' to match profiling context"
 	contains "$output" "Promote indirect call to hot with count 950 out of 1000"
 }
+
+@test "cold contexts merge into shorter ones, and every count stays" {
+	cp calls.data contexts.data
+	count contexts --stack-ranges
+	va-resolve --lines <contexts.counts >contexts.lines
+	contexts() { fdo-aggregate --binary '/calls$' --format llvm-cs --context-ppm "$@"; }
+	# By function: its weight, its head, and the calls to each target.
+	sums() {
+		awk '/^\[/ { n = split($NF, parts, ":"); f = parts[n - 2]; gsub(/^\[|\]$/, "", f); sum[f] += parts[n - 1]; sum[f " head"] += parts[n] }
+			/^ / { for (i = 3; i <= NF; i++) { split($i, parts, ":"); sum[f " " parts[1]] += parts[2] } }
+			END { for (key in sum) print key, sum[key] }' "$1" | sort
+	}
+	contexts 0 contexts.lines >all
+	contexts 80000 contexts.lines >hot
+	contexts 1000000 contexts.lines >none
+	sums all | grep -x 'fibonacci head 1973'
+	diff <(sums all) <(sums hot)
+	diff <(sums all) <(sums none)
+
+	# Of about 2,500 calls, 300 come from first() and 100 from second().
+	grep -E '^\[main:[0-9.]+ @ second:[0-9.]+ @ choose\]:[0-9]+:100$' all
+	grep -E '@ first:[0-9.]+ @ choose\]:[0-9]+:300$' hot
+	grep -E '^\[choose\]:[0-9]+:100$' hot
+	grep -E '^\[choose\]:[0-9]+:400$' none
+	fdo-aggregate --format ndjson contexts.lines | contexts 80000 | cmp - hot
+}
