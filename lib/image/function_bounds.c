@@ -53,7 +53,9 @@ static bool find_function(void *self, struct image *image, uint64_t offset,
 	uint64_t vaddr, start, size;
 
 	if (symbol) {
-		*bounds = (struct function_bounds){symbol->start, symbol->size, symbol->stub};
+		*bounds =
+			(struct function_bounds){symbol->start, symbol->size, symbol->stub,
+						 symbol->stub && strcmp(symbol->name, ".plt") == 0};
 		return true;
 	}
 	if (!image_vaddr(image, offset, &vaddr))
@@ -63,7 +65,7 @@ static bool find_function(void *self, struct image *image, uint64_t offset,
 		return false;
 	if (vaddr - start > offset)
 		return false;
-	*bounds = (struct function_bounds){offset - (vaddr - start), size, false};
+	*bounds = (struct function_bounds){.start = offset - (vaddr - start), .size = size};
 	return true;
 }
 

@@ -6,7 +6,8 @@
 
 struct function_bounds {
 	uint64_t start, size;
-	bool stub; /* a PLT entry */
+	bool stub;     /* a PLT entry, thunk or veneer */
+	bool plt_head; /* the stub that leads to the dynamic linker, to bind a call lazily */
 };
 
 struct function_finder {

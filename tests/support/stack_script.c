@@ -13,7 +13,7 @@ static bool find_function(void *self, struct image *image, uint64_t offset,
 
 	(void)self, (void)image;
 	*bounds = (struct function_bounds){letter * SCRIPT_FUNCTION_SIZE, SCRIPT_FUNCTION_SIZE,
-					   letter == 'p'};
+					   .stub = letter == 'p'};
 	return letter != 'u' && letter != 'v';
 }
 

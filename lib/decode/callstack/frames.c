@@ -177,7 +177,7 @@ void frames_jump(struct shadow *shadow, const struct place *place)
 
 	if (to == from || (!to->bounds.size && !from->bounds.size && to->image == from->image))
 		return;
-	if (shadow->shared->keep_tail_callers && !from->bounds.stub &&
+	if (shadow->shared->keep_tail_callers && !from->bounds.stub && !frame->binding &&
 	    shadow->branch != BRANCH_RETURN && shadow->last.image == from->image) {
 		frame->node = tail_callee(shadow, frame->node, to);
 	} else {
@@ -187,6 +187,7 @@ void frames_jump(struct shadow *shadow, const struct place *place)
 		frame->node = call_tree_add(tree, key);
 	}
 	frame->function = to;
+	frame->binding = from->bounds.plt_head;
 	frame->finished = false;
 	if (place->offset == to->bounds.start)
 		count_entry(shadow, frame->node);
@@ -206,7 +207,7 @@ void frames_mark_untraced(struct shadow *shadow)
 	frame->function = NULL;
 	frame->node = frame[-1].node;
 	frame->calls = 0;
-	frame->finished = false;
+	frame->finished = frame->binding = false;
 }
 
 void frames_drop_all(struct shadow *shadow)

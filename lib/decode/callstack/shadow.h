@@ -37,9 +37,10 @@ struct shadow_frame {
 	uint64_t calls; /* a Bloom filter of the return addresses of the calls made from it */
 	uint32_t node;	/* if untraced, the caller's */
 	uint8_t kind;
-	uint8_t level;	/* the caller's exception level */
-	bool finished;	/* a handler that returned, into the stub that ends a signal */
-	bool ambiguous; /* a base that is one of the frames in the shadow's `ambiguity` */
+	uint8_t level;	    /* the caller's exception level */
+	bool finished;	    /* a handler that returned, into the stub that ends a signal */
+	bool ambiguous : 1; /* a base that is one of the frames in the shadow's `ambiguity` */
+	bool binding : 1; /* the dynamic linker, which like a stub gives its frame to its target */
 };
 
 typedef VEC(struct shadow_frame) frame_list;

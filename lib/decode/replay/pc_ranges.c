@@ -118,7 +118,7 @@ static void find_extent(const struct block_list *list, uint64_t offset, uint64_t
 {
 	const struct function_finder *functions = list->estimator->functions;
 	const struct code *code = &list->code;
-	struct function_bounds bounds = {code->offset, code->size, false};
+	struct function_bounds bounds = {.start = code->offset, .size = code->size};
 	bool known = functions->function(functions->self, code->image, offset, &bounds);
 	uint64_t reach = known ? REACH_IN_FUNCTION : REACH_WITHOUT_FUNCTION;
 

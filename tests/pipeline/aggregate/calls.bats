@@ -48,8 +48,8 @@ targets() {
 		count $binding --stack-ranges
 		cp $binding.counts lib$binding.so.counts
 		[[ $(profile lib$binding.so llvm-probe | targets) == "hot:250 hot:950 pick:1000 rare:50 sum:1 work:1" ]]
+		profile lib$binding.so llvm-probe-cs | grep -E '^\[run:[0-9]+ @ work:[0-9]+ @ pick\]:[0-9]+:1000$'
 	done
-	profile libnow.so llvm-probe-cs | grep -E '^\[run:[0-9]+ @ work:[0-9]+ @ pick\]:[0-9]+:1000$'
 }
 
 @test "resuming and destroying a coroutine are no calls of it" {
