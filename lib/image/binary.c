@@ -3,10 +3,9 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "image/archive.h"
+#include "image/layout.h"
 #include "image/module.h"
 #include "image/unpack.h"
-
-enum { SEGMENT_LIMIT = 1 << 16 };
 
 const char *binary_section_name(Elf *elf, const GElf_Shdr *header)
 {
@@ -90,7 +89,7 @@ static void read_program_headers(struct binary *binary)
 
 	if (elf_getphdrnum(binary->elf, &count))
 		return;
-	for (size_t i = 0; i < min_u64(count, SEGMENT_LIMIT); i++) {
+	for (size_t i = 0; i < min_u64(count, BINARY_SEGMENT_LIMIT); i++) {
 		uint64_t size;
 
 		if (!gelf_getphdr(binary->elf, (int)i, &header) || header.p_offset >= binary->size)
@@ -139,6 +138,10 @@ static void read_headers(struct binary *binary)
 		module_lay_out(binary);
 	else
 		read_program_headers(binary);
+	if (binary->type != ET_REL && binary->debug_only)
+		layout_restore_stripped(binary);
+	else if (binary->type != ET_REL)
+		layout_add_code_sections(binary);
 	VEC_SORT(&binary->segments, compare_segments);
 }
 

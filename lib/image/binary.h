@@ -8,7 +8,7 @@
 
 #include <gelf.h>
 
-enum { BUILD_ID_BYTES_LIMIT = 64 };
+enum { BUILD_ID_BYTES_LIMIT = 64, BINARY_SEGMENT_LIMIT = 1 << 16 };
 
 struct binary {
 	char *path; /* NULL if it came from memory */
@@ -20,8 +20,8 @@ struct binary {
 	char build_id[2 * BUILD_ID_BYTES_LIMIT + 1]; /* "" if it has none */
 	bool debug_only;			     /* its code was stripped out */
 	bool has_dwarf, has_symtab;
-	bool cut_short; /* its section headers lie past its end */
-	segment_list segments;
+	bool cut_short;	       /* its section headers lie past its end */
+	segment_list segments; /* if `debug_only`, those of the binary that it describes */
 
 	struct mapped_file mapping;
 	struct buffer unpacked;
