@@ -4,7 +4,7 @@ BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))$(if $(STATIC),/
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-PACKAGES := jansson libelf libdw libzstd zlib liblzma libprotobuf-c inih minizip libmd
+PACKAGES := jansson libelf libdw libzstd zlib liblzma libprotobuf-c inih minizip libmd capstone
 PROJECT_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -isystem $(BUILD)/gen \
 	$(if $(STATIC),-DSTATIC_BUILD)
 PROJECT_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla \
@@ -67,6 +67,8 @@ $(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(GENERATED)
 $(BUILD)/obj/%.o: %.c | $(BUILD)/packages-found $(GENERATED)
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
+
+$(BUILD)/obj/lib/aggregate/format/flamegraph_page.o: $(addprefix lib/aggregate/format/flamegraph.,css js)
 
 $(BUILD)/obj/tests/%.o: PROJECT_CPPFLAGS += -Itests
 

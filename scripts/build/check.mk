@@ -50,7 +50,7 @@ SHELL_FILES = $(sort $(call find_scripts,sh|bash) \
 	$(call find_files,scripts tests,-name '*.bats' -o -name '*.bash'))
 PYTHON_FILES = $(sort $(call find_scripts,python3) $(call find_files,scripts tests,-name '*.py'))
 
-LINTERS := lint-format lint-layers lint-shell lint-python lint-man lint-gcc lint-tidy
+LINTERS := lint-format lint-layers lint-shell lint-python lint-web lint-man lint-gcc lint-tidy
 .PHONY: $(LINTERS)
 
 lint-format:
@@ -65,6 +65,12 @@ lint-shell:
 lint-python:
 	flake8 $(PYTHON_FILES)
 	$(if $(filter-out tests/%,$(PYTHON_FILES)),mypy $(filter-out tests/%,$(PYTHON_FILES)))
+
+# Debian's modules are in a place where only Debian's node looks.
+lint-web: export NODE_PATH = /usr/share/nodejs
+lint-web:
+	eslint --format unix --no-eslintrc --config scripts/build/eslint.json $(call find_files,lib scripts,-name '*.js')
+	node scripts/build/lint-css.js $(call find_files,lib,-name '*.css')
 
 # Style level would also want each page that is referred to installed.
 lint-man:

@@ -1,5 +1,7 @@
 #include "aggregate/autofdo/coverage.h"
 
+#include "aggregate/autofdo/source_map.h"
+
 #include "aggregate/autofdo/tally.h"
 #include "record/source_lines.h"
 
@@ -58,38 +60,16 @@ void coverage_free(struct coverage *coverage)
 	table_free(&coverage->paths);
 }
 
-/* OLD is whole directories. An empty one, or ".", stands for the start of a relative path. */
-static char *apply_map(const char *map, const char *path)
-{
-	const char *replacement = strchr(map, '=') + 1;
-	size_t length = replacement - 1 - map;
-
-	while (length > 1 && map[length - 1] == '/')
-		length--;
-	if (length >= 2 && text_starts_with(map, "./"))
-		map += 2, length -= 2;
-	if (length == 1 && *map == '.')
-		length = 0;
-	if (length ? strncmp(path, map, length) || (path[length] != '/' && map[length - 1] != '/')
-		   : *path == '/')
-		return NULL;
-	path += length + (path[length] == '/');
-	return must_asprintf("%s%s%s", replacement,
-			     !*replacement || text_ends_with(replacement, "/") ? "" : "/", path);
-}
-
 static const char *map_path(struct coverage *coverage, const char *path)
 {
-	const struct cli_list *maps = &coverage->options->source_maps;
 	bool added;
 	struct mapped_path *known = table_add(&coverage->paths, &path, &added);
-	char *mapped = NULL;
+	char *mapped;
 
 	if (!added)
 		return known->path;
-	for (size_t i = 0; i < maps->count && !mapped; i++)
-		mapped = apply_map(maps->items[i], path);
-	known->path = names_share(&coverage->names, mapped ? mapped : path);
+	mapped = source_map_path(coverage->options, path);
+	known->path = names_share(&coverage->names, mapped);
 	free(mapped);
 	return known->path;
 }

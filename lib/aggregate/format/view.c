@@ -282,6 +282,19 @@ int view_draw(const struct format_job *job, void (*draw)(struct view *view), str
 	return status;
 }
 
+int view_draw_checked(const struct format_job *job,
+		      int (*draw)(struct view *view, struct error *error), struct error *error)
+{
+	struct view view;
+	int status;
+
+	if (weight_check(job, error))
+		return -1;
+	status = view_open(&view, job, false, error) ? -1 : draw(&view, error);
+	view_close(&view);
+	return status;
+}
+
 void view_append_weight(const struct view *view, uint64_t weight, struct buffer *text)
 {
 	bool has_unit = strcmp(view->unit, "count") != 0;
