@@ -12,7 +12,7 @@ check: ## run the core tests, or those in TESTS; SANITIZE=address,undefined adds
 
 check-all: ## install every compiler and peer (3 GB), and run every test; a skip is a failure
 	@scripts/build/setup compilers peers slurm deb
-	@for name in gcc15 gcc16; do scripts/build/conda-compiler $$name >/dev/null || exit; done
+	@for name in gcc15 gcc16 go rust; do scripts/build/conda-compiler $$name >/dev/null || exit; done
 	@NO_SKIPS=1 $(MAKE) --no-print-directory check
 
 check-slurm: ## install Slurm, and run the test that needs it
