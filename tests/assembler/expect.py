@@ -5,6 +5,7 @@ import re
 import subprocess
 
 ORDERED_TYPES = ("packet", "element", "call")
+WEIGHTS = ("cycles", "nanoseconds")
 
 
 class Output:
@@ -23,6 +24,8 @@ class Output:
             self.counts[key] += each["count"]
         for each in self.all("stack"):
             self.counts["stack", self.stack_name(each)] += each["count"]
+            for unit in WEIGHTS:
+                self.counts["stack", self.stack_name(each), unit] += each.get(unit, 0)
 
     def all(self, *kinds):
         return [each for each in self.records if each["type"] in kinds]
@@ -64,6 +67,8 @@ def wanted_counts(case, lines):
             counts["branch", case.place(words[0]), target, words[2], tid] += count
         else:
             counts["stack", words[0]] += count
+            for unit in WEIGHTS:
+                counts["stack", words[0], unit] += fields.get(unit, 0)
     return counts
 
 
@@ -115,6 +120,12 @@ def order_differences(output, lines):
         yield f"{len(got)} ordered records, should be {len(wanted)}"
 
 
+def missing_records(output, lines):
+    for _, kind, *words in (words for words in lines if words[0] == "record"):
+        if not any(has_fields(output, record, words) for record in output.all(kind)):
+            yield f"no {kind} {' '.join(words)} among {output.all(kind)}"
+
+
 def differences(case, lines, process):
     """What is wrong with a finished run of etm-decode, as lines for people."""
     status = next((int(words[1]) for words in lines if words[0] == "status"), 0)
@@ -134,6 +145,7 @@ def differences(case, lines, process):
         yield from count_differences(output, lines)
         yield from gap_differences(output, lines)
         yield from order_differences(output, lines)
+        yield from missing_records(output, lines)
 
 
 def decode(root, engine, options, stream):

@@ -13,14 +13,15 @@ class Counts:
         self.binaries = collections.defaultdict(lambda: {k: collections.Counter() for k in "RB"})
         self.stacks, self.cycles = collections.Counter(), collections.Counter()
 
-    def add_thread(self, text):
+    def add_thread(self, text, times=1):
         paths, tables = {}, collections.defaultdict(list)
         for line in text.splitlines():
             kind, first, rest = line.split(" ", 2)
             if kind == "P":
                 paths[int(first, 16)] = inside(self.root, rest)
             else:
-                tables[kind].append([int(number, 16) for number in (first, *rest.split())])
+                *key, value = (int(number, 16) for number in (first, *rest.split()))
+                tables[kind].append([*key, value if kind == "N" else value * times])
 
         def place(number):
             return paths[number >> 40], number % (1 << 40)

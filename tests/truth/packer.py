@@ -2,6 +2,7 @@
 import dataclasses
 import itertools
 import os
+import random
 import re
 import subprocess
 
@@ -187,16 +188,34 @@ class Packer:
         flags = perfdata.UNFRAMED * self.args.ete
         self.recording.trace(self.pids[turn.tid], b"".join(parts), flags, cpu, tid=turn.tid)
 
-    def add_logs(self, logs):
-        args, chunk, leftovers = self.args, [], [[] for _ in logs]
+    def add_chunks_in_turn(self, turns):
+        args, chunk = self.args, []
         cpus = itertools.cycle(range(args.cpus))
         capacity = args.slices_per_aux * (args.cpus if args.shared_sink else 1)
-        for turn in round_robin(map(split_turns, logs, leftovers)):
+        for turn in turns:
             if len(chunk) == capacity or chunk and args.sessions and turn.replaces_code:
                 self.add_chunk(chunk, cpus)
                 chunk = []
             chunk.append(turn)
         self.add_chunk(chunk, cpus)
+
+    def add_chunk_per_cpu(self, turns):
+        """As when a wide machine's buffers are drained only at the end."""
+        streams, draw = {}, random.Random(1)
+        for turn in turns:
+            cpu = draw.randrange(self.args.cpus)
+            streams.setdefault(cpu, bytearray()).extend(self.run_turn(turn, cpu, None))
+        for cpu in sorted(streams):
+            data = bytes(streams.pop(cpu))
+            data = data if self.args.ete else b"".join(frames(self.trace_id(cpu), data))
+            self.recording.trace(self.pids[turn.tid], data, perfdata.UNFRAMED * self.args.ete, cpu,
+                                 tid=turn.tid)
+
+    def add_logs(self, logs):
+        leftovers = [[] for _ in logs]
+        turns = list(round_robin(map(split_turns, logs, leftovers)))
+        turns += [Turn(turn.tid, turn.data, [], False) for turn in turns] * (self.args.repeat - 1)
+        (self.add_chunk_per_cpu if self.args.chunk_per_cpu else self.add_chunks_in_turn)(turns)
         for entry in itertools.chain(*leftovers):
             self.announce(entry, 0)
 

@@ -221,7 +221,7 @@ static int start_scanning(struct order *order, struct unit_slices *queue, const 
 	}
 	queue->next.piece = *piece;
 	queue->scanner.parser = parser_for(unit);
-	queue->scanner.dated = false;
+	queue->scanner.dated = queue->scanner.resumes = false;
 	return 0;
 }
 

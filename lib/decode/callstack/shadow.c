@@ -122,6 +122,8 @@ static void resume(struct shadow *shadow, const struct place *place)
 		frames_enter(shadow, place);
 		frames_run(shadow);
 	} else if (top && !top->function) {
+		shadow->restarts +=
+			top->kind == FRAME_INTERRUPT && !is_function_entry(shadow, place);
 		run_at(shadow, place);
 	} else {
 		shadow->restarts += top != NULL;

@@ -47,16 +47,28 @@ static size_t skip_flow(struct turn_scanner *scanner, const uint8_t *bytes, size
 	return at;
 }
 
-static bool may_change_thread(struct turn_scanner *scanner, const struct packet *packet)
+static bool changes_context(struct turn_scanner *scanner, const struct packet_context *context)
 {
-	const struct packet_context *context = &packet->context;
 	uint32_t context_id = context->has_context_id ? context->context_id : scanner->context_id;
 	uint32_t vmid = context->has_vmid ? context->vmid : scanner->vmid;
 	bool changes = context_id != scanner->context_id || vmid != scanner->vmid;
 
 	scanner->context_id = context_id;
 	scanner->vmid = vmid;
-	return changes || packet->kind == PACKET_TRACE_ON || packet->kind == PACKET_OVERFLOW;
+	return changes;
+}
+
+static bool opens_turn(struct turn_scanner *scanner, const struct packet *packet)
+{
+	bool restarts = packet->kind == PACKET_TRACE_ON && scanner->after_info;
+	bool switches =
+		changes_context(scanner, &packet->context) || packet->kind == PACKET_OVERFLOW;
+	bool opens = scanner->dated ? switches || packet->kind == PACKET_TRACE_ON
+				    : restarts && scanner->resumes;
+
+	scanner->after_info = packet->kind == PACKET_TRACE_INFO;
+	scanner->resumes = (opens || scanner->resumes) && !restarts && !switches;
+	return opens;
 }
 
 bool turn_scanner_next(struct turn_scanner *scanner, const uint8_t *bytes, size_t size, size_t *at,
@@ -77,7 +89,7 @@ bool turn_scanner_next(struct turn_scanner *scanner, const uint8_t *bytes, size_
 			scanner->dated = true;
 			scanner->ticks = packet.value;
 		}
-		if (may_change_thread(scanner, &packet) && scanner->dated) {
+		if (opens_turn(scanner, &packet)) {
 			scanner->dated = false;
 			return true;
 		}

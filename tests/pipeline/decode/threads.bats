@@ -60,6 +60,17 @@ is_exact() {
 @test "stacks" {
 	same_on_any_threads framed.ndjson --strict --stacks
 	grep -q '"type":"stack"' 1.out
+	same_on_any_threads big-raw.ndjson --stacks
+}
+
+@test "stacks by time, with their ranges" {
+	same_on_any_threads raw.ndjson --strict --stack-ranges --weight time
+	grep -q '"nanoseconds"' 1.out
+}
+
+@test "calls in a window" {
+	same_on_any_threads raw.ndjson --strict --emit calls --time 1003000000,1009000000
+	grep -q '"interpolated"' 1.out
 }
 
 @test "elements in order" {

@@ -31,8 +31,12 @@ run_cases() {
 	run_cases loss maps
 }
 
-@test "stacks through the kernel and lost trace" {
-	run_cases stacks
+@test "stacks through the kernel, lost trace and forks" {
+	run_cases stacks forks
+}
+
+@test "cycles, time, windows and tail callers" {
+	run_cases timing
 }
 
 @test "A32 and T32 among A64" {
