@@ -3,7 +3,7 @@
 #include "arm/registers.h"
 #include "base/number.h"
 #include "base/table.h"
-#include "decode/callstack/spool.h"
+#include "decode/callstack/byte_queues.h"
 #include "decode/callstack/turns.h"
 
 enum {
@@ -27,7 +27,7 @@ struct slice {
 
 struct unit_slices {
 	uint32_t key;
-	struct spool_queue spooled; /* all but the header of the first */
+	struct byte_queue waiting; /* all but the header of the first */
 	struct slice first;
 	size_t count;
 
@@ -40,7 +40,7 @@ struct unit_slices {
 
 struct order {
 	struct order_listener listener;
-	struct spool spool;
+	struct queue_store store;
 	struct table queues;
 	VEC(uint32_t) heap; /* the indices of the queues that hold slices, the earliest first */
 	struct buffer bytes;
@@ -55,8 +55,9 @@ struct order {
 
 struct order *order_new(struct order_listener listener)
 {
-	struct order order = {
-		.listener = listener, .spool = spool_new(), .queues = TABLE_OF(struct unit_slices)};
+	struct order order = {.listener = listener,
+			      .store = queue_store_new(),
+			      .queues = TABLE_OF(struct unit_slices)};
 
 	return must_memdup(&order, sizeof order);
 }
@@ -66,10 +67,10 @@ void order_free(struct order *order)
 	if (!order)
 		return;
 	TABLE_EACH (struct unit_slices, queue, &order->queues) {
-		spool_clear(&order->spool, &queue->spooled);
+		byte_queue_clear(&order->store, &queue->waiting);
 		buffer_free(&queue->uncut);
 	}
-	spool_free(&order->spool);
+	queue_store_free(&order->store);
 	table_free(&order->queues);
 	VEC_FREE(&order->heap);
 	VEC_FREE(&order->gaps);
@@ -122,10 +123,10 @@ static int hold(struct order *order, struct unit_slices *queue, const struct sli
 		VEC_PUSH(&order->heap, (uint32_t)table_index(&order->queues, queue));
 		for (size_t i = order->heap.count - 1; i && rises(order, i);)
 			i = (i - 1) / 2;
-	} else if (spool_write(&order->spool, &queue->spooled, slice, sizeof *slice, error)) {
+	} else if (byte_queue_write(&order->store, &queue->waiting, slice, sizeof *slice, error)) {
 		return -1;
 	}
-	return spool_write(&order->spool, &queue->spooled, bytes, slice->size, error);
+	return byte_queue_write(&order->store, &queue->waiting, bytes, slice->size, error);
 }
 
 static int release_earliest(struct order *order, struct error *error)
@@ -134,9 +135,9 @@ static int release_earliest(struct order *order, struct error *error)
 	struct slice slice = queue->first;
 	uint8_t *bytes = buffer_reserve(&order->bytes, slice.size);
 
-	if (spool_read(&order->spool, &queue->spooled, bytes, slice.size, error) ||
+	if (byte_queue_read(&order->store, &queue->waiting, bytes, slice.size, error) ||
 	    (--queue->count &&
-	     spool_read(&order->spool, &queue->spooled, &queue->first, sizeof slice, error)))
+	     byte_queue_read(&order->store, &queue->waiting, &queue->first, sizeof slice, error)))
 		return -1;
 	if (!queue->count)
 		order->heap.items[0] = order->heap.items[--order->heap.count];

@@ -1,7 +1,7 @@
 /* Puts the trace of all units in order of time, because a thread takes its stack from one unit to
  * the next.
  *
- * Each unit's bytes are cut into dated slices (turns.h), which wait in a queue (spool.h). The
+ * Each unit's bytes are cut into dated slices (turns.h), which wait in a queue (byte_queues.h). The
  * earliest slice at the front of any queue goes on once no chunk that is still to come can hold
  * earlier trace, which a chunk's `next_start_time` tells. A unit's bytes keep their order. Trace
  * streams without timestamps come out whole, in the order in which they began. */
