@@ -1,9 +1,9 @@
 /* Edges go out as they come, with two exceptions. A begin waits until its slice has lasted
- * --min-duration. With --slowest all wait in a spool, each with the number of the call that it
+ * --min-duration. With --slowest all wait in a file, each with the number of the call that it
  * lies in, until the slowest calls are known. */
 #include "aggregate/format/slices.h"
 
-#include "aggregate/format/spool.h"
+#include "aggregate/format/sorter.h"
 #include "base/number.h"
 
 #include <inttypes.h>
@@ -25,7 +25,7 @@ struct slices {
 	const struct view_options *options;
 	const struct slice_writer *writer;
 	void *writer_state;
-	struct spool *waiting; /* or NULL */
+	struct sorter *waiting; /* or NULL */
 	VEC(struct timed_call) slowest;
 	uint64_t entered, calls, edges;
 };
@@ -64,14 +64,14 @@ struct slices *slices_new(struct tracks *tracks, const struct slice_writer *writ
 				.writer_state = writer->open(tracks)};
 
 	if (slices.options->slowest)
-		slices.waiting = spool_new(sizeof(struct waiting_edge), NULL);
+		slices.waiting = sorter_new(sizeof(struct waiting_edge), NULL);
 	return must_memdup(&slices, sizeof slices);
 }
 
 void slices_free(struct slices *slices)
 {
 	slices->writer->close(slices->writer_state);
-	spool_free(slices->waiting);
+	sorter_free(slices->waiting);
 	VEC_FREE(&slices->slowest);
 	free(slices);
 }
@@ -88,7 +88,7 @@ static void add_edge(struct slices *slices, const struct slice_stack *stack,
 	struct waiting_edge waiting = {{time, name, stack->track.index, kind}, stack->call};
 
 	if (slices->waiting)
-		spool_add(slices->waiting, &waiting);
+		sorter_add(slices->waiting, &waiting);
 	else
 		write_edge(slices, &waiting.edge);
 }
@@ -210,7 +210,7 @@ int slices_finish(struct slices *slices, bool *empty, struct error *error)
 
 	keep_slowest(slices);
 	VEC_SORT(&slices->slowest, by_number);
-	if (slices->waiting && spool_replay(slices->waiting, write_if_slow, slices, error))
+	if (slices->waiting && sorter_replay(slices->waiting, write_if_slow, slices, error))
 		return -1;
 	if (slices->writer->finish)
 		slices->writer->finish(slices->writer_state);

@@ -3,7 +3,7 @@
 #include "aggregate/format/events.h"
 #include "aggregate/format/formats.h"
 #include "aggregate/format/slices.h"
-#include "aggregate/format/spool.h"
+#include "aggregate/format/sorter.h"
 #include "base/number.h"
 
 /* Where the period is not a time: how long a sample lasts, and the pause that ends a slice. */
@@ -30,7 +30,7 @@ struct timed_sample {
 struct timeline_writer {
 	struct tracks tracks;
 	struct slices *slices;
-	struct spool *samples;
+	struct sorter *samples;
 	uint64_t sample_count;
 	size_t first_thread; /* of the stream being read */
 	VEC(const struct frame *) frames;
@@ -105,7 +105,7 @@ static void keep_sample(struct timeline_writer *timeline, const struct streamed 
 	sample.track = thread->stack.track.index;
 	sample.node = streamed->node;
 	thread->stack.track.axis = WEIGHT_TIME;
-	spool_add(timeline->samples, &sample);
+	sorter_add(timeline->samples, &sample);
 }
 
 static void end_samples(struct timeline_writer *timeline, struct timeline_thread *thread)
@@ -171,7 +171,7 @@ static void end_stream(struct timeline_writer *timeline)
 
 	if (!timeline->failed)
 		timeline->failed =
-			spool_replay(timeline->samples, add_sample, timeline, &timeline->failure);
+			sorter_replay(timeline->samples, add_sample, timeline, &timeline->failure);
 	for (; timeline->first_thread < threads->count; timeline->first_thread++) {
 		struct timeline_thread *thread = table_at(threads, timeline->first_thread);
 
@@ -205,7 +205,7 @@ static void *open_timeline(const struct format_job *job, const struct slice_writ
 
 	timeline->tracks = tracks_new(job, sizeof(struct timeline_thread));
 	timeline->slices = slices_new(&timeline->tracks, writer);
-	timeline->samples = spool_new(sizeof(struct timed_sample), earliest_first);
+	timeline->samples = sorter_new(sizeof(struct timed_sample), earliest_first);
 	timeline->event = job->view->event;
 	return timeline;
 }
@@ -256,7 +256,7 @@ static void close_timeline(void *state)
 	TABLE_EACH (struct timeline_thread, thread, &timeline->tracks.table)
 		VEC_FREE(&thread->stack.open);
 	VEC_FREE(&timeline->frames);
-	spool_free(timeline->samples);
+	sorter_free(timeline->samples);
 	slices_free(timeline->slices);
 	tracks_free(&timeline->tracks);
 	free(timeline);
