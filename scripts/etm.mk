@@ -1,6 +1,7 @@
 # Rules from recordings to an optimised program, redoing only what changed. See etm.mk(7).
 #
 #   ETM_RECORDINGS = $(wildcard traces/*.data)
+#   ETM_WINDOWS = parts      directories that etm-profile --every has filled
 #   ETM_SYMFS = root
 #   include etm.mk
 #
@@ -40,7 +41,8 @@ etm_check_name = \
 	$(if $(wildcard $1),,$(call etm_check_spaces,$1\ *))
 etm_check_spaces = $(if $(wildcard $1),$(call etm_refuse,$(wildcard $1),which has a space))
 etm_closing := )
-etm_names := $(strip $(call etm_relative,$(ETM_RECORDINGS)))
+etm_sources := $(strip $(call etm_relative,$(ETM_RECORDINGS)))
+etm_names := $(strip $(etm_sources) $(call etm_relative,$(ETM_WINDOWS)))
 etm_neighbours := $(join $(etm_names:=|),$(wordlist 2,$(words $(etm_names)),$(etm_names)))
 $(strip $(foreach name,$(etm_names),$(call etm_check_name,$(name))) \
 	$(foreach pair,$(etm_neighbours),$(call etm_check_spaces,$(subst |,\ ,$(pair)))))
@@ -60,10 +62,20 @@ etm_srun := $(if $(filter-out local,$(ETM_RUN)),srun --ntasks=1 --input=none $(E
 # A part lies at its recording's path, since a fleet's recordings are all called perf.data.
 # One outside this directory goes by its absolute path, unless that has a space.
 etm_tidy = $(if $(word 2,$(call etm_relative,$(abspath $1))),$1,$(call etm_relative,$(abspath $1)))
-etm_recordings := $(sort $(foreach name,$(etm_names),$(call etm_tidy,$(name))))
+etm_given := $(sort $(foreach name,$(etm_sources),$(call etm_tidy,$(name))))
+
+# Windows are partial profiles already. Their directory may also stand among the recordings.
+etm_windows_in = $(foreach folder,$1,$(wildcard $(folder)/*.ndjson))
+etm_window_folders := $(sort $(foreach name,$(call etm_relative,$(ETM_WINDOWS)),$(call etm_tidy,$(name))) \
+	$(foreach name,$(etm_given),$(if $(wildcard $(name)/data $(name)/snapshot.ini),, \
+		$(if $(call etm_windows_in,$(name)),$(name)))))
+$(foreach folder,$(etm_window_folders),$(if $(wildcard $(folder)/.),, \
+	$(error etm.mk: ETM_WINDOWS names "$(folder)", which is not a directory)))
+etm_windows := $(sort $(call etm_windows_in,$(etm_window_folders)))
+etm_recordings := $(filter-out $(subst %,\%,$(etm_window_folders)),$(etm_given))
 etm_part = $(ETM_DIR)/parts/$(subst ../,_up/,$(patsubst /%,_root/%,$1)).ndjson
 etm_in_rule = $(subst :,\:,$1)
-etm_parts := $(foreach recording,$(etm_recordings),$(call etm_part,$(recording)))
+etm_parts := $(foreach recording,$(etm_recordings),$(call etm_part,$(recording))) $(etm_windows)
 
 # $(call etm_remember,FILE,VARIABLE): FILE lists VARIABLE's words, and is newer when they change.
 # It goes through no command line, which thousands of names would not fit.
@@ -120,7 +132,7 @@ done <$(ETM_DIR)/queue; exit $$status
 endef
 
 $(ETM_DIR)/merged.ndjson: $(call etm_in_rule,$(etm_parts)) $(ETM_DIR)/parts.list | $(ETM_DIR)/pairs.list
-	$(if $(etm_parts),,$(error ETM_RECORDINGS names no recording; set it before including etm.mk))
+	$(if $(strip $(etm_parts)),,$(error ETM_RECORDINGS names no recording, and ETM_WINDOWS no window; set one before including etm.mk))
 	$(if $(filter array,$(ETM_RUN)),$(etm_run_array))
 	$(etm_srun) fdo-aggregate --format ndjson -o $@ @$(ETM_DIR)/parts.list
 

@@ -1,16 +1,19 @@
 #include "aggregate/stage.h"
 
 #include "aggregate/explain.h"
+#include "aggregate/files.h"
 #include "aggregate/format/events.h"
 #include "aggregate/profile/context_counts.h"
 #include "aggregate/profile/inputs.h"
 #include "aggregate/sampled.h"
 #include "aggregate/shortfall.h"
-#include "base/output.h"
 
-#include <errno.h>
-#include <sys/stat.h>
+#include <inttypes.h>
 #include <unistd.h>
+
+#define CLEAR_SCREEN "\033[H\033[2J"
+
+enum { NANOSECONDS = 1000000000 };
 
 struct aggregate_stage {
 	const struct aggregate_options *options;
@@ -19,29 +22,8 @@ struct aggregate_stage {
 	struct loader loader;
 	struct choice choice;
 	struct format_job job;
+	uint64_t windows_written;
 };
-
-static void attach(struct format_job *job, struct output *output)
-{
-	job->file = output_file(output);
-	job->out = writer_new(fileno(job->file));
-}
-
-static int detach(struct format_job *job, struct output *output, int status, struct error *error)
-{
-	if (status)
-		job->out->at = job->out->start;
-	writer_free(job->out);
-	return status ? -1 : output_finish(output, error);
-}
-
-static int conclude(struct output *output, int status, struct error *error)
-{
-	if (!status)
-		return output_commit(output, error);
-	output_discard(output);
-	return -1;
-}
 
 /* A format for people shows one event; a partial profile keeps them all. */
 static bool shows_one_event(const struct format *format)
@@ -49,15 +31,28 @@ static bool shows_one_event(const struct format *format)
 	return (format->keeps & KEEP_SAMPLES) && !format->partial && !format->streamer;
 }
 
-static int read_inputs(struct aggregate_stage *run, const struct cli_list *inputs,
-		       struct error *error)
+static void start_profile(struct aggregate_stage *run)
 {
-	struct profile *profile = run->loader.profile;
+	struct profile *profile = profile_new(
+		run->format->keeps | (run->options->view.per_thread ? KEEP_SAMPLED_THREADS : 0));
 
 	if ((profile->keeps & KEEP_HOT_PATHS) && run->options->source.context_ppm)
 		profile->context_counts = context_counts_new(run->options->source.context_ppm);
-	if (inputs_load(&run->loader, inputs, error))
-		return -1;
+	run->job.profile = run->loader.profile = profile;
+	run->view = run->options->view;
+}
+
+static void free_profile(struct aggregate_stage *run)
+{
+	choice_free(&run->choice);
+	run->choice = (struct choice){0};
+	profile_free(run->loader.profile);
+}
+
+static int complete_profile(struct aggregate_stage *run, struct error *error)
+{
+	struct profile *profile = run->loader.profile;
+
 	profile_finish(profile);
 	explain_unknown_records(profile);
 	if (!shows_one_event(run->format))
@@ -103,17 +98,114 @@ static int check_one_binary(const struct aggregate_stage *run, struct error *err
 	return status;
 }
 
+static bool is_empty(const struct aggregate_stage *run)
+{
+	return !run->job.image_count && (run->job.restricted || !run->choice.outside);
+}
+
+static bool is_windowed(const struct aggregate_stage *run)
+{
+	return run->loader.end_window && run->loader.has_window;
+}
+
+static void flush_output(void *self)
+{
+	const struct aggregate_stage *run = self;
+
+	writer_flush(run->job.out);
+	fflush(run->job.file);
+}
+
+static int write_window_file(struct aggregate_stage *run, const char *start, struct error *error)
+{
+	char *path =
+		must_asprintf("%s/%s.%s", run->options->output_dir, start, run->format->extension);
+	struct output *output = NULL;
+
+	if (!run->windows_written && access(path, F_OK) == 0)
+		remark("warning: %s has windows of this recording already; any that are not "
+		       "replaced would count twice",
+		       run->options->output_dir);
+	if (!files_make_folder(run->options->output_dir, error))
+		output = output_open_replacing(path, error);
+	free(path);
+	if (!output)
+		return -1;
+	files_attach(&run->job, output);
+	return files_conclude(&run->job, output, run->format->write(&run->job, error), error);
+}
+
+/* The name of a window is its start, at a width that sorts. */
+static int write_window_files(struct aggregate_stage *run, struct error *error)
+{
+	const uint64_t time = run->loader.window.start_time;
+	char start[2 * TEXT_NUMBER_MAX];
+
+	snprintf(start, sizeof start, "%011" PRIu64 ".%09" PRIu64 "%s", time / NANOSECONDS,
+		 time % NANOSECONDS, run->format->binaries == FORMAT_ANY_BINARIES ? "" : "-");
+	if (run->format->binaries == FORMAT_ANY_BINARIES)
+		return write_window_file(run, start, error);
+	return files_write_each_binary(
+		&(struct file_set){&run->job, &run->choice, run->options->output_dir, start, true},
+		error);
+}
+
+static int print_window(struct aggregate_stage *run, struct error *error)
+{
+	const uint64_t time = run->loader.window.start_time;
+
+	if (run->format->repeats == REPEATS_IN_PLACE)
+		fprintf(run->job.file,
+			"%sFrom %" PRIu64 ".%03" PRIu64 " s on the recording's clock\n\n",
+			isatty(STDOUT_FILENO)  ? CLEAR_SCREEN
+			: run->windows_written ? "\n"
+					       : "",
+			time / NANOSECONDS, time % NANOSECONDS / 1000000);
+	flush_output(run);
+	if (run->format->write(&run->job, error))
+		return -1;
+	flush_output(run);
+	return ferror(run->job.file) ? error_errno(error, "cannot write the output") : 0;
+}
+
+/* An empty window is passed over, unless a partial profile has its gaps to carry. Only a run in
+ * which all are empty is a failure. */
+static int write_window(struct aggregate_stage *run, bool is_last, struct error *error)
+{
+	const bool is_needed = is_last && !run->windows_written;
+	int status;
+
+	run->job.restricted = run->job.binary || run->format->binaries != FORMAT_ANY_BINARIES;
+	if (complete_profile(run, error) || check_result(run, is_needed && is_empty(run), error))
+		return -1;
+	if (is_empty(run) && !is_needed && !(run->format->partial && run->job.profile->gap_count))
+		return 0;
+	status = (run->options->output_dir ? write_window_files : print_window)(run, error);
+	run->windows_written++;
+	return status;
+}
+
+static int end_window(void *self, struct error *error)
+{
+	struct aggregate_stage *run = self;
+	const int status = write_window(run, false, error);
+
+	free_profile(run);
+	start_profile(run);
+	return status;
+}
+
 static int write_whole(struct aggregate_stage *run, const struct cli_list *inputs,
 		       struct error *error)
 {
-	struct format_job *job = &run->job;
-
-	if (read_inputs(run, inputs, error) ||
-	    check_result(run, !job->image_count && (job->restricted || !run->choice.outside),
-			 error) ||
+	if (inputs_load(&run->loader, inputs, error))
+		return -1;
+	if (is_windowed(run))
+		return write_window(run, true, error);
+	if (complete_profile(run, error) || check_result(run, is_empty(run), error) ||
 	    check_one_binary(run, error))
 		return -1;
-	return run->format->write(job, error);
+	return run->format->write(&run->job, error);
 }
 
 static int write_streamed(struct aggregate_stage *run, const struct cli_list *inputs,
@@ -127,7 +219,8 @@ static int write_streamed(struct aggregate_stage *run, const struct cli_list *in
 	run->job.view = &asked;
 	run->loader.streamer = streamer;
 	run->loader.streamer_state = streamer->open(&run->job);
-	status = read_inputs(run, inputs, error);
+	run->loader.end_round = flush_output;
+	status = inputs_load(&run->loader, inputs, error) ? -1 : complete_profile(run, error);
 	if (!status)
 		status = streamer->finish(run->loader.streamer_state, &empty, error)
 				 ? -1
@@ -146,137 +239,44 @@ static int write_one_file(struct aggregate_stage *run, const struct cli_list *in
 
 	if (!output)
 		return -1;
-	attach(&run->job, output);
+	files_attach(&run->job, output);
 	status = (run->format->streamer ? write_streamed : write_whole)(run, inputs, error);
-	return conclude(output, detach(&run->job, output, status, error), error);
+	return files_conclude(&run->job, output, status, error);
 }
 
-/* Like mkdir -p. */
-static int make_folder(const char *path, struct error *error)
+static int write_to_folder(struct aggregate_stage *run, const struct cli_list *inputs,
+			   struct error *error)
 {
-	char *partial = must_strdup(path);
-	int status = 0;
-
-	for (char *slash = partial; !status && slash;) {
-		if ((slash = strchr(slash + 1, '/')))
-			*slash = '\0';
-		if (mkdir(partial, 0777) && errno != EEXIST && access(partial, F_OK))
-			status = error_errno(error, "cannot make the directory %s", partial);
-		if (slash)
-			*slash = '/';
-	}
-	free(partial);
-	return status;
-}
-
-/* Returns 0 with `*output` NULL, and the error set, if the format refuses this binary. */
-static int prepare_file(const struct aggregate_stage *run, size_t index, const char *name,
-			struct output **output, struct error *error)
-{
-	char *path = must_asprintf("%s/%s", run->options->output_dir, name);
-	bool *chosen = must_calloc(run->job.profile->images.count, sizeof *chosen);
-	struct format_job job = run->job;
-	struct stat old;
-	int status = -1;
-
-	job.images += index;
-	job.image_count = 1;
-	job.chosen = chosen;
-	chosen[job.images[0]->index] = true;
-	if (lstat(path, &old) == 0 && S_ISDIR(old.st_mode)) {
-		error_set(error, "cannot write %s: it is a directory", path);
-	} else if ((*output = output_open_replacing(path, error))) {
-		int refused;
-
-		attach(&job, *output);
-		refused = run->format->write(&job, error);
-		status = detach(&job, *output, refused, error);
-		if (refused) {
-			output_discard(*output);
-			*output = NULL;
-			status = 0;
-		}
-	}
-	free(chosen);
-	free(path);
-	return status;
-}
-
-/* Most recordings have system libraries without symbols or DWARF. Unless --binary asked for them,
- * they do not keep the others from being written. */
-static int prepare_files(const struct aggregate_stage *run, char **names, struct output **outputs,
-			 struct error *error)
-{
-	const uint64_t *weights = run->choice.weights;
-	const struct profile_image *heaviest = NULL;
-	size_t refused = 0;
-	uint64_t left_out = 0;
-	char *why;
-	int status;
-	struct error refusal;
-
-	for (size_t i = 0; i < run->job.image_count; i++) {
-		const struct profile_image *image = run->job.images[i];
-
-		if (prepare_file(run, i, names[i], &outputs[i], error) ||
-		    (!outputs[i] && run->job.binary))
-			return -1;
-		refused += !outputs[i];
-		left_out = add_saturating(left_out, outputs[i] ? 0 : weights[image->index]);
-		if (!outputs[i] &&
-		    (!heaviest || weights[image->index] > weights[heaviest->index])) {
-			heaviest = image;
-			refusal = *error;
-		}
-	}
-	if (!heaviest)
-		return 0;
-	if (refused == run->job.image_count)
-		return error_set(error, "%s", refusal.message);
-	why = must_asprintf("no file for %zu of %zu binaries. For the one that ran most: %s",
-			    refused, run->job.image_count, refusal.message);
-	status = shortfall_leave_out(&run->job, left_out,
-				     run->view.event ? "samples" : "instructions", why, error);
-	free(why);
-	return status;
-}
-
-/* No file takes its name until all are complete. */
-static int write_each_binary(struct aggregate_stage *run, const struct cli_list *inputs,
-			     struct error *error)
-{
-	struct output **outputs;
-	char **names;
-	int status;
-
-	if (read_inputs(run, inputs, error) || check_result(run, !run->job.image_count, error) ||
-	    make_folder(run->options->output_dir, error))
+	if (inputs_load(&run->loader, inputs, error))
 		return -1;
-	outputs = (struct output **)must_calloc(run->job.image_count, sizeof *outputs);
-	names = choice_file_names(&run->choice, run->format->extension);
-	status = prepare_files(run, names, outputs, error);
-	for (size_t i = run->job.image_count; i--;) {
-		if (outputs[i])
-			status = conclude(outputs[i], status, error);
-		free(names[i]);
-	}
-	free((void *)names);
-	free((void *)outputs);
-	return status;
+	if (is_windowed(run))
+		return write_window(run, true, error);
+	if (complete_profile(run, error) || check_result(run, !run->job.image_count, error))
+		return -1;
+	return files_write_each_binary(
+		&(struct file_set){&run->job, &run->choice, run->options->output_dir, "", false},
+		error);
+}
+
+/* Windows stay apart as they come down a pipeline, if there is a place for each. Files are summed.
+ */
+static bool can_keep_windows(const struct aggregate_options *options, const struct cli_list *inputs)
+{
+	if (inputs->count > 1 || (inputs->count && strcmp(inputs->items[0], "-") != 0))
+		return false;
+	return options->output_dir || (!options->output && options->format->repeats);
 }
 
 int aggregate_run(const struct aggregate_options *options, const struct cli_list *inputs,
 		  struct error *error)
 {
-	struct profile *profile = profile_new(
-		options->format->keeps | (options->view.per_thread ? KEEP_SAMPLED_THREADS : 0));
 	struct aggregate_stage run = {
 		.options = options,
 		.format = options->format,
-		.view = options->view,
-		.loader = {.profile = profile, .unframed = options->stream.unframed},
+		.loader = {.unframed = options->stream.unframed,
+			   .self = &run,
+			   .end_window = can_keep_windows(options, inputs) ? end_window : NULL},
 		.job = {.format = options->format,
-			.profile = profile,
 			.restricted = options->binary.text || options->output_dir,
 			.binary = options->binary.text ? &options->binary.compiled : NULL,
 			.allow_empty = options->allow_empty,
@@ -284,10 +284,10 @@ int aggregate_run(const struct aggregate_options *options, const struct cli_list
 			.source = &options->source,
 			.view = &run.view},
 	};
-	int status =
-		(options->output_dir ? write_each_binary : write_one_file)(&run, inputs, error);
+	int status;
 
-	choice_free(&run.choice);
-	profile_free(profile);
+	start_profile(&run);
+	status = (options->output_dir ? write_to_folder : write_one_file)(&run, inputs, error);
+	free_profile(&run);
 	return status;
 }

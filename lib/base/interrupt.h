@@ -3,15 +3,11 @@
 #ifndef BASE_INTERRUPT_H
 #define BASE_INTERRUPT_H
 
-#include <stdbool.h>
-
 /* From now on the first SIGINT is only noted, and the second ends the program.
- * If SIGINT is ignored, it stays so. */
-void interrupt_defer(void);
+ * If SIGINT is ignored, it stays so. The first writes `notice`, unless that is NULL, to stderr. */
+void interrupt_defer(const char *notice);
 
 /* From now on any SIGINT ends the program, and one that was deferred does so at once. */
 void interrupt_allow(void);
-
-bool interrupt_is_deferred(void);
 
 #endif

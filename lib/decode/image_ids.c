@@ -45,4 +45,5 @@ int image_ids_avoid(struct image_ids *image_ids, const struct record *image, str
 void image_ids_free(struct image_ids *image_ids)
 {
 	VEC_FREE(&image_ids->ids);
+	image_ids->next_id = 0;
 }

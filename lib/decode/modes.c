@@ -23,6 +23,12 @@ static struct sink open_atoms(struct mode_context *shared)
 	return branch_list_sink(branch_list_sink_new(shared->image_ids.out));
 }
 
+static void write_atoms(void *list, struct stream *stream)
+{
+	(void)stream;
+	branch_list_sink_finish(list);
+}
+
 static void finish_atoms(void *list, struct stream *stream)
 {
 	uint64_t unlisted = branch_list_sink_finish(list);
@@ -43,8 +49,11 @@ static void close_atoms(void *list)
 
 static const struct mode packets = {.open = open_packets, .close = free, .reader = &packet_lister};
 static const struct mode elements = {.open = open_elements};
-static const struct mode atoms = {
-	.open = open_atoms, .finish = finish_atoms, .close = close_atoms, .merges_units = true};
+static const struct mode atoms = {.open = open_atoms,
+				  .window = write_atoms,
+				  .finish = finish_atoms,
+				  .close = close_atoms,
+				  .merges_units = true};
 
 const struct mode *mode_for(const struct decode_options *options)
 {

@@ -23,6 +23,8 @@ struct mode {
 	void (*drain)(void *self);
 	void (*task)(void *self, const struct record *task);
 	void (*gap)(void *self, enum gap_reason reason); /* from an earlier stage */
+	void (*round)(void *self, uint64_t time);	 /* it has had all the trace before that */
+	void (*window)(void *self, struct stream *stream); /* writes what it has so far */
 	void (*finish)(void *self, struct stream *stream);
 	void (*disorder)(void *self, struct stream *stream, struct disorder disorder);
 	void (*close)(void *self);

@@ -27,6 +27,8 @@ struct decode_stage {
 	struct input_totals input;
 	struct counters replayed;
 	struct statistics stats;
+	struct summary summary;
+	bool has_windows;
 	struct replay replay;
 
 	const struct mode *mode; /* or NULL */
@@ -227,6 +229,7 @@ static int learn(struct decode_stage *stage, struct record *record, struct error
 	case RECORD_UNIT:
 		return note_unit(stage, record, error);
 	case RECORD_MMAP:
+	case RECORD_BUILD_ID:
 	case RECORD_TASK:
 	case RECORD_POKE:
 	case RECORD_SYMBOL:
@@ -283,6 +286,9 @@ static void take_gap(void *state, const struct gap *gap)
 {
 	struct decode_stage *stage = state;
 
+	/* Those that perf-split has summed come at the end of a window, not where they were. */
+	if (stage->has_windows && !gap->has_chunk)
+		return;
 	if (stage->order && !learning_add_gap(&stage->learning, gap->reason))
 		order_add_gap(stage->order, gap->reason);
 }
@@ -302,12 +308,30 @@ static void open_mode_context(struct mode_context *shared, const struct record *
 	pthread_mutex_init(&decode->lock, NULL);
 }
 
+static struct count_options counting_for(const struct decode_options *options)
+{
+	return (struct count_options){options->per_thread, options->compat == COMPAT_SIMPLEPERF,
+				      options->weight};
+}
+
+static void start_replay(struct decode_stage *stage)
+{
+	counters_init(&stage->replayed, counting_for(stage->shared.options));
+	stage->replay = replay_new(stage->shared.images, stage->shared.decode.maps, &stage->stats,
+				   &stage->replayed);
+}
+
+static void start_workers(struct decode_stage *stage)
+{
+	stage->queues.pool = thread_pool_new(stage->shared.threads, &stage->shared.decode,
+					     counting_for(stage->shared.options),
+					     stage->mode ? &stage->sink : NULL);
+}
+
 static void *open_stage(const void *given, struct stream *stream, const struct record *begin)
 {
 	const struct decode_options *options = given;
 	const struct mode *mode = mode_for(options);
-	struct count_options counting = {options->per_thread, options->compat == COMPAT_SIMPLEPERF,
-					 options->weight};
 	struct decode_stage *stage = must_calloc(1, sizeof *stage);
 
 	stage->stream = stream;
@@ -316,9 +340,7 @@ static void *open_stage(const void *given, struct stream *stream, const struct r
 	stage->shared.image_ids.out = stream->out;
 	image_options_write(stream->out, &options->images);
 	open_mode_context(&stage->shared, begin);
-	counters_init(&stage->replayed, counting);
-	stage->replay = replay_new(stage->shared.images, stage->shared.decode.maps, &stage->stats,
-				   &stage->replayed);
+	start_replay(stage);
 	stage->mode = mode;
 	stage->shared.threads = mode ? 1 : options->threads;
 	if (mode)
@@ -327,8 +349,7 @@ static void *open_stage(const void *given, struct stream *stream, const struct r
 		stage->order =
 			order_new((struct order_listener){stage, take_ordered, take_ordered_gap});
 	stage->queues.in_order = stage->order;
-	stage->queues.pool = thread_pool_new(stage->shared.threads, &stage->shared.decode, counting,
-					     mode ? &stage->sink : NULL);
+	start_workers(stage);
 	return stage;
 }
 
@@ -336,11 +357,71 @@ static void write_counts(struct decode_stage *stage)
 {
 	count_sources counts = {0};
 
+	replay_finish(&stage->replay, stage->stream, estimates(stage));
 	thread_pool_collect(stage->queues.pool, &counts, &stage->stats);
 	VEC_PUSH(&counts, counters_counts(&stage->replayed));
 	sum_write(&counts, stage->shared.options->weight, &stage->shared.image_ids);
 	VEC_FREE(&counts);
 	kernel_patches_report(stage->shared.decode.patches, stage->stream);
+}
+
+static void write_statistics(struct decode_stage *stage)
+{
+	if (stage->shared.options->emit == EMIT_COUNTS && stage->input.trace_bytes)
+		summarise_weight(stage->stream, &stage->stats, stage->shared.options->weight);
+	maps_write_assumptions(stage->shared.decode.maps, stage->stream);
+	summary_add(&stage->summary, stage->stream, &stage->stats, stage->input);
+}
+
+/* Trace that waits for its turn goes on as far as it can, and stays held beyond that. */
+static int take_round(void *state, const struct round *round, struct error *error)
+{
+	struct decode_stage *stage = state;
+	struct decode_context *decode = &stage->shared.decode;
+
+	if (release_held(stage, error) ||
+	    (stage->order && order_release(stage->order, round->next_start_time, error)))
+		return -1;
+	if (stage->order)
+		unit_queues_pause(&stage->queues);
+	take_writer(stage);
+	if (stage->mode && stage->mode->round)
+		stage->mode->round(stage->sink.self, round->next_start_time);
+	pthread_mutex_lock(&decode->lock);
+	maps_forget(decode->maps, round->next_start_time);
+	pthread_mutex_unlock(&decode->lock);
+	return 0;
+}
+
+/* A mode keeps its workers, whose trace streams may be open. Plain counts lie in the workers'
+ * graphs, and windows end between chunks, so those start afresh. */
+static int end_window(void *state, struct error *error)
+{
+	struct decode_stage *stage = state;
+
+	if (release_held(stage, error))
+		return -1;
+	stage->has_windows = true;
+	if (stage->order)
+		unit_queues_pause(&stage->queues);
+	else
+		unit_queues_finish(&stage->queues);
+	drain(stage);
+	write_counts(stage);
+	if (stage->mode && stage->mode->window)
+		stage->mode->window(stage->sink.self, stage->stream);
+	write_statistics(stage);
+	image_ids_free(&stage->shared.image_ids);
+	stage->shared.decode.kernel_generation++; /* so that each window tells what it inferred */
+	if (stage->mode)
+		return 0;
+	thread_pool_free(stage->queues.pool);
+	replay_free(&stage->replay);
+	counters_free(&stage->replayed);
+	maps_forget_images(stage->shared.decode.maps, NULL, NULL);
+	start_replay(stage);
+	start_workers(stage);
+	return 0;
 }
 
 static int finish_stage(void *state, struct error *error)
@@ -351,16 +432,14 @@ static int finish_stage(void *state, struct error *error)
 		return -1;
 	unit_queues_finish(&stage->queues);
 	drain(stage);
-	replay_finish(&stage->replay, stage->stream, estimates(stage));
 	write_counts(stage);
 	if (stage->mode && stage->mode->finish)
 		stage->mode->finish(stage->sink.self, stage->stream);
 	if (stage->mode && stage->mode->disorder)
 		stage->mode->disorder(stage->sink.self, stage->stream,
 				      order_disorder(stage->order));
-	if (stage->shared.options->emit == EMIT_COUNTS && stage->input.trace_bytes)
-		summarise_weight(stage->stream, &stage->stats, stage->shared.options->weight);
-	summarise(stage->stream, &stage->stats, stage->input);
+	write_statistics(stage);
+	summary_tell(&stage->summary, stage->stream, stage->input);
 	return 0;
 }
 
@@ -392,6 +471,8 @@ static void close_stage(void *state)
 const struct filter decode_stage = {
 	.open = open_stage,
 	.record = take_record,
+	.round = take_round,
+	.window = end_window,
 	.finish = finish_stage,
 	.close = close_stage,
 	.drain = take_writer,

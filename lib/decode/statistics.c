@@ -28,14 +28,13 @@ size_t statistics_add_gap(struct statistics *stats, const struct gap *gap, struc
 	struct gap_total *entry;
 	uint64_t count;
 	uint64_t bytes;
-	bool added;
 
 	if (!stats->gaps.entry_size)
 		stats->gaps = TABLE_OF(struct gap_total);
-	entry = table_add(&stats->gaps, &wanted.key, &added);
+	entry = table_add(&stats->gaps, &wanted.key, NULL);
 	count = add_saturating(entry->gap.count, max_u64(gap->count, 1));
 	bytes = add_saturating(entry->gap.bytes, gap->bytes);
-	if (added || compare_places(gap, &entry->gap) < 0)
+	if (!entry->gap.count || compare_places(gap, &entry->gap) < 0)
 		entry->gap = *gap;
 	entry->gap.detail = names_text(&stats->details, entry->key.detail);
 	entry->gap.count = count;
@@ -48,7 +47,7 @@ void statistics_add_bytes(struct statistics *stats, size_t handle, uint64_t byte
 	((struct gap_total *)table_at(&stats->gaps, handle - 1))->gap.bytes += bytes;
 }
 
-void statistics_merge(struct statistics *into, const struct statistics *from)
+void statistics_merge(struct statistics *into, struct statistics *from)
 {
 	into->instructions = add_saturating(into->instructions, from->instructions);
 	into->exceptions += from->exceptions;
@@ -56,8 +55,12 @@ void statistics_merge(struct statistics *into, const struct statistics *from)
 	into->newer_branches |= from->newer_branches;
 	for (enum weight weight = 0; weight < WEIGHTS; weight++)
 		weight_totals_add(&into->weights[weight], &from->weights[weight]);
-	TABLE_EACH (const struct gap_total, entry, &from->gaps)
-		statistics_add_gap(into, &entry->gap, entry->key.image);
+	TABLE_EACH (struct gap_total, entry, &from->gaps) {
+		if (entry->gap.count || entry->gap.bytes)
+			statistics_add_gap(into, &entry->gap, entry->key.image);
+		entry->gap.count = entry->gap.bytes = 0;
+	}
+	*from = (struct statistics){.gaps = from->gaps, .details = from->details};
 }
 
 static int64_t image_order(const struct gap_total *entry)

@@ -21,7 +21,8 @@ struct statistics {
 size_t statistics_add_gap(struct statistics *stats, const struct gap *gap, struct image *image);
 void statistics_add_bytes(struct statistics *stats, size_t handle, uint64_t bytes);
 
-void statistics_merge(struct statistics *into, const struct statistics *from);
+/* Leaves `from` at zero, with its handles still good. */
+void statistics_merge(struct statistics *into, struct statistics *from);
 
 /* Writes a gap record for each reason, image and detail. No other thread may be using images. */
 void statistics_write(const struct statistics *stats, struct stream *stream);

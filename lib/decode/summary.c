@@ -4,10 +4,10 @@
 
 #include <inttypes.h>
 
-static void tell_outcome(const struct stream *stream, const struct statistics *stats,
-			 struct input_totals input, uint64_t lost)
+static void tell_outcome(const struct stream *stream, const struct summary *summary,
+			 struct input_totals input)
 {
-	uint64_t bytes = input.trace_bytes;
+	uint64_t bytes = input.trace_bytes, lost = min_u64(summary->lost_bytes, bytes);
 	struct buffer text = {0};
 
 	if (!bytes)
@@ -18,8 +18,8 @@ static void tell_outcome(const struct stream *stream, const struct statistics *s
 			      100.0 * (double)lost / (double)bytes);
 	else
 		buffer_printf(&text, "decoded %s of trace", text_size(bytes).text);
-	if (stats->instructions)
-		buffer_printf(&text, ": %" PRIu64 " instructions", stats->instructions);
+	if (summary->instructions)
+		buffer_printf(&text, ": %" PRIu64 " instructions", summary->instructions);
 	/* A strict stream is about to fail with the same lines. */
 	if (!stream->strict) {
 		losses_explain(&stream->losses, &text);
@@ -29,26 +29,47 @@ static void tell_outcome(const struct stream *stream, const struct statistics *s
 	buffer_free(&text);
 }
 
-void summarise(struct stream *stream, const struct statistics *stats, struct input_totals input)
+static void add_totals(struct summary *summary, struct stream *stream,
+		       const struct statistics *stats, uint64_t trace_bytes)
 {
-	uint64_t lost_before = losses_bytes(&stream->losses);
-	uint64_t lost;
+	const uint64_t decoded = max_u64(subtract_saturating(trace_bytes, summary->lost_bytes),
+					 summary->decoded_bytes);
+
+	stream_total(stream, "trace_bytes", trace_bytes - summary->trace_bytes);
+	stream_total(stream, "instructions", stats->instructions);
+	stream_total(stream, "exceptions", stats->exceptions);
+	stream_total(stream, "decoded_bytes", decoded - summary->decoded_bytes);
+	summary->trace_bytes = trace_bytes;
+	summary->decoded_bytes = decoded;
+	summary->instructions = add_saturating(summary->instructions, stats->instructions);
+	summary->guessed_threads |= stats->guessed_threads > 0;
+	summary->newer_branches |= stats->newer_branches;
+}
+
+void summary_add(struct summary *summary, struct stream *stream, struct statistics *stats,
+		 struct input_totals input)
+{
+	const uint64_t lost_before = losses_bytes(&stream->losses);
 
 	statistics_write(stats, stream);
+	summary->lost_bytes += losses_bytes(&stream->losses) - lost_before;
+	if (input.trace_bytes || input.replayed)
+		add_totals(summary, stream, stats, input.trace_bytes);
+	statistics_free(stats);
+}
+
+void summary_tell(const struct summary *summary, const struct stream *stream,
+		  struct input_totals input)
+{
 	if (input.aux_records)
 		remark("aux records were passed on undecoded; put etm-frames before etm-decode");
 	if (!input.trace_bytes && !input.replayed)
 		return;
-	stream_total(stream, "trace_bytes", input.trace_bytes);
-	stream_total(stream, "instructions", stats->instructions);
-	stream_total(stream, "exceptions", stats->exceptions);
-	lost = min_u64(losses_bytes(&stream->losses) - lost_before, input.trace_bytes);
-	stream_total(stream, "decoded_bytes", input.trace_bytes - lost);
-	tell_outcome(stream, stats, input, lost);
-	if (stats->guessed_threads)
+	tell_outcome(stream, summary, input);
+	if (summary->guessed_threads)
 		remark("the trace has no context ids, and was taken for the only process that has "
 		       "maps");
-	if (stats->newer_branches)
+	if (summary->newer_branches)
 		remark("the trace ran branch instructions that OpenCSD 1.3.3 does not know, such "
 		       "as CB<cc>; "
 		       "tools built on it will count differently");

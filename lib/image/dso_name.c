@@ -1,5 +1,6 @@
 #include "image/dso_name.h"
 
+#include "base/number.h"
 #include "base/table.h"
 #include "record/record.h"
 
@@ -66,12 +67,12 @@ static struct dso_name **slot_of(const struct dso_names *dsos, const void *packe
 	}
 }
 
-static void grow(struct dso_names *dsos)
+static void rehash(struct dso_names *dsos, size_t slot_count)
 {
 	struct dso_name **old = dsos->slots;
 	const size_t old_count = dsos->slot_count;
 
-	dsos->slot_count = old_count ? 2 * old_count : 16;
+	dsos->slot_count = slot_count;
 	dsos->slots = must_calloc(dsos->slot_count, sizeof(struct dso_name *));
 	for (size_t i = 0; i < old_count; i++)
 		if (old[i])
@@ -85,21 +86,51 @@ struct dso_name *dso_names_add(struct dso_names *dsos, const struct image_name *
 	struct dso_name **slot;
 
 	if (4 * dsos->count >= 3 * dsos->slot_count)
-		grow(dsos);
+		rehash(dsos, dsos->slot_count ? 2 * dsos->slot_count : 16);
 	pack(name, wanted);
 	slot = slot_of(dsos, wanted->bytes, wanted->size);
 	if (*slot)
 		return *slot;
-	*slot = arena_alloc(&dsos->arena, offsetof(struct dso_name, packed) + wanted->size);
-	(*slot)->image = NULL;
-	(*slot)->index = (uint32_t)dsos->count++;
+	*slot = must_calloc(1, offsetof(struct dso_name, packed) + wanted->size);
+	(*slot)->index = dsos->free_indices.count
+				 ? dsos->free_indices.items[--dsos->free_indices.count]
+				 : (uint32_t)dsos->count;
+	dsos->count++;
 	memcpy((*slot)->packed, wanted->bytes, wanted->size);
 	return *slot;
 }
 
+static int highest_first(const void *a, const void *b)
+{
+	return COMPARE(*(const uint32_t *)b, *(const uint32_t *)a);
+}
+
+void dso_names_forget(struct dso_names *dsos)
+{
+	for (size_t i = 0; i < dsos->slot_count; i++) {
+		struct dso_name *dso = dsos->slots[i];
+
+		if (!dso)
+			continue;
+		if (dso->kept || dso->image) {
+			dso->kept = false;
+			continue;
+		}
+		VEC_PUSH(&dsos->free_indices, dso->index);
+		dsos->count--;
+		dsos->slots[i] = NULL;
+		free(dso);
+	}
+	VEC_SORT(&dsos->free_indices, highest_first);
+	if (dsos->slot_count)
+		rehash(dsos, dsos->slot_count);
+}
+
 void dso_names_free(struct dso_names *dsos)
 {
+	for (size_t i = 0; i < dsos->slot_count; i++)
+		free(dsos->slots[i]);
 	free((void *)dsos->slots);
-	arena_free(&dsos->arena);
+	VEC_FREE(&dsos->free_indices);
 	buffer_free(&dsos->wanted);
 }

@@ -61,6 +61,26 @@ const struct binary *finder_open(struct finder *finder, const char *path, struct
 	return opened->binary;
 }
 
+void finder_close_all_but(struct finder *finder, const struct table *files)
+{
+	struct table kept = TABLE_OF(struct opened);
+	struct names paths = {0};
+
+	TABLE_EACH (struct opened, opened, &finder->opened) {
+		if (!opened->binary || !table_find(files, (const void *)&opened->binary)) {
+			binary_free(opened->binary);
+			continue;
+		}
+		opened->key =
+			names_intern(&paths, names_text(&finder->paths, (uint32_t)opened->key));
+		*(struct opened *)table_add(&kept, &opened->key, NULL) = *opened;
+	}
+	table_free(&finder->opened);
+	names_free(&finder->paths);
+	finder->opened = kept;
+	finder->paths = paths;
+}
+
 const struct binary *finder_host_vdso(struct finder *finder)
 {
 	if (!finder->host_vdso)

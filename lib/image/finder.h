@@ -23,6 +23,9 @@ void finder_expect_machine(struct finder *finder, const char *arch);
 /* Each file is opened once, and lasts as long as the finder. NULL on failure. */
 const struct binary *finder_open(struct finder *finder, const char *path, struct error *error);
 
+/* The table's keys are the files that stay open. */
+void finder_close_all_but(struct finder *finder, const struct table *files);
+
 const struct binary *finder_host_vdso(struct finder *finder); /* or NULL */
 
 bool name_is_anonymous(const struct image_name *name);

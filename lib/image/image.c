@@ -10,6 +10,7 @@
 #include "image/search.h"
 #include "record/record.h"
 
+enum { FEW_IMAGES = 64 };
 enum { SMALLEST_PAGE = 4096, LARGEST_PAGE = 65536 };
 
 struct separate_file {
@@ -20,6 +21,7 @@ struct separate_file {
 struct image {
 	struct image_name name, recorded;
 	struct images *images;
+	struct dso_name *dso;
 	uint32_t index;
 
 	bool sought;
@@ -37,6 +39,7 @@ struct images {
 	struct finder finder;
 	struct dso_names dsos;
 	VEC(struct image *) wanted;
+	size_t kept; /* by the last images_forget() */
 	struct names archive_paths;
 	struct table archives;
 	bool of_host_kernel;
@@ -65,17 +68,21 @@ struct images *images_new(const struct image_options *options)
 	return images;
 }
 
+static void free_image(struct image *image)
+{
+	free(image->finding.problem);
+	free(image->dwarf.finding.problem);
+	free(image->symtab.finding.problem);
+	free(image->relocated);
+	free(image);
+}
+
 void images_free(struct images *images)
 {
 	if (!images)
 		return;
-	VEC_EACH (image, &images->wanted) {
-		free((*image)->finding.problem);
-		free((*image)->dwarf.finding.problem);
-		free((*image)->symtab.finding.problem);
-		free((*image)->relocated);
-		free(*image);
-	}
+	VEC_EACH (image, &images->wanted)
+		free_image(*image);
 	TABLE_EACH (struct archive, archive, &images->archives)
 		archive_entries_free(&archive->libraries);
 	VEC_FREE(&images->wanted);
@@ -84,6 +91,47 @@ void images_free(struct images *images)
 	names_free(&images->archive_paths);
 	finder_free(&images->finder);
 	free(images);
+}
+
+void images_forget_names(struct images *images)
+{
+	dso_names_forget(&images->dsos);
+}
+
+bool images_are_worth_forgetting(const struct images *images)
+{
+	return images->wanted.count > images->kept + images->kept / 2 + FEW_IMAGES;
+}
+
+bool image_is_unused(const struct image *image)
+{
+	return !image->dso->kept && image->recorded.kind == IMAGE_FILE;
+}
+
+void images_forget(struct images *images)
+{
+	struct table files = {.key_size = sizeof(void *), .entry_size = sizeof(void *)};
+
+	images->kept = 0;
+	VEC_EACH (each, &images->wanted) {
+		struct image *image = *each;
+		const struct binary *own[] = {image->finding.binary, image->finding.core,
+					      image->dwarf.finding.binary,
+					      image->symtab.finding.binary};
+
+		if (image_is_unused(image)) {
+			image->dso->image = NULL;
+			free_image(image);
+			continue;
+		}
+		images->wanted.items[images->kept++] = image;
+		for (size_t i = 0; i < COUNT_OF(own); i++)
+			table_add(&files, (const void *)&own[i], NULL);
+	}
+	images->wanted.count = images->kept;
+	finder_close_all_but(&images->finder, &files);
+	table_free(&files);
+	dso_names_forget(&images->dsos);
 }
 
 void images_expect_machine(struct images *images, const char *arch)
@@ -115,7 +163,7 @@ struct image *images_get(struct images *images, struct dso_name *dso)
 		const struct image_name name = dso_name_unpack(dso);
 
 		dso->image = must_malloc(sizeof *dso->image);
-		*dso->image = (struct image){name, name, images, .index = dso->index};
+		*dso->image = (struct image){name, name, images, .dso = dso, .index = dso->index};
 		VEC_PUSH(&images->wanted, dso->image);
 	}
 	return dso->image;

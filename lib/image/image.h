@@ -55,6 +55,15 @@ struct image *images_intern(struct images *images, const struct image_name *name
 struct dso_name *images_dso_name(struct images *images, const struct image_name *name);
 struct image *images_get(struct images *images, struct dso_name *dso);
 
+/* Forgetting, for a stream that never ends. First set `kept` in each DSO name that is in use.
+ * images_forget_names() then frees the others, unless they have an image. images_forget() frees
+ * their images and files too, so before that drop whatever else refers to an image that
+ * image_is_unused(). The kernel's are always in use. */
+void images_forget_names(struct images *images);
+bool images_are_worth_forgetting(const struct images *images);
+void images_forget(struct images *images);
+bool image_is_unused(const struct image *image);
+
 /* Looks for the file, the first time only. */
 enum image_state image_open(struct image *image);
 

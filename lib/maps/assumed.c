@@ -4,14 +4,18 @@
 #include "image/dso_name.h"
 #include "image/finder.h"
 
+#include <stdio.h>
+
 enum { HUGE_PAGE = 2 << 20 };
 
 struct assumption {
 	struct dso_name *key;
-	const char *detail; /* NULL once it is written */
+	const char *detail;				  /* NULL once it is written */
+	char late_build_id[2 * BUILD_ID_BYTES_LIMIT + 1]; /* "" once it is checked */
 };
 
-static void assume(struct assumptions *assumptions, struct dso_name *dso, const char *detail)
+static struct assumption *assume(struct assumptions *assumptions, struct dso_name *dso,
+				 const char *detail)
 {
 	struct assumption *assumption;
 	bool is_new;
@@ -21,6 +25,7 @@ static void assume(struct assumptions *assumptions, struct dso_name *dso, const 
 	assumption = table_add(&assumptions->by_dso, (const void *)&dso, &is_new);
 	if (is_new)
 		assumption->detail = detail;
+	return assumption;
 }
 
 /* There is no record of an unmap, so anonymous code over a file's may also be a JIT compiler's,
@@ -119,18 +124,61 @@ void assumed_add_code(struct assumptions *assumptions, struct tasks *tasks, int3
 		tasks_add_map(tasks, pid, tid, false, map);
 }
 
+int assumed_read_build_id(struct assumptions *assumptions, struct images *images,
+			  const struct record *record, struct error *error)
+{
+	const struct image_name name = {.path = field_text(record, "path")};
+	const char *build_id = field_build_id(record, "build_id");
+	struct assumption *assumption;
+
+	if (record_check(record, error))
+		return -1;
+	assumption = assume(assumptions, images_dso_name(images, &name), NULL);
+	snprintf(assumption->late_build_id, sizeof assumption->late_build_id, "%s",
+		 build_id ? build_id : "");
+	return 0;
+}
+
+static void check_build_id(const struct assumption *assumption, struct image *image,
+			   struct stream *stream)
+{
+	if (symfs_same_build_id(assumption->late_build_id, image_binary(image)->build_id))
+		return;
+	stream_gap(stream,
+		   &(struct gap){GAP_WRONG_BUILD_ID, .path = image_name(image)->path,
+				 .build_id = assumption->late_build_id,
+				 .detail = "the id came after another file had been used, so its "
+					   "counts are wrong; record with --buildid-mmap"});
+}
+
 void assumed_write(struct assumptions *assumptions, struct stream *stream)
 {
 	TABLE_EACH (struct assumption, assumption, &assumptions->by_dso) {
 		struct image *image = assumption->key->image;
 
-		if (!assumption->detail || !image || !image_binary(image))
+		if (!image || !image_binary(image))
 			continue;
-		stream_inference(stream, &(struct inference){INFERRED_ASSUMED_CODE, 1,
-							     image_name(image)->path,
-							     .detail = assumption->detail});
+		if (*assumption->late_build_id)
+			check_build_id(assumption, image, stream);
+		if (assumption->detail)
+			stream_inference(stream, &(struct inference){INFERRED_ASSUMED_CODE, 1,
+								     image_name(image)->path,
+								     .detail = assumption->detail});
 		assumption->detail = NULL;
+		*assumption->late_build_id = '\0';
 	}
+}
+
+void assumed_release(struct assumptions *assumptions, bool images_too)
+{
+	struct table kept = TABLE_OF(struct assumption);
+
+	TABLE_EACH (const struct assumption, assumption, &assumptions->by_dso)
+		if (assumption->key->kept || (assumption->key->image && !images_too))
+			*(struct assumption *)table_add(&kept, (const void *)&assumption->key,
+							NULL) = *assumption;
+	table_free(&assumptions->by_dso);
+	assumptions->by_dso = kept;
 }
 
 void assumed_free(struct assumptions *assumptions)

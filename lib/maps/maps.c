@@ -66,9 +66,36 @@ void maps_free(struct maps *maps)
 	free(maps);
 }
 
+static void keep_names(struct maps *maps)
+{
+	TABLE_EACH (const struct numbered_process, numbered, &maps->tasks->processes)
+		process_keep_names(&maps->tasks->all, numbered->process);
+	process_keep_names(&maps->all, &maps->shared);
+}
+
 void maps_forget(struct maps *maps, uint64_t time)
 {
+	const uint64_t forgotten_until = maps->tasks->forgotten_until;
+
 	maps->tasks = tasks_forget(maps->tasks, time);
+	if (maps->tasks->forgotten_until == forgotten_until)
+		return;
+	keep_names(maps);
+	assumed_release(&maps->assumptions, false);
+	images_forget_names(maps->images);
+}
+
+void maps_forget_images(struct maps *maps, void (*release)(void *self), void *self)
+{
+	symbols_forget_jits(maps->symbols);
+	if (!images_are_worth_forgetting(maps->images))
+		return;
+	keep_names(maps);
+	assumed_release(&maps->assumptions, true);
+	symbols_release_unused(maps->symbols);
+	if (release)
+		release(self);
+	images_forget(maps->images);
 }
 
 void maps_write_assumptions(struct maps *maps, struct stream *stream)
@@ -178,6 +205,8 @@ int maps_apply(struct maps *maps, struct record *record, struct error *error)
 		return apply_mmap(maps, record, error);
 	case RECORD_TASK:
 		return tasks_read(maps->tasks, record, error);
+	case RECORD_BUILD_ID:
+		return assumed_read_build_id(&maps->assumptions, maps->images, record, error);
 	case RECORD_POKE:
 		return pokes_read(&maps->pokes, &maps->all, record, error);
 	case RECORD_SYMBOL:

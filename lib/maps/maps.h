@@ -20,13 +20,17 @@ struct maps;
 struct maps *maps_new(struct images *images);
 void maps_free(struct maps *maps);
 
-/* Learns from a begin, mmap, task, poke or symbol record, in any time order; ignores the others.
- * Among records of time 0, as in a stream without times, the order of arrival decides. */
+/* Learns from a begin, mmap, build_id, task, poke or symbol record, in any time order; ignores the
+ * others. Among records of time 0, as in a stream without times, the order of arrival decides. */
 int maps_apply(struct maps *maps, struct record *record, struct error *error);
 
 /* No later question is about anything before this time, so what ended by then may be dropped.
  * Names from maps_comm() do not outlast this. */
 void maps_forget(struct maps *maps, uint64_t time);
+
+/* Closes the binaries that no map shows any more. The caller holds no image, but for those that
+ * `release`, which may be NULL, then drops; see images_forget(). */
+void maps_forget_images(struct maps *maps, void (*release)(void *self), void *self);
 
 /* Writes an inference for each binary whose code has been assumed, once. */
 void maps_write_assumptions(struct maps *maps, struct stream *stream);

@@ -37,6 +37,17 @@ const struct timeline_entry *process_map_at(struct ancestry *ancestry,
 	return top_of(ancestry, layer_at(ancestry->all, process, time), address).map;
 }
 
+void process_keep_names(const struct timelines *all, const struct process *process)
+{
+	moment_list maps = {0};
+
+	timeline_list(all, process->code, ALL_TIMES, &maps);
+	timeline_list(all, process->data, ALL_TIMES, &maps);
+	VEC_EACH (map, &maps)
+		((struct dso_name *)timeline_entry(all, map->order)->what)->kept = true;
+	VEC_FREE(&maps);
+}
+
 static struct window window_of(struct interval when)
 {
 	return (struct window){END_OF(when.from), END_OF(when.until)};

@@ -16,6 +16,9 @@ const struct timeline_entry *process_map_at(struct ancestry *ancestry,
 					    const struct process *process, uint64_t time,
 					    uint64_t address);
 
+/* Sets `kept` in the DSO name of each of its maps. */
+void process_keep_names(const struct timelines *all, const struct process *process);
+
 struct map_lookup {
 	enum maps_answer answer;
 	const struct timeline_entry *map; /* unless unmapped */

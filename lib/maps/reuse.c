@@ -3,7 +3,7 @@
 #include "base/number.h"
 
 /* A process has three: its fork, its exec and its exit. */
-enum { FEW_CHANGES = 12 };
+enum { FEW_CHANGES = 6 };
 enum { SUMMARISED_LIMIT = 1 << 20 };
 
 struct summary {
@@ -31,7 +31,7 @@ next_epoch(const struct tasks *tasks, const struct process *process, uint64_t af
 
 uint64_t reuse_exact_until(const struct tasks *tasks, int32_t tid, struct interval when)
 {
-	uint64_t time = when.from;
+	uint64_t time = when.from, first = when.until;
 
 	for (int changes = 0;; changes++) {
 		const struct tid_lifetime lifetime = tasks_lifetime(tasks, tid, time);
@@ -41,8 +41,11 @@ uint64_t reuse_exact_until(const struct tasks *tasks, int32_t tid, struct interv
 			process ? next_epoch(tasks, process, time, until) : NULL;
 		const uint64_t last = epoch ? epoch->time - 1 : until;
 
-		if (last == when.until || changes == FEW_CHANGES)
+		first = changes ? first : last;
+		if (last == when.until)
 			return last;
+		if (changes == FEW_CHANGES)
+			return first;
 		time = last + 1;
 	}
 }

@@ -2,9 +2,9 @@
  *
  * A lookup goes through every fork and exec of its thread id during its interval. Without
  * timestamps that is the whole chunk, so n processes that reuse one pid would cost n squared. So
- * only the first few are gone through. All the code that the later ones could see is gathered once,
- * in one timeline, each map dated by the last time that it came into view; any interval with the
- * same end finds its share of them by address. */
+ * where there are more than a few, only the first is gone through. All the code that the later ones
+ * could see is gathered once, in one timeline, each map dated by the last time that it came into
+ * view; any interval with the same end finds its share of them by address. */
 #ifndef MAPS_REUSE_H
 #define MAPS_REUSE_H
 

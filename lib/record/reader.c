@@ -1,11 +1,13 @@
 #include "record/reader.h"
 
 #include "base/cli.h"
+#include "base/interrupt.h"
 #include "base/magic.h"
 #include "base/number.h"
 #include "record/line_reader.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define KEEP_FRAMING                                                                               \
@@ -19,7 +21,7 @@ struct reader {
 	struct line_reader lines;
 	struct record_source source;
 	field_list fields;
-	bool unframed, any_stream;
+	bool unframed, any_stream, piped;
 	enum framing framing;
 	uint64_t stream_line;
 	struct record held; /* read, but an implied record went first */
@@ -59,10 +61,20 @@ static const struct {
 	TYPE("unit", RECORD_UNIT),
 	TYPE("select", RECORD_SELECT),
 	TYPE("search", RECORD_SEARCH),
+	TYPE("build_id", RECORD_BUILD_ID),
+	TYPE("round", RECORD_ROUND),
+	TYPE("window", RECORD_WINDOW),
 	TYPE("begin", RECORD_BEGIN),
 	TYPE("end", RECORD_END),
 	/* clang-format on */
 };
+
+static bool is_pipe(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
 
 struct reader *reader_new(int fd, const char *name, bool unframed)
 {
@@ -77,6 +89,10 @@ struct reader *reader_new(int fd, const char *name, bool unframed)
 	reader->lines.fd = fd;
 	reader->source.name = name;
 	reader->unframed = unframed;
+	/* Only the begin record tells whether a recorder is to be waited for. */
+	reader->piped = is_pipe(fd);
+	if (reader->piped)
+		interrupt_defer(NULL);
 	return reader;
 }
 
@@ -214,6 +230,10 @@ static int open_stream(struct reader *reader, struct record *record, struct erro
 {
 	reader->any_stream = true;
 	reader->stream_line = reader->source.line;
+	if (reader->piped && record->type == RECORD_BEGIN && field_flag(record, "live"))
+		interrupt_defer(NULL);
+	else
+		interrupt_allow();
 	if (record->type != RECORD_BEGIN) {
 		reader->framing = IN_STREAM_WITHOUT_BEGIN;
 		return imply(reader, record, RECORD_BEGIN, true);
@@ -259,6 +279,8 @@ int reader_next(struct reader *reader, struct record *record, struct error *erro
 	}
 	if (status)
 		return open_stream(reader, record, error);
+	if (!reader->any_stream)
+		interrupt_allow();
 	if (!reader->any_stream && !reader->unframed)
 		return error_set(error,
 				 "%s: no records, not even begin and end: an earlier stage "

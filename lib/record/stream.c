@@ -43,16 +43,16 @@ void stream_total(struct stream *stream, const char *name, uint64_t amount)
 			return;
 		}
 	}
-	VEC_PUSH(&stream->totals, (struct stream_total){name, amount});
+	VEC_PUSH(&stream->totals, (struct stream_total){name, amount, 0});
 }
 
-static int amend_end(struct stream *stream, const struct record *end, struct error *error)
+static int amend_totals(struct stream *stream, const struct record *record, struct error *error)
 {
 	VEC(const char *) replaced = {0};
 
 	VEC_EACH (total, &stream->totals)
-		total->amount = add_saturating(total->amount, field_number_or(end, total->name, 0));
-	if (record_check(end, error))
+		total->earlier = field_number_or(record, total->name, 0);
+	if (record_check(record, error))
 		return -1;
 	VEC_EACH (total, &stream->totals)
 		VEC_PUSH(&replaced, total->name);
@@ -62,7 +62,7 @@ static int amend_end(struct stream *stream, const struct record *end, struct err
 		VEC_PUSH(&replaced, "gap_reasons");
 	}
 	VEC_PUSH(&replaced, NULL);
-	writer_amend(stream->out, end, replaced.items);
+	writer_amend(stream->out, record, replaced.items);
 	VEC_FREE(&replaced);
 	return 0;
 }
@@ -70,7 +70,8 @@ static int amend_end(struct stream *stream, const struct record *end, struct err
 static void write_totals(struct stream *stream)
 {
 	VEC_EACH (total, &stream->totals)
-		write_number(stream->out, total->name, total->amount);
+		write_number(stream->out, total->name,
+			     add_saturating(total->amount, total->earlier));
 	if (!losses_total(&stream->losses))
 		return;
 	write_number(stream->out, "gaps", losses_total(&stream->losses));
@@ -101,16 +102,23 @@ int stream_refuse_inferences(const struct inferences *inferences, struct error *
 	return -1;
 }
 
-int stream_end(struct stream *stream, const struct record *end_read, struct error *error)
+static int check_strict(const struct stream *stream, struct error *error)
 {
 	if (stream->strict && losses_total(&stream->losses))
 		return refuse_gaps(stream, error);
 	if (stream->strict && inferences_fail_strict(&stream->inferences))
 		return stream_refuse_inferences(&stream->inferences, error);
+	return 0;
+}
+
+int stream_end(struct stream *stream, const struct record *end_read, struct error *error)
+{
+	if (check_strict(stream, error))
+		return -1;
 	if (!end_read || !end_read->implied) {
 		if (!end_read)
 			writer_begin(stream->out, "end");
-		else if (amend_end(stream, end_read, error))
+		else if (amend_totals(stream, end_read, error))
 			return -1;
 		write_totals(stream);
 		writer_end(stream->out);
@@ -151,6 +159,31 @@ static int pass_inference(struct stream *stream, const struct record *record, st
 	return 0;
 }
 
+static int pass_round(const struct filter *filter, void *state, struct stream *stream,
+		      const struct record *record, struct error *error)
+{
+	struct round round;
+
+	if (round_read(record, &round, error) ||
+	    (filter->round && filter->round(state, &round, error)))
+		return -1;
+	writer_pass(stream->out, record);
+	writer_flush(stream->out);
+	return 0;
+}
+
+static int pass_window(const struct filter *filter, void *state, struct stream *stream,
+		       const struct record *record, struct error *error)
+{
+	if ((filter->window && filter->window(state, error)) || check_strict(stream, error) ||
+	    amend_totals(stream, record, error))
+		return -1;
+	write_totals(stream);
+	writer_end(stream->out);
+	writer_flush(stream->out);
+	return 0;
+}
+
 static int filter_record(const struct filter *filter, void *state, struct stream *stream,
 			 struct record *record, struct error *error)
 {
@@ -160,6 +193,10 @@ static int filter_record(const struct filter *filter, void *state, struct stream
 		return pass_gap(filter, state, stream, record, error);
 	if (record->type == RECORD_INFERENCE)
 		return pass_inference(stream, record, error);
+	if (record->type == RECORD_ROUND)
+		return pass_round(filter, state, stream, record, error);
+	if (record->type == RECORD_WINDOW)
+		return pass_window(filter, state, stream, record, error);
 	return filter->record(state, record, error);
 }
 

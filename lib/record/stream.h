@@ -6,6 +6,7 @@
 #include "record/inference.h"
 #include "record/losses.h"
 #include "record/reader.h"
+#include "record/window.h"
 
 struct stream_options {
 	bool strict, unframed;
@@ -17,6 +18,7 @@ struct cli_group stream_cli(struct stream_options *options);
 struct stream_total {
 	const char *name;
 	uint64_t amount;
+	uint64_t earlier; /* what the stages before had counted */
 };
 
 /* Set `out` and `strict`, and zero the rest. */
@@ -46,7 +48,8 @@ int stream_end(struct stream *stream, const struct record *end_read, struct erro
 
 void stream_free(struct stream *stream); /* not the writer */
 
-/* A stage. stream_filter() itself passes on begin, gap, inference and end records. */
+/* A stage. stream_filter() itself passes on begin, gap, inference, round, window and end records.
+ */
 struct filter {
 	/* Makes the state for one stream. */
 	void *(*open)(const void *options, struct stream *stream, const struct record *begin);
@@ -54,6 +57,10 @@ struct filter {
 	int (*record)(void *state, struct record *record, struct error *error);
 	/* Writes what is still held, before the end record. */
 	int (*finish)(void *state, struct error *error);
+	/* Optional: writes what that time has settled, and forgets what is no longer needed. */
+	int (*round)(void *state, const struct round *round, struct error *error);
+	/* Optional: writes what belongs to the window that ends, and lets ids start again. */
+	int (*window)(void *state, struct error *error);
 	/* Frees the state, also after a failure. */
 	void (*close)(void *state);
 	/* Optional: takes records straight from the reader's text; see record/scan.h. */

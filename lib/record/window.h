@@ -18,7 +18,7 @@ struct time_window {
 	uint64_t start_time, time;
 };
 
-/* Starts the record; see stream_window(). */
+/* Starts the record. */
 void window_begin(struct writer *writer, const struct time_window *window);
 int window_read(const struct record *record, struct time_window *window, struct error *error);
 

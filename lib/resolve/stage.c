@@ -87,6 +87,14 @@ static void *open_stage(const void *context, struct stream *stream, const struct
 	return stage;
 }
 
+static void start_chains(struct resolve_stage *stage)
+{
+	stage->chains = (struct chains){stage->run->cache, stage->maps, stage->stream,
+					.from_perfetto = stage->from_perfetto,
+					.numbers_frames = stage->run->options->number_frames};
+	chains_start(&stage->chains);
+}
+
 static int start_resolving(struct resolve_stage *stage, struct error *error)
 {
 	struct symbol_cache *cache;
@@ -100,10 +108,7 @@ static int start_resolving(struct resolve_stage *stage, struct error *error)
 	symbols_use_kallsyms(maps_symbols(stage->maps), stage->run->kallsyms);
 	stage->offsets.sources = (struct place_sources){cache, stage->maps, stage->stream->out,
 							lines_wanted(stage->run->options)};
-	stage->chains = (struct chains){cache, stage->maps, stage->stream,
-					.from_perfetto = stage->from_perfetto,
-					.numbers_frames = stage->run->options->number_frames};
-	chains_start(&stage->chains);
+	start_chains(stage);
 	return 0;
 }
 
@@ -155,6 +160,31 @@ static int finish_stage(void *state, struct error *error)
 	return 0;
 }
 
+static int take_round(void *state, const struct round *round, struct error *error)
+{
+	struct resolve_stage *stage = state;
+
+	(void)error;
+	if (stage->maps)
+		maps_forget(stage->maps, round->next_start_time);
+	return 0;
+}
+
+/* Each window is told again what a stream is told once. */
+static int end_window(void *state, struct error *error)
+{
+	struct resolve_stage *stage = state;
+
+	if (finish_stage(stage, error))
+		return -1;
+	offsets_free(&stage->offsets);
+	chains_free(&stage->chains);
+	maps_forget_images(stage->maps, symbol_cache_release_unused, stage->run->cache);
+	symbol_cache_restart(stage->run->cache);
+	start_chains(stage);
+	return 0;
+}
+
 static void close_stage(void *state)
 {
 	struct resolve_stage *stage = state;
@@ -186,6 +216,8 @@ int resolve_streams(const struct resolve_options *options, int in, int out, stru
 		.open = open_stage,
 		.record = take_record,
 		.finish = finish_stage,
+		.round = take_round,
+		.window = end_window,
 		.close = close_stage,
 		.scan = scan_records,
 	};

@@ -32,14 +32,35 @@ struct symbol_cache *symbol_cache_new(const struct image_options *options)
 	return cache;
 }
 
+static void free_entry(struct cache_entry *entry)
+{
+	llvm_maps_free(entry->llvm_maps);
+	debug_info_free(entry->dwarf);
+}
+
+void symbol_cache_release_unused(void *self)
+{
+	struct symbol_cache *cache = self;
+	struct table kept = TABLE_OF(struct cache_entry);
+
+	TABLE_EACH (struct cache_entry, entry, &cache->entries) {
+		if (image_is_unused(entry->key))
+			free_entry(entry);
+		else
+			*(struct cache_entry *)table_add(&kept, (const void *)&entry->key, NULL) =
+				*entry;
+	}
+	table_free(&cache->entries);
+	cache->entries = kept;
+	symbols_release_unused(cache->symbols);
+}
+
 void symbol_cache_free(struct symbol_cache *cache)
 {
 	if (!cache)
 		return;
-	TABLE_EACH (struct cache_entry, entry, &cache->entries) {
-		llvm_maps_free(entry->llvm_maps);
-		debug_info_free(entry->dwarf);
-	}
+	TABLE_EACH (struct cache_entry, entry, &cache->entries)
+		free_entry(entry);
 	table_free(&cache->entries);
 	symbols_free(cache->symbols);
 	images_free(cache->images);

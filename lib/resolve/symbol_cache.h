@@ -16,6 +16,9 @@ struct images *symbol_cache_images(struct symbol_cache *cache);
 /* For a new stream, which has been told no source lines yet. */
 void symbol_cache_restart(struct symbol_cache *cache);
 
+/* For images_forget(). It takes a symbol cache. */
+void symbol_cache_release_unused(void *self);
+
 /* By file offset; NULL if the image's files have none. */
 const struct symbol_table *symbol_cache_symbols(struct symbol_cache *cache, struct image *image);
 struct debug_info *symbol_cache_dwarf(struct symbol_cache *cache, struct image *image);

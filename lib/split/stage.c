@@ -108,8 +108,11 @@ int split_recording(const char *path, const struct split_options *options, struc
 			      .stream.strict = options->strict};
 	int result = input_open(&input, path, error);
 
-	if (input.piped)
-		interrupt_defer();
+	input.live = !result && input.piped && perf_pipe_has_header(&input.pipe);
+	if (input.live)
+		interrupt_defer(remark_is_quiet() ? NULL
+						  : "perf-split: waiting for the recorder to "
+						    "finish; Ctrl-C again stops at once\n");
 	else
 		interrupt_allow();
 	if (!result)

@@ -105,3 +105,14 @@ void container_try_bytes(const struct container *container, const uint8_t *bytes
 	memcpy(input.head, bytes, input.head_size);
 	container_try(container, &input);
 }
+
+void container_try_pipe(const struct container *container, const uint8_t *bytes, size_t size)
+{
+	struct input input = {.name = "input",
+			      .fd = -1,
+			      .piped = true,
+			      .pipe = {file_holding(bytes, size), "input", .keeps = true},
+			      .every = 1000};
+
+	container_try(container, &input);
+}

@@ -14,4 +14,7 @@ void container_try(const struct container *container, struct input *input);
 /* The same for a file of these bytes. */
 void container_try_bytes(const struct container *container, const uint8_t *bytes, size_t size);
 
+/* The same for a container that reads a pipe, with windows of a microsecond. */
+void container_try_pipe(const struct container *container, const uint8_t *bytes, size_t size);
+
 #endif

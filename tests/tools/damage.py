@@ -2,7 +2,8 @@
 """usage: damage.py SEED COUNT FILE...
 
 Cuts or corrupts the files COUNT times, and puts each result through the five stages. A FILE is a
-recording, whose binaries are in root/, or one of the binaries of perf.data. No stage may die of a
+recording, whose binaries are in root/, or one of the binaries of perf.data; one whose name ends
+in pipe is given through a pipe, and cut into windows. No stage may die of a
 signal or hang, none may fail without saying why, and a cut recording may not change the profile
 unremarked. A case that breaks a rule is kept in damaged-NUMBER/.
 """
@@ -57,11 +58,16 @@ def drop_bytes(rng, data):
 def run_pipeline(recording, decode=(), root='root', resolve=(), output='ndjson'):
     commands = (['perf-split', recording], ['etm-frames'], ['etm-decode', '--symfs', root, *decode],
                 ['va-resolve', *resolve], ['fdo-aggregate', '--format', output])
-    stages, logs = [], []
+    stages, logs, first_source = [], [], subprocess.DEVNULL
     with contextlib.ExitStack() as cleanup:
+        if str(recording).endswith('pipe'):
+            commands[0][1:] = ['--every', '0.001']
+            commands[-1].extend(['-o', '-'])
+            cat = subprocess.Popen(['cat', recording], stdout=subprocess.PIPE)
+            first_source = cleanup.enter_context(cat).stdout
         for command in commands:
             logs.append(cleanup.enter_context(tempfile.TemporaryFile()))
-            source = stages[-1].stdout if stages else subprocess.DEVNULL
+            source = stages[-1].stdout if stages else first_source
             stages.append(subprocess.Popen(command, stdin=source, stdout=subprocess.PIPE,
                                            stderr=logs[-1]))
             cleanup.callback(stages[-1].kill)

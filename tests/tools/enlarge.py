@@ -4,10 +4,12 @@
 usage: enlarge.py repeat IN OUT TIMES     all the chunks of IN, TIMES over
        enlarge.py buffer IN OUT TIMES     the same as one chunk; IN must be one CPU's or raw
        enlarge.py processes DIR COUNT MAPS
+       enlarge.py reuse DIR COUNT PIDS
 
-The first two read IN.data and IN.truth, and write OUT.data and OUT.truth. The last writes
+The first two read IN.data and IN.truth, and write OUT.data and OUT.truth. The third writes
 DIR/perf.data and DIR/bin: COUNT processes that each map ten libraries MAPS times in all, and run
-code in every map. It prints the number of instructions.
+code in every map. It prints the number of instructions. So does the last, whose COUNT processes
+share PIDS pids and one chunk.
 """
 import pathlib
 import re
@@ -97,8 +99,26 @@ def processes(directory, count, maps):
     print(count * maps * len(TURNS) * LOOP_LENGTH)
 
 
+def reuse(directory, count, pids):
+    count, libraries = int(count), write_libraries(directory)
+    recording, encoder = perfdata.Recording(), Encoder()
+    recording.trace_units([perfdata.ete(0)])
+    recording.mmap(1, 0x400000, 0x1000, 0, "/bin/init")
+    for life in range(count):
+        pid, address = 1000 + life % int(pids), 0x7000000000 + 0x2000 * (life * 7919 % count)
+        recording.fork(pid, 1)
+        recording.comm(pid, "worker", exec=True)
+        recording.mmap(pid, address, 0x1000, CODE_OFFSET, libraries[life % LIBRARY_COUNT].path)
+        recording.exit(pid)
+        encoder.start(address, id=pid)
+        encoder.atoms(TURNS)
+    recording.trace(1, bytes(encoder.data), perfdata.UNFRAMED)
+    recording.write(f"{directory}/perf.data")
+    print(count * len(TURNS) * LOOP_LENGTH)
+
+
 if __name__ == "__main__":
-    actions = {action.__name__: action for action in (repeat, buffer, processes)}
+    actions = {action.__name__: action for action in (repeat, buffer, processes, reuse)}
     if len(sys.argv) != 5 or sys.argv[1] not in actions:
         sys.exit(__doc__)
     actions[sys.argv[1]](*sys.argv[2:])

@@ -51,6 +51,7 @@ static int write_folded(const struct format_job *job, struct error *error)
 
 const struct format folded_format = {
 	.name = "folded",
+	.repeats = REPEATS_JOINED,
 	.extension = "folded",
 	.summary = "one call stack a line, with its weight",
 	.keeps = KEEP_STACKS | KEEP_SAMPLES | KEEP_PLACES | KEEP_CODE,

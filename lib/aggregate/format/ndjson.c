@@ -402,6 +402,7 @@ static int write_ndjson(const struct format_job *job, struct error *error)
 
 const struct format ndjson_format = {
 	.name = "ndjson",
+	.repeats = REPEATS_JOINED,
 	.extension = "ndjson",
 	.summary = "a partial profile, to merge or convert later",
 	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES | KEEP_STACKS | KEEP_CONTEXTS | KEEP_CODE |

@@ -190,6 +190,7 @@ static int write_top(const struct format_job *job, struct error *error)
 
 const struct format top_format = {
 	.name = "top",
+	.repeats = REPEATS_IN_PLACE,
 	.extension = "txt",
 	.summary = "tables of the hottest binaries, functions and lines",
 	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES | KEEP_CODE | KEEP_STACKS | KEEP_THREADS |

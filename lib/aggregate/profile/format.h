@@ -35,6 +35,13 @@ enum format_binaries {
 	FORMAT_BEST_ONE_BINARY, /* several get a warning */
 };
 
+/* Whether the outputs for several windows can follow each other. */
+enum format_repeats {
+	REPEATS_NEVER,
+	REPEATS_JOINED,	  /* together they are a profile of the whole */
+	REPEATS_IN_PLACE, /* each replaces the last on a terminal */
+};
+
 /* A call, element, sample, task or end record. */
 struct streamed {
 	const struct record *record;
@@ -72,6 +79,7 @@ struct format {
 	struct format_needs needs;
 	unsigned takes; /* enum format_takes */
 	enum format_binaries binaries;
+	enum format_repeats repeats;
 	bool partial;	     /* it is read again: it keeps all kinds of input, and what was lost */
 	bool proves_absence; /* a count of 0 in it says that the code did not run */
 	bool not_text;	     /* so it is not written to a terminal */

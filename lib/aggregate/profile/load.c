@@ -104,6 +104,23 @@ static int weigh(struct profile *profile, const struct record *record, enum inpu
 	return record_check(record, error);
 }
 
+static void forget_ids(struct loader *loader)
+{
+	loader->samples.profile = loader->profile;
+	sample_loader_reset(&loader->samples);
+	ids_free(&loader->images);
+	ids_free(&loader->stacks);
+}
+
+/* For a stream, or a window that is kept apart. */
+static void start_counting(struct loader *loader)
+{
+	loader->stream_gaps = 0;
+	loader->stream_inferences = false;
+	memcpy(loader->earlier_weights, loader->profile->contents.weights,
+	       sizeof loader->earlier_weights);
+}
+
 static int load_begin(struct loader *loader, const struct record *record, struct error *error)
 {
 	struct profile *profile = loader->profile;
@@ -112,21 +129,32 @@ static int load_begin(struct loader *loader, const struct record *record, struct
 
 	profile->arch = first || arch == profile->arch ? arch : NULL;
 	loader->framed = !record->implied;
-	loader->stream_gaps = 0;
-	loader->stream_inferences = false;
 	loader->basis = BASIS_PATHS;
-	loader->samples.profile = profile;
-	sample_loader_reset(&loader->samples);
-	memcpy(loader->earlier_weights, profile->contents.weights, sizeof loader->earlier_weights);
+	loader->windowed_totals.count = 0;
+	start_counting(loader);
 	profile->contents.partial_profiles +=
 		!strcmp(field_text_or(record, "format", ""), "profile");
-	ids_free(&loader->images);
-	ids_free(&loader->stacks);
+	forget_ids(loader);
 	return record_check(record, error);
 }
 
-static void add_totals(struct profile *profile, const struct record *record)
+/* A stream's totals count from its start, whichever record has them. */
+static uint64_t since_last_window(struct loader *loader, const char *name, uint64_t amount)
 {
+	const uint32_t number = names_intern(&loader->total_names, name);
+	uint64_t earlier;
+
+	while (loader->windowed_totals.count <= number)
+		VEC_PUSH(&loader->windowed_totals, 0);
+	earlier = loader->windowed_totals.items[number];
+	loader->windowed_totals.items[number] = amount;
+	return subtract_saturating(amount, earlier);
+}
+
+static void add_totals(struct loader *loader, const struct record *record)
+{
+	struct profile *profile = loader->profile;
+
 	for (size_t i = 0; i < record->field_count; i++) {
 		const struct field *field = &record->fields[i];
 		struct profile_total *total;
@@ -139,7 +167,8 @@ static void add_totals(struct profile *profile, const struct record *record)
 		name = names_text(&profile->names, names_intern_span(&profile->names, field->key,
 								     field->key_length));
 		total = table_add(&profile->contents.totals, (const void *)&name, NULL);
-		total->amount = add_saturating(total->amount, amount);
+		total->amount =
+			add_saturating(total->amount, since_last_window(loader, name, amount));
 	}
 }
 
@@ -190,18 +219,66 @@ static void note_decoded_bytes(struct loader *loader, const struct record *end)
 		infer_branch_stacks(loader, end);
 }
 
-static int load_end(struct loader *loader, const struct record *record, struct error *error)
+/* For an end record, or a window record if windows are kept apart. */
+static void finish_counting(struct loader *loader, const struct record *record)
 {
-	uint64_t gaps = max_u64(loader->stream_gaps, field_number_or(record, "gaps", 0));
+	struct profile *profile = loader->profile;
+	const uint64_t earlier_gaps = profile_total(profile, "gaps");
 
-	loader->profile->gap_count = add_saturating(loader->profile->gap_count, gaps);
-	add_totals(loader->profile, record);
+	field_number_or(record, "gaps", 0);
+	add_totals(loader, record);
+	profile->gap_count = add_saturating(
+		profile->gap_count,
+		max_u64(loader->stream_gaps, profile_total(profile, "gaps") - earlier_gaps));
 	note_decoded_bytes(loader, record);
 	profile_weights_end_stream(&loader->profile->weights,
 				   stream_has(loader, INPUT_RANGES) ||
 					   stream_has(loader, INPUT_STACKS));
-	thread_names_merge(&loader->profile->thread_names, &loader->thread_names);
+	thread_names_merge(&profile->thread_names, &loader->thread_names, &profile->names);
+}
+
+static int load_end(struct loader *loader, const struct record *record, struct error *error)
+{
+	finish_counting(loader, record);
+	thread_names_free(&loader->thread_names);
 	return record_check(record, error) ? -1 : pass_to_streamer(loader, record, error);
+}
+
+static bool has_weight(const struct loader *loader)
+{
+	for (enum input_kind kind = 0; kind < INPUT_KINDS; kind++)
+		if (loader->profile->contents.weights[kind])
+			return true;
+	return false;
+}
+
+static int hand_over_window(struct loader *loader, const struct record *next, struct error *error)
+{
+	char *arch = must_strdup(loader->profile->arch);
+	int status;
+
+	finish_counting(loader, next);
+	thread_names_forget(&loader->thread_names, loader->window.start_time);
+	status = record_check(next, error) ? -1 : loader->end_window(loader->self, error);
+	loader->profile->arch = names_share(&loader->profile->names, arch);
+	loader->profile->contents.records[RECORD_BEGIN] = 1;
+	start_counting(loader);
+	free(arch);
+	return status;
+}
+
+/* A window in which nothing ran leaves its gaps to the next. */
+static int load_window(struct loader *loader, const struct record *record, struct error *error)
+{
+	struct time_window window;
+	int status = window_read(record, &window, error);
+
+	if (!status && loader->end_window && loader->has_window && has_weight(loader))
+		status = hand_over_window(loader, record, error);
+	loader->has_window = true;
+	loader->window = window;
+	forget_ids(loader);
+	return status;
 }
 
 static int load_sample(struct loader *loader, const struct record *record, struct error *error)
@@ -272,6 +349,12 @@ static int load_record(struct loader *loader, const struct record *record, struc
 		return load_inference(loader, record, error);
 	case RECORD_BEGIN:
 		return load_begin(loader, record, error);
+	case RECORD_WINDOW:
+		return load_window(loader, record, error);
+	case RECORD_ROUND:
+		if (loader->end_round)
+			loader->end_round(loader->self);
+		return 0;
 	case RECORD_END:
 		return load_end(loader, record, error);
 	case RECORD_PACKET:
@@ -287,7 +370,7 @@ static int load_record(struct loader *loader, const struct record *record, struc
 		return profile_weights_load(&profile->weights, record, error);
 	case RECORD_TASK:
 		if (profile->keeps & KEEP_THREADS)
-			thread_names_load(&loader->thread_names, record, &profile->names);
+			thread_names_load(&loader->thread_names, record);
 		return pass_to_streamer(loader, record, error);
 	case RECORD_OTHER:
 		note_unknown(profile, record);
@@ -331,8 +414,8 @@ int load_records(struct loader *loader, int fd, const char *name, struct error *
 	}
 	reader_free(reader);
 	thread_names_free(&loader->thread_names);
-	sample_loader_reset(&loader->samples);
-	ids_free(&loader->images);
-	ids_free(&loader->stacks);
+	forget_ids(loader);
+	names_free(&loader->total_names);
+	VEC_FREE(&loader->windowed_totals);
 	return status;
 }

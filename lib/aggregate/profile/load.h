@@ -5,14 +5,24 @@
 #include "aggregate/profile/format.h"
 #include "aggregate/profile/sample.h"
 #include "record/ids.h"
+#include "record/window.h"
 
-/* Set the first four and zero the rest. */
+/* Set the first four, and `end_window` if wanted, and zero the rest. */
 struct loader {
 	struct profile *profile;
 	bool unframed;
 	const struct format_streamer *streamer; /* or NULL */
 	void *streamer_state;
-	bool framed; /* the stream being read has its begin record */
+	/* Optional: keeps windows apart. It takes the profile of one that has ended, and puts an
+	 * empty one in its place. */
+	int (*end_window)(void *self, struct error *error);
+	void (*end_round)(void *self); /* optional */
+	void *self;
+	bool has_window;
+	struct time_window window; /* that is being read */
+	struct names total_names;
+	VEC(uint64_t) windowed_totals; /* by those: what the windows that ended have had */
+	bool framed;		       /* the stream being read has its begin record */
 	uint64_t stream_gaps;
 	bool stream_inferences;
 	uint64_t earlier_weights[INPUT_KINDS]; /* in the streams before it */

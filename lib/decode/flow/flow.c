@@ -43,7 +43,7 @@ void flow_break(struct flow *flow, uint64_t position, enum gap_reason reason, co
 {
 	flow_stop(flow, position);
 	flow_lose(flow, position, reason, detail);
-	flow->has_context = false;
+	flow->has_context = flow->has_ids = false;
 }
 
 static enum isa isa_at(const struct flow *flow, uint64_t address)
@@ -158,6 +158,8 @@ static void take_context(struct flow *flow, const struct packet *packet)
 	context.level = packet->context.level;
 	context.aarch64 = packet->context.aarch64;
 	context.secure = packet->context.secure;
+	if (!flow->has_ids)
+		context.context_id = context.vmid = 0;
 	if (packet->context.has_context_id)
 		context.context_id = packet->context.context_id;
 	if (packet->context.has_vmid)
@@ -171,7 +173,7 @@ static void take_context(struct flow *flow, const struct packet *packet)
 		walker_forget_code(walker);
 		flow->followed = false;
 	}
-	flow->has_context = true;
+	flow->has_context = flow->has_ids = true;
 	if (context.aarch64 != (walker->isa == ISA_A64)) {
 		uint64_t address = walker->address | flow->thumb;
 
@@ -319,6 +321,7 @@ void flow_take(struct flow *flow, const struct packet *packet)
 		break;
 	case PACKET_TRACE_INFO:
 		take_trace_info(flow);
+		flow->has_ids = packet->has_context;
 		break;
 	case PACKET_TRACE_ON:
 		flow_stop(flow, packet->position);

@@ -46,6 +46,8 @@ struct flow {
 	struct walker walker;
 	enum flow_state state;
 	bool has_context;
+	bool has_ids;  /* a context without ids keeps those of the last: not after a Trace Info or a
+			  loss */
 	bool followed; /* the code gave the walker's address, so an address packet must agree */
 	bool thumb;    /* the last address packet's, for a context that comes after it */
 	struct return_stack returns;

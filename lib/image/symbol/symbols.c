@@ -50,21 +50,45 @@ struct symbols *symbols_new(struct images *images)
 	return symbols;
 }
 
+static void free_image_symbols(struct image_symbols *own)
+{
+	symbol_table_free(own->table);
+	binary_free(own->mini_debug_info);
+}
+
+void symbols_release_unused(struct symbols *symbols)
+{
+	struct table kept = TABLE_OF(struct image_symbols);
+
+	TABLE_EACH (struct image_symbols, own, &symbols->of_images) {
+		if (image_is_unused(own->key))
+			free_image_symbols(own);
+		else
+			*(struct image_symbols *)table_add(&kept, (const void *)&own->key, NULL) =
+				*own;
+	}
+	table_free(&symbols->of_images);
+	symbols->of_images = kept;
+}
+
+void symbols_forget_jits(struct symbols *symbols)
+{
+	TABLE_EACH (struct jit_symbols, jit, &symbols->of_jits)
+		symbol_table_free(jit->table);
+	table_free(&symbols->of_jits);
+}
+
 void symbols_free(struct symbols *symbols)
 {
-	TABLE_EACH (struct image_symbols, own, &symbols->of_images) {
-		symbol_table_free(own->table);
-		binary_free(own->mini_debug_info);
-	}
+	TABLE_EACH (struct image_symbols, own, &symbols->of_images)
+		free_image_symbols(own);
 	TABLE_EACH (struct recorded, recorded, &symbols->recorded) {
 		symbol_table_free(recorded->by_offset);
 		symbol_table_free(recorded->by_address);
 	}
-	TABLE_EACH (struct jit_symbols, jit, &symbols->of_jits)
-		symbol_table_free(jit->table);
+	symbols_forget_jits(symbols);
 	table_free(&symbols->of_images);
 	table_free(&symbols->recorded);
-	table_free(&symbols->of_jits);
 	names_free(&symbols->paths);
 	symbol_table_free(symbols->saved_kallsyms);
 	free(symbols);

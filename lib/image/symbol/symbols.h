@@ -26,6 +26,11 @@ const struct symbol_table *symbols_by_address(struct symbols *symbols, const cha
 bool symbols_recorded_vaddr(struct symbols *symbols, const char *path, uint64_t offset,
 			    uint64_t *vaddr);
 
+/* For images_forget(). */
+void symbols_release_unused(struct symbols *symbols);
+/* A running JIT compiler goes on adding to its map, which is then read again. */
+void symbols_forget_jits(struct symbols *symbols);
+
 /* Takes the place of the kallsyms that was saved with the kernel. It stays the caller's. */
 void symbols_use_kallsyms(struct symbols *symbols, const struct symbol_table *kallsyms);
 

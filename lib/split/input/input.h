@@ -21,7 +21,7 @@ struct input {
 	uint8_t head[INPUT_HEAD_SIZE]; /* the first bytes, then zeros */
 	size_t head_size;
 	const char *release; /* of the recorded kernel, for input_begin(); or NULL */
-	bool piped;
+	bool piped, live;    /* it is live if a recorder may be writing the pipe */
 	struct input_pipe pipe;
 
 	struct writer *out;

@@ -19,7 +19,7 @@ void input_begin(struct input *input, const char *format, const char *arch, int3
 	write_text(input->out, "release", input->release);
 	if (recorder_pid >= 0)
 		write_int(input->out, "recorder_pid", recorder_pid);
-	write_flag(input->out, "piped", input->piped);
+	write_flag(input->out, "live", input->live);
 	writer_end(input->out);
 	if (input->options)
 		input->selection = selection_for_stream(input->options, recorder_pid);

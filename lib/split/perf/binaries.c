@@ -49,7 +49,8 @@ uint32_t perf_binaries_intern_id(struct perf_binaries *binaries, const uint8_t *
 	return build_id_length(text) ? names_intern(&binaries->names, text) : 0;
 }
 
-void perf_binaries_read_build_id(struct perf_binaries *binaries, uint16_t misc, struct cursor *body)
+const struct perf_binary *perf_binaries_read_build_id(struct perf_binaries *binaries, uint16_t misc,
+						      struct cursor *body)
 {
 	const uint8_t *fixed = cursor_take(body, 4 + BUILD_ID_SIZE + 4);
 	const char *path = cursor_text(body);
@@ -58,12 +59,12 @@ void perf_binaries_read_build_id(struct perf_binaries *binaries, uint16_t misc, 
 	uint32_t id;
 
 	if (!fixed || mode == PERF_MODE_GUEST_KERNEL || mode == PERF_MODE_GUEST_USER)
-		return;
+		return NULL;
 	id = perf_binaries_intern_id(binaries, fixed + 4,
 				     misc & PERF_BUILD_ID_SIZE ? fixed[4 + BUILD_ID_SIZE]
 							       : BUILD_ID_SIZE);
 	if (!id)
-		return;
+		return NULL;
 	/* perf files the kernel's id under the vmlinux that it found. */
 	if (mode == PERF_MODE_KERNEL && text_starts_with(text_base_name(path), "vmlinu"))
 		path = PERF_KERNEL_PATH;
@@ -72,6 +73,7 @@ void perf_binaries_read_build_id(struct perf_binaries *binaries, uint16_t misc, 
 		binary->build_id = id;
 	binary->several_ids |= !build_id_equal(names_text(&binaries->names, binary->build_id),
 					       names_text(&binaries->names, id));
+	return binary;
 }
 
 static bool read_build_id_entry(struct perf_binaries *binaries, struct cursor *section)

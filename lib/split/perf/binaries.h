@@ -56,8 +56,9 @@ bool perf_path_is_module(const char *path);
 /* The number of the id's hex text; 0 if it is all zeros. */
 uint32_t perf_binaries_intern_id(struct perf_binaries *binaries, const uint8_t *id, size_t size);
 
-void perf_binaries_read_build_id(struct perf_binaries *binaries, uint16_t misc,
-				 struct cursor *body);
+/* Returns the binary, or NULL if the entry has no id or is a guest's. */
+const struct perf_binary *perf_binaries_read_build_id(struct perf_binaries *binaries, uint16_t misc,
+						      struct cursor *body);
 /* The features with build ids, and simpleperf's FILE and FILE2. */
 int perf_binaries_read_features(struct perf_binaries *binaries,
 				const struct perf_features *features, struct error *error);

@@ -66,16 +66,23 @@ static int decide(void *context, struct perf_record *record, struct error *error
 	return error_set(error, "decided");
 }
 
+bool perf_pipe_has_header(struct input_pipe *pipe)
+{
+	struct error ignored; /* whoever reads it next meets it again */
+	struct cursor head;
+
+	return !input_pipe_fetch(pipe, 0, PERF_PIPE_HEADER_SIZE, &head, &ignored) &&
+	       perf_header_is_of_pipe(head);
+}
+
 static bool recognise(const struct input *input)
 {
 	struct perf_run run = run_of((struct input *)input);
 	struct look_ahead *ahead;
-	struct cursor head;
-	struct error ignored; /* whoever reads it next meets it again */
+	struct error ignored;
 	bool streams;
 
-	if (input_pipe_fetch(run.pipe, 0, PERF_PIPE_HEADER_SIZE, &head, &ignored) ||
-	    !perf_header_is_of_pipe(head))
+	if (!perf_pipe_has_header(run.pipe))
 		return false;
 	ahead = must_calloc(1, sizeof *ahead);
 	perf_index_init(&ahead->index, NULL);
@@ -205,6 +212,22 @@ static int check_waiting(const struct pipe_reader *reader, const struct perf_rec
 			 PERF_WAITING_LIMIT);
 }
 
+/* `perf inject -b` gives a build id only at the first sample that needs it. */
+static void pass_late_build_id(struct pipe_reader *reader, struct perf_record record)
+{
+	struct perf_binaries *binaries = &reader->index.binaries;
+	const struct perf_binary *binary =
+		perf_binaries_read_build_id(binaries, record.misc, &record.body);
+	struct writer *out = reader->input->out;
+
+	if (!binary || binary->several_ids)
+		return;
+	writer_begin(out, "build_id");
+	write_text(out, "path", names_text(&binaries->names, binary->key));
+	write_text(out, "build_id", names_text(&binaries->names, binary->build_id));
+	writer_end(out);
+}
+
 static int visit(void *context, struct perf_record *record, struct error *error)
 {
 	struct pipe_reader *reader = context;
@@ -216,6 +239,8 @@ static int visit(void *context, struct perf_record *record, struct error *error)
 		return finish_round(reader, error);
 	if (check_waiting(reader, record, error) || perf_index_visit(index, record, error))
 		return -1;
+	if (record->type == PERF_BUILD_ID && reader->batch_count)
+		pass_late_build_id(reader, whole);
 	if (record->type == PERF_SAMPLE)
 		perf_sample_queue_add(&reader->output.samples, &whole, index->time);
 	if (index->sideband.changes.count > changes && index->time <= reader->until &&

@@ -17,8 +17,9 @@ survives() {
 
 @test "1,000 damaged recordings: no signal, no time-out and no silent failure" {
 	python3 "$ROOT/tests/tools/perfforms.py" perf.data . pipe compressed snapshot mixed-framing
+	cp pipe saved
 	etm-profile --symfs root --format branch-list -o branch-list perf.data
-	survives 1000 perf.data pipe compressed snapshot mixed-framing branch-list
+	survives 1000 perf.data pipe saved compressed snapshot mixed-framing branch-list
 }
 
 @test "160 damaged binaries: the same" {
