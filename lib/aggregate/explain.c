@@ -193,6 +193,13 @@ int explain_unresolved(const struct format_job *job, const struct profile_image 
 				 "--format %s needs an ELF file, but %s is a dump of memory; use "
 				 "autofdo or top",
 				 job->format->name, image->path);
+	if (image->anchor)
+		return error_set(error,
+				 "--format %s needs the ELF file of %s, which no stage found: its "
+				 "offsets count from %s. "
+				 "Keep --format ndjson, and put that through va-resolve with %s",
+				 job->format->name, image->path, image->anchor,
+				 *image->anchor == '.' ? "the module" : "the vmlinux that ran");
 	return error_set(error,
 			 "--format %s needs the link-time addresses of %s, which the input "
 			 "lacks: " HOW_TO_RESOLVE,

@@ -97,6 +97,15 @@ const struct segment *module_segment(const struct binary *module, size_t section
 		       sizeof(struct segment), compare_offsets);
 }
 
+struct module_placement module_unplaced(const struct binary *module, uint64_t base)
+{
+	uint64_t *segments = must_calloc(module->segments.count, sizeof *segments);
+
+	for (size_t i = 0; i < module->segments.count; i++)
+		segments[i] = MODULE_UNPLACED;
+	return (struct module_placement){base, MODULE_UNPLACED, MODULE_UNPLACED, segments};
+}
+
 /* Places a section at `position`, unless its address is known. Returns where it ends. */
 static uint64_t place_section(const struct binary *module, struct module_placement *placement,
 			      Elf_Scn *section, const GElf_Shdr *header, uint64_t position)
@@ -121,7 +130,6 @@ void module_place(const struct binary *module, struct module_placement *placemen
 	uint64_t position = placement->base;
 	GElf_Shdr header;
 
-	placement->plt = MODULE_UNPLACED;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
 		const char *name = gelf_getshdr(section, &header)
 					   ? binary_section_name(module->elf, &header)

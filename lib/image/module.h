@@ -20,6 +20,9 @@ struct module_placement {
 	uint64_t *segments; /* one for each of the module's */
 };
 
+/* Nothing is known but the start of its map. The caller frees `segments`. */
+struct module_placement module_unplaced(const struct binary *module, uint64_t base);
+
 /* Completes a placement from the addresses that it has. The loader decides the size of a PLT, so
  * what follows one stays unplaced unless it was given. */
 void module_place(const struct binary *module, struct module_placement *placement);

@@ -117,12 +117,9 @@ static void place_by_symbols(struct kernel *kernel, struct kernel_load *load,
 
 static void place_module(struct kernel *kernel, struct kernel_load *load, const struct binary *file)
 {
-	load->module = (struct module_placement){
-		.base = load->map.first,
-		.text = load->anchor ? load->key.base : MODULE_UNPLACED,
-		.segments = must_calloc(file->segments.count, sizeof *load->module.segments)};
-	VEC_EACH (segment, &file->segments)
-		*segment_address(load, segment) = MODULE_UNPLACED;
+	load->module = module_unplaced(file, load->map.first);
+	if (load->anchor)
+		load->module.text = load->key.base;
 	place_by_symbols(kernel, load, load_recorded_symbols(kernel, load));
 	if (!kernel_kallsyms_shift(kernel)) {
 		place_by_symbols(kernel, load, symbols_by_address(kernel->symbols, KERNEL_PATH));

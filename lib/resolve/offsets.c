@@ -14,11 +14,19 @@ void offsets_free(struct offsets *offsets)
 	VEC_FREE(&offsets->defined);
 	ids_free(&offsets->images);
 	ids_free(&offsets->stacks);
+	rebaser_free(&offsets->rebaser);
+}
+
+static const struct record *rebased(struct offsets *offsets, const struct record *record)
+{
+	return rebase_record(&offsets->rebaser, symbol_cache_images(offsets->sources.cache),
+			     record);
 }
 
 /* Streams without framing may have been joined, so a later meaning of an id takes over. */
-int offsets_image(struct offsets *offsets, const struct record *record, struct error *error)
+int offsets_image(struct offsets *offsets, const struct record *given, struct error *error)
 {
+	const struct record *record = rebased(offsets, given);
 	struct places *places = places_new(&offsets->sources, record, error);
 
 	if (!places)
@@ -118,8 +126,9 @@ static void amend(struct writer *out, const struct record *record)
 	writer_amend(out, record, count ? dropped : NULL);
 }
 
-int offsets_range(struct offsets *offsets, const struct record *record, struct error *error)
+int offsets_range(struct offsets *offsets, const struct record *given, struct error *error)
 {
+	const struct record *record = rebased(offsets, given);
 	struct places *places = image_numbered(offsets, field_id(record, "image"));
 	const uint64_t start = field_address(record, "start");
 	const uint64_t last = field_address_or(record, "last", start);
@@ -136,8 +145,9 @@ int offsets_range(struct offsets *offsets, const struct record *record, struct e
 	return 0;
 }
 
-int offsets_branch(struct offsets *offsets, const struct record *record, struct error *error)
+int offsets_branch(struct offsets *offsets, const struct record *given, struct error *error)
 {
+	const struct record *record = rebased(offsets, given);
 	const uint32_t to_image = field_id_or_none(record, "to_image");
 	struct places *target = image_numbered(offsets, to_image);
 	struct places *source = image_numbered(offsets, field_id(record, "image"));
@@ -212,8 +222,9 @@ INLINE struct places *define_stack(struct offsets *offsets, uint32_t id, uint32_
 	return caller;
 }
 
-int offsets_stack(struct offsets *offsets, const struct record *record, struct error *error)
+int offsets_stack(struct offsets *offsets, const struct record *given, struct error *error)
 {
+	const struct record *record = rebased(offsets, given);
 	struct places *caller =
 		define_stack(offsets, field_id(record, "id"), field_id_or_none(record, "parent"),
 			     field_id_or_none(record, "image"));
@@ -222,8 +233,10 @@ int offsets_stack(struct offsets *offsets, const struct record *record, struct e
 				  error);
 }
 
-int offsets_call(struct offsets *offsets, const struct record *record, struct error *error)
+int offsets_call(struct offsets *offsets, const struct record *given, struct error *error)
 {
+	const struct record *record = rebased(offsets, given);
+
 	return resolve_activation(offsets, record, NULL, error);
 }
 
@@ -301,7 +314,7 @@ void offsets_scan(struct offsets *offsets, struct reader *reader)
 	const char *end, *next, *line = reader_waiting(reader, &end);
 	uint64_t lines = 0;
 
-	for (; line < end &&
+	for (; line < end && !offsets->rebaser.images.count &&
 	       ((next = scan_range(offsets, line)) || (next = scan_branch(offsets, line)) ||
 		(next = scan_stack(offsets, line)));
 	     line = next)

@@ -24,20 +24,8 @@ static void take_segments_from_file(struct places *places)
 	size_t count;
 	const struct segment *segments = image_segments(places->image, &count);
 
-	for (size_t i = 0; i < count; i++) {
-		struct segment segment = segments[i];
-
-		if (places->name->anchor) {
-			const uint64_t first = max_u64(segment.vaddr, places->anchor_vaddr);
-
-			if (!places->anchored || first - segment.vaddr >= segment.size)
-				continue;
-			segment = (struct segment){first - places->anchor_vaddr, first,
-						   segment.size - (first - segment.vaddr),
-						   segment.exec};
-		}
-		VEC_PUSH(&places->segments, segment);
-	}
+	for (size_t i = 0; i < count && !places->name->anchor; i++)
+		VEC_PUSH(&places->segments, segments[i]);
 }
 
 /* `file` is one whose offsets the records hold, so an anchored image never gets one. */
@@ -65,9 +53,8 @@ static void write_image(const struct places *places, const struct record *record
 
 static void open_lines(struct places *places)
 {
-	static const struct lines_debug decoded_without = {
-		.instruction_size = 4,
-		.problem = "it was decoded without its ELF file: give that to etm-decode too"};
+	static const struct lines_debug decoded_without = {.instruction_size = 4,
+							   .problem = "its ELF file was not found"};
 
 	places->has_lines = true;
 	if (places->excluded)
@@ -82,10 +69,8 @@ static void open_lines(struct places *places)
 
 static void lay_out(struct places *places, const struct record *record)
 {
-	const char *anchor = places->name->anchor;
 	const bool has_segments = places->segments.count;
 
-	places->anchored = anchor && symbols_anchor(places->image, anchor, &places->anchor_vaddr);
 	if (!has_segments)
 		take_segments_from_file(places);
 	VEC_EACH (segment, &places->segments)
@@ -94,14 +79,18 @@ static void lay_out(struct places *places, const struct record *record)
 	write_image(places, record, !has_segments && places->segments.count);
 }
 
+struct image_name places_read_name(const struct record *image)
+{
+	return (struct image_name){field_text(image, "path"), field_build_id(image, "build_id"),
+				   field_text_or(image, "file", NULL),
+				   image_kind_named(field_text_or(image, "kind", NULL)),
+				   field_text_or(image, "anchor", NULL)};
+}
+
 struct places *places_new(const struct place_sources *sources, const struct record *image,
 			  struct error *error)
 {
-	const struct image_name name = {field_text(image, "path"),
-					field_build_id(image, "build_id"),
-					field_text_or(image, "file", NULL),
-					image_kind_named(field_text_or(image, "kind", NULL)),
-					field_text_or(image, "anchor", NULL)};
+	const struct image_name name = places_read_name(image);
 	struct places *places = must_malloc(sizeof *places);
 
 	*places = (struct places){sources, field_id(image, "id"),
@@ -154,7 +143,7 @@ bool places_find_vaddr(const struct places *places, uint64_t offset, uint64_t *v
 static void open_symbols(struct places *places)
 {
 	places->has_symbols = true;
-	if (places->name->anchor && !places->anchored)
+	if (places->name->anchor)
 		return;
 	places->symbols = symbol_cache_symbols(places->sources->cache, places->image);
 	if (places->symbols)
@@ -196,17 +185,13 @@ static struct spelling name_of(struct places *places, const struct symbol *symbo
 
 struct spelling places_find_symbol(struct places *places, uint64_t offset, bool is_target)
 {
-	const struct symbol *symbol = NULL;
+	const struct symbol *symbol;
 	struct spelling name = {0};
 	struct symbol_run run = {0};
-	uint64_t in_file;
 
 	if (!places->has_symbols)
 		open_symbols(places);
-	if (!places->anchored)
-		symbol = symbol_table_find_run(places->symbols, offset, &run);
-	else if (image_offset(places->image, places->anchor_vaddr + offset, &in_file))
-		symbol = symbol_table_find(places->symbols, in_file);
+	symbol = symbol_table_find_run(places->symbols, offset, &run);
 	if (symbol)
 		name = name_of(places, symbol);
 	else if (!places->symbols || is_linked(places) || recorded_symbols(places))

@@ -32,8 +32,6 @@ struct places {
 
 	segment_list segments;
 	struct segment code; /* the first of them that is executable */
-	bool anchored;	     /* offsets count from an anchor, and the file has turned up since */
-	uint64_t anchor_vaddr;
 
 	bool has_symbols, has_lines;
 	const struct symbol_table *symbols;
@@ -44,6 +42,9 @@ struct places {
 	struct debug_info *dwarf;
 	struct llvm_maps *llvm_maps; /* set with `dwarf` */
 };
+
+/* The caller does the record_check(). */
+struct image_name places_read_name(const struct record *image);
 
 /* Reads an image record and writes it with its segments. NULL on failure. */
 struct places *places_new(const struct place_sources *sources, const struct record *image,

@@ -119,6 +119,41 @@ def module():
     trace(r, MODULE, "EEEE", el=1).write("module.data")
 
 
+def kpti():
+    """Into the kernel through the second table of vectors, and out again."""
+    names, r, packets, alias = symbols("kpti", SLIDE), recording(), Encoder(), 0xffffffffff5f4000
+    r.kernel_mmap(names["_stext"], 0x1000, names["_stext"], "[kernel.kallsyms]_stext")
+    packets.start(alias + 0xc00, el=1)
+    for target in names["ret_to_user"], alias + 0x1000:
+        packets.atoms("E")
+        packets.address(target)
+    packets.atoms("E")
+    r.trace(7, bytes(packets.data), pd.UNFRAMED)
+    r.write("kpti.data")
+
+
+def far():
+    """Each call takes three atoms: its own, its PLT entry's and the return's."""
+    (names, r), packets, start = kernel_recording(), Encoder(), MODULE + (1 << 30)
+    r.kernel_mmap(start, 0x4000, 0, "/lib/modules/6.1/far.ko")
+    packets.start(start, el=1)
+    for i, callee in enumerate(("schedule", "printk", "schedule")):
+        for atoms, target in ("EE", names[callee]), ("E", start + 4 * i + 4):
+            packets.atoms(atoms)
+            packets.address(target)
+    r.trace(7, bytes(packets.data), pd.UNFRAMED)
+    r.write("far.data")
+
+
+def behind_plt():
+    """The kernel made the PLT, which comes first, 192 bytes long."""
+    names, r = kernel_recording()
+    r.kernel_mmap(MODULE, 0x4000, 0, "/lib/modules/6.1/behind.ko")
+    pathlib.Path("kallsyms").write_text(f"{names['_text']:x} T _text\n"
+                                        f"{MODULE + 192:x} t probe\t[behind]\n")
+    trace(r, MODULE + 192, "EEEE", el=1).write("behind_plt.data")
+
+
 def module32():
     """.text has 6 bytes, so .text.other starts at 8, and thumb_entry at 16."""
     r, packets, start = recording(), Encoder(), 0xbf000000
@@ -131,7 +166,8 @@ def module32():
     r.write("module32.data")
 
 
-CASES = {case.__name__: case for case in (library, apk, kaslr, poke, kcore, module, module32)}
+CASES = {case.__name__: case for case in (library, apk, kaslr, poke, kcore, module, kpti, far,
+                                          behind_plt, module32)}
 if __name__ == "__main__":
     for wanted in sys.argv[1:]:
         CASES[wanted]()

@@ -1,7 +1,10 @@
 /* AutoFDO text, laid out as `simpleperf inject` does. */
+#include "aggregate/explain.h"
 #include "aggregate/format/formats.h"
 #include "aggregate/format/pairs.h"
 #include "aggregate/format/print.h"
+#include "aggregate/shortfall.h"
+#include "base/number.h"
 
 enum { BUILD_ID_DIGITS = 40 };
 
@@ -24,14 +27,37 @@ static void print_binary_name(struct writer *out, const struct profile_image *im
 	buffer_free(&text);
 }
 
+/* Offsets from an anchor would pass for file offsets. A module is left out if there is more to
+ * write, and anything else is refused before a line is written. */
+static int check_anchors(const struct format_job *job, struct error *error)
+{
+	uint64_t left_out = 0;
+	size_t modules = 0;
+
+	for (size_t i = 0; i < job->image_count; i++) {
+		const struct profile_image *image = job->images[i];
+
+		if (!image->anchor)
+			continue;
+		if (*image->anchor != '.' || ++modules == job->image_count)
+			return explain_unresolved(job, image, error);
+		VEC_EACH (range, &image->ranges)
+			left_out = add_saturating(left_out, profile_range_weight(range));
+	}
+	return shortfall_leave_out(job, left_out, "instructions",
+				   "they ran in modules whose files no stage found", error);
+}
+
 static int write_binaries(const struct format_job *job, enum pair_addresses addresses,
 			  struct error *error)
 {
-	int status = 0;
+	int status = check_anchors(job, error);
 
 	for (size_t i = 0; !status && i < job->image_count; i++) {
 		struct pairs pairs;
 
+		if (job->images[i]->anchor)
+			continue;
 		status = pairs_collect(&pairs, job, job->images[i],
 				       (struct pair_rules){.addresses = addresses}, error);
 		if (!status) {

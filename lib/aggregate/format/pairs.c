@@ -2,6 +2,7 @@
 
 #include "aggregate/explain.h"
 #include "aggregate/format/print.h"
+#include "aggregate/shortfall.h"
 #include "base/number.h"
 
 enum { A64_INSTRUCTION_SIZE = 4, LINE_ROOM = 4 * TEXT_NUMBER_MAX };
@@ -11,6 +12,8 @@ struct collector {
 	struct pair_rules rules;
 	uint64_t base;
 	bool unresolved, saturated;
+	bool has_foreign_code; /* that its file does not hold: a PLT or what the kernel generated */
+	uint64_t foreign_instructions;
 };
 
 static int compare_pairs(const void *left, const void *right)
@@ -36,13 +39,15 @@ static uint64_t address_of(struct collector *collector, uint64_t offset)
 	if (collector->rules.addresses == PAIR_OFFSETS)
 		return offset;
 	vaddr = profile_vaddr(collector->image, offset);
-	collector->unresolved |= vaddr == NO_VADDR;
-	return vaddr - collector->base;
+	collector->unresolved |= vaddr == NO_VADDR && !collector->has_foreign_code;
+	return vaddr == NO_VADDR ? NO_VADDR : vaddr - collector->base;
 }
 
 static void add(struct collector *collector, pair_list *list, struct pair pair)
 {
-	if (pair.count)
+	if (pair.to == NO_VADDR && collector->has_foreign_code)
+		pair.to = collector->rules.outside;
+	if (pair.count && (pair.from != NO_VADDR || !collector->has_foreign_code))
 		tally_add(&list->tally, &pair_kind, &pair, &collector->saturated);
 }
 
@@ -106,8 +111,11 @@ static void collect_own(struct collector *collector, struct pairs *pairs)
 		uint64_t start = address_of(collector, range->start);
 		uint64_t last = start + (range->last - range->start);
 
+		if (start == NO_VADDR && collector->has_foreign_code)
+			collector->foreign_instructions = add_saturating(
+				collector->foreign_instructions, profile_range_weight(range));
 		add(collector, &pairs->ranges, (struct pair){start, last, range->count});
-		if (collector->rules.fall_throughs)
+		if (collector->rules.fall_throughs && start != NO_VADDR)
 			add(collector, &pairs->branches,
 			    (struct pair){last, last + A64_INSTRUCTION_SIZE, range->not_taken});
 	}
@@ -139,6 +147,10 @@ int pairs_collect(struct pairs *pairs, const struct format_job *job,
 	struct collector collector = {.image = image, .rules = rules};
 
 	*pairs = (struct pairs){0};
+	if (image->anchor)
+		return explain_unresolved(job, image, error);
+	collector.has_foreign_code = rules.addresses != PAIR_OFFSETS && image->segments.count &&
+				     image->kind && strcmp(image->kind, "memory") != 0;
 	if (rules.addresses == PAIR_VADDRS_FROM_BASE) {
 		if (!image->segments.count)
 			return explain_unresolved(job, image, error);
@@ -154,7 +166,11 @@ int pairs_collect(struct pairs *pairs, const struct format_job *job,
 	tally_settle(&pairs->returns.tally, &pair_kind, &collector.saturated);
 	if (collector.saturated)
 		explain_saturation();
-	return collector.unresolved ? explain_unresolved(job, image, error) : 0;
+	if (collector.unresolved)
+		return explain_unresolved(job, image, error);
+	return shortfall_leave_out(job, collector.foreign_instructions, "instructions",
+				   "they ran in code that the kernel wrote, such as a module's PLT",
+				   error);
 }
 
 void pairs_free(struct pairs *pairs)

@@ -451,6 +451,9 @@ bool profile_image_matches(const struct profile_image *image, const regex_t *pat
 	VEC_EACH (path, &image->paths)
 		if (regexec(pattern, *path, 0, NULL, 0) == 0)
 			return true;
+	if (image->kind && strcmp(image->kind, "kernel") == 0 &&
+	    regexec(pattern, "vmlinux", 0, NULL, 0) == 0)
+		return true;
 	return image->build_id && is_whole_match(pattern, image->build_id);
 }
 

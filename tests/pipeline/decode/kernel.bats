@@ -4,6 +4,11 @@
 load ../helpers/common
 load ../helpers/code
 
+link_kpti() {
+	aarch64-linux-gnu-gcc -static -nostdlib -o "$@" "$CODE/kpti.S" \
+		-Wl,-e,_stext,-Ttext=0xffff800010000000,--build-id=none,-z,max-page-size=4096
+}
+
 setup_file() {
 	need aarch64-linux-gnu-gcc clang-19 python3 jq xz zstd
 	cd "$BATS_FILE_TMPDIR" || return
@@ -12,7 +17,12 @@ setup_file() {
 		-Wl,--build-id=none,-z,max-page-size=4096
 	aarch64-linux-gnu-gcc -c -o my-driver.ko "$CODE/module.S"
 	clang-19 --target=armv7a-linux-gnueabi -c -o old.ko "$CODE/module32.S"
-	make_recordings kaslr poke kcore module module32
+	aarch64-linux-gnu-gcc -c -o far.ko "$CODE/far.S"
+	echo 'SECTIONS { .plt 0 : { BYTE(0) } .text 0 : { *(.text) } }' >plt-first.lds
+	aarch64-linux-gnu-ld -r -T plt-first.lds -o behind.ko my-driver.ko
+	link_kpti kpti
+	link_kpti kpti-newer -DNEWER
+	make_recordings kaslr poke kcore module kpti far behind_plt module32
 }
 
 setup() {
@@ -118,10 +128,59 @@ in_bare_map() {
 	fdo-aggregate --format ndjson <decoded >partial
 	va-resolve <partial >records
 	ran "schedule 2 1" "slow 1 1"
-	va-resolve --vmlinux "$FILES/vmlinux" --lines <partial >records
+	va-resolve --vmlinux "$FILES/vmlinux" <partial >records
 	shows 'of("range").vaddr' "$(address_of "$FILES/vmlinux" schedule)" \
 		"$(address_of "$FILES/vmlinux" slow)"
-	shows 'of("debug").problem | test("give that to etm-decode")' true
+}
+
+@test "kcore's counts and stacks are vmlinux's once that is given, and merge with those" {
+	local stacks
+	for stacks in '' --per-thread; do
+		profile kcore --vmlinux "$FILES/vmlinux" $stacks
+		cat records records | fdo-aggregate --format ndjson | grep -v '"file"' >want
+		etm-decode $stacks <trace | va-resolve | fdo-aggregate --format ndjson |
+			va-resolve --vmlinux "$FILES/vmlinux" | cat - records |
+			fdo-aggregate --format ndjson | grep -v '"file"' | diff want -
+	done
+}
+
+@test "without vmlinux, a format that needs its offsets or addresses is refused" {
+	local format
+	profile kcore
+	for format in autofdo bolt profgen; do
+		run -1 --separate-stderr fdo-aggregate --format "$format" <records
+		[[ -z $output ]]
+		contains "$stderr" "needs the ELF file of [kernel.kallsyms]"
+	done
+}
+
+@test "--binary vmlinux is the kernel" {
+	profile module --symfs "$FILES"
+	run -0 --separate-stderr fdo-aggregate --binary '^vmlinux$' <records
+	contains "$output" "// [kernel.kallsyms]"
+	[[ $output != *my-driver* ]]
+}
+
+@test "KPTI's trampoline is vmlinux's code, in older and newer kernels, even without symbols" {
+	local kernel
+	for kernel in kpti kpti-newer; do
+		profile kpti --vmlinux "$FILES/$kernel"
+		shows 'of("gap"), (of("range") | "\(.vaddr) \(.insns)")' "0xffff800010000000 6" \
+			"$(address_of "$FILES/$kernel" tramp_vectors 0xc00) 3" \
+			"$(address_of "$FILES/$kernel" tramp_exit) 2"
+		fdo-aggregate --strict --format bolt <records >profile
+		aarch64-linux-gnu-strip -o stripped "$FILES/$kernel"
+		profile kpti --vmlinux stripped
+		ran "null 6 1" "null 3 1" "null 2 1"
+	done
+}
+
+@test "a module's far calls go through its PLT, whose entries have names" {
+	profile far --symfs "$FILES"
+	ran "caller 1 1" "caller 1 1" "caller 1 1" "schedule@plt 3 2" "printk@plt 3 1" \
+		"schedule 4 2" "printk 2 1"
+	run -0 --separate-stderr fdo-aggregate --format bolt --binary far.ko <records
+	contains "$stderr" "left out 9 instructions"
 }
 
 @test "a module's branches are relocated, within it and into the kernel" {
@@ -168,6 +227,15 @@ in_bare_map() {
 @test "a 32-bit module's A32 and T32 calls are relocated" {
 	profile module32 --symfs "$FILES"
 	ran "arm_entry 1 1" "arm_leaf 2 1" "thumb_entry 2 1" "thumb_leaf 1 1"
+}
+
+@test "a 32-bit module has its source lines, whose relocations keep addends in place" {
+	mkdir root
+	printf '%s\n' 'int first(void) { return 1; }' '' 'int second(void) { return 2; }' >m.c
+	clang-19 --target=armv7a-linux-gnueabi -O1 -g -c -o root/m.ko m.c
+	framed '{"type":"image","id":0,"path":"/m.ko","kind":"module"}' |
+		va-resolve --symfs root --all-lines >records
+	shows 'of("function") | "\(.name) \(.line)"' "first 1" "second 3"
 }
 
 @test "rq_stats.ko of the corpus jumps from 0x2ec to wakeup_user, and not to itself" {
