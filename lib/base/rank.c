@@ -1,5 +1,6 @@
 #include "base/rank.h"
 
+#include "base/huge_pages.h"
 #include "base/memory.h"
 #include "base/number.h"
 
@@ -28,7 +29,7 @@ static void distribute(struct rank *to, const struct rank *from, size_t count, i
 /* A radix sort, on the digits that differ. */
 static void sort_many(struct rank *ranks, size_t count)
 {
-	struct rank *sides[] = {ranks, must_reallocarray(NULL, count, sizeof *ranks)};
+	struct rank *sides[] = {ranks, large_table_new(count * sizeof *ranks)};
 	uint64_t varying = 0;
 	bool side = false;
 
@@ -42,7 +43,7 @@ static void sort_many(struct rank *ranks, size_t count)
 	}
 	if (side)
 		memcpy(ranks, sides[1], count * sizeof *ranks);
-	free(sides[1]);
+	large_table_free(sides[1], count * sizeof *ranks);
 }
 
 void ranks_sort(struct rank *ranks, size_t count)

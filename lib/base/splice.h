@@ -4,9 +4,9 @@
 #ifndef BASE_SPLICE_H
 #define BASE_SPLICE_H
 
-#include <stddef.h>
+#include "base/huge_pages.h"
 
-enum { SPLICE_BLOCK_SIZE = 2 << 20 };
+enum { SPLICE_BLOCK_SIZE = HUGE_PAGE_SIZE };
 
 /* NULL unless the block is one huge page, as faults on small ones cost more than the copy. */
 char *splice_block_new(void);

@@ -17,15 +17,12 @@ struct stream_decoder {
 void worker_init(struct worker *worker, struct decode_context *decode,
 		 struct count_options counting, const struct sink *sink)
 {
-	bool counts_in_graph = !sink && !counting.like_simpleperf;
-
 	*worker = (struct worker){.decode = decode};
 	counters_init(&worker->counters, counting);
 	worker->sink = sink ? *sink : counters_sink(&worker->counters);
 	if (worker->sink.for_worker)
 		worker->sink = worker->sink.for_worker(worker->sink.self);
-	worker->engines =
-		engine_state_new(counts_in_graph ? &worker->counters : NULL, &worker->stats);
+	worker->engines = engine_state_new(sink ? NULL : &worker->counters, &worker->stats);
 }
 
 void worker_collect(struct worker *worker, count_sources *counts, struct statistics *stats)

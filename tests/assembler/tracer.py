@@ -12,6 +12,7 @@ class Tracer:
         self.random, self.features, self.depth = random, features, depth
         self.lines, self.atoms, self.uncommitted, self.ticks = [], "", 0, 1
         self.history, self.returns = [0, 0, 0], []
+        self.dense = random.random() < 0.5
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -126,15 +127,16 @@ class Tracer:
 
     def interject(self):
         """Packets that do not steer."""
-        if not self.chance(0.15):
+        if not self.chance(0.6 if self.dense else 0.15):
             return
         self.commit(self.random.randint(0, self.uncommitted))
         self.ticks += self.random.getrandbits(self.random.choice([3, 12, 40]))
-        choices = [f"timestamp {self.ticks}", "event 3", "ignore", "timestamp_marker", ""]
+        choices = [f"timestamp {self.ticks}"]
+        choices += [] if self.dense else ["event 3", "ignore", "timestamp_marker", ""]
         if "cycle_counts" in self.features:
             choices.append(f"timestamp {self.ticks} cycles=4000")
         if "cycle_counts" in self.features and "commit_in_cycle_counts" not in self.features:
             choices += ["cycles1 2000", "cycles1", "cycles2 7", "cycles3 1"]
-        if "ete" in self.features:
+        if "ete" in self.features and not self.dense:
             choices.append(f"instrumentation {self.random.getrandbits(64)}")
         self.put(self.random.choice(choices))

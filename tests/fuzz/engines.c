@@ -171,10 +171,8 @@ static bool parsers_agree(int stream)
 static void check_engines(int stream, unsigned mode)
 {
 	static const struct decode_options modes[] = {
-		{.emit = EMIT_ELEMENTS},
-		{.emit = EMIT_COUNTS},
-		{.emit = EMIT_CALLS},
-		{.stacks = true},
+		{.emit = EMIT_ELEMENTS}, {.emit = EMIT_COUNTS}, {.compat = COMPAT_SIMPLEPERF},
+		{.emit = EMIT_CALLS},	 {.stacks = true},
 	};
 	struct decode_options options = modes[mode % COUNT_OF(modes)];
 	bool comparable = parsers_agree(stream);

@@ -37,10 +37,10 @@ static void counts_pass_32_bits(void **state)
 			   0) +
 		1;
 	graph_follow(&graph, taken);
-	graph.edges.items[taken].count = 5;
+	graph.edges[taken].count = 5;
 	for (int i = 0; i < 3; i++) {
 		instructions += graph_make_room(&graph, &counters);
-		graph.edges.items[taken].count += GRAPH_ROOM;
+		graph.edges[taken].count += GRAPH_ROOM;
 	}
 	assert_int_equal(instructions + graph_instructions(&graph), 2 * passes);
 	for (enum count_kind kind = COUNT_RANGES; kind <= COUNT_BRANCHES; kind++)

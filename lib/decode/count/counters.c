@@ -72,14 +72,21 @@ static void release(struct counter *counter)
 	counter->holding = false;
 }
 
+void counters_end_branch(void *trace, const struct place *next)
+{
+	struct counter *counter = trace;
+
+	if (counter->holding && next)
+		aim(&counter->held, next);
+	release(counter);
+}
+
 static void count_range(struct counter *counter, const struct element *element)
 {
 	struct count range = counter->blank;
 	struct count *counted;
 
-	if (counter->holding)
-		aim(&counter->held, &element->range.first);
-	release(counter);
+	counters_end_branch(counter, &element->range.first);
 	range.key.image = element->range.first.image;
 	range.key.offset = element->range.first.offset;
 	range.key.other = element->range.last;

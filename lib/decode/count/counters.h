@@ -24,6 +24,10 @@ void counters_free(struct counters *counters);
 /* Counts the elements that it gets. */
 struct sink counters_sink(struct counters *counters);
 
+/* For a trace stream of that sink, when ranges that it will not get have run: the first began at
+ * `next`, or after something was skipped if that is NULL. */
+void counters_end_branch(void *trace, const struct place *next);
+
 /* To one of a set of counters' two tables. */
 void counts_add(struct table *counts, const struct count *more);
 

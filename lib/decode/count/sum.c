@@ -107,12 +107,29 @@ static void gather(count_list *alike, const struct count *count)
 		VEC_PUSH(alike, *count);
 }
 
+/* Sorted counts lie all over memory. Fetched together, their cache misses overlap. */
+enum { GROUP = 64 };
+
+static size_t get_group(const count_sources *sources, enum count_kind kind,
+			const struct rank *ranks, size_t left, struct count group[GROUP])
+{
+	size_t size = min_u64(left, GROUP);
+
+	for (size_t i = 0; i < size; i++) {
+		const struct count_source *source = &sources->items[ranks[i].index >> INDEX_BITS];
+
+		source->get(source->self, kind, ranks[i].index % ((size_t)1 << INDEX_BITS),
+			    &group[i]);
+	}
+	return size;
+}
+
 static void write_kind(const count_sources *sources, enum count_kind kind, enum weight weight,
 		       struct image_ids *image_ids)
 {
 	VEC(struct rank) ranks = {0};
 	count_list alike = {0};
-	struct count count;
+	struct count count, group[GROUP];
 
 	VEC_EACH (source, sources) {
 		size_t number = (size_t)(source - sources->items) << INDEX_BITS;
@@ -122,13 +139,15 @@ static void write_kind(const count_sources *sources, enum count_kind kind, enum 
 				VEC_PUSH(&ranks, (struct rank){rough_key(&count), number | i});
 	}
 	ranks_sort(ranks.items, ranks.count);
-	VEC_EACH (rank, &ranks) {
-		const struct count_source *source = &sources->items[rank->index >> INDEX_BITS];
+	for (size_t first = 0; first < ranks.count; first += GROUP) {
+		const struct rank *rank = ranks.items + first, *end = ranks.items + ranks.count;
+		size_t size = get_group(sources, kind, rank, (size_t)(end - rank), group);
 
-		source->get(source->self, kind, rank->index % ((size_t)1 << INDEX_BITS), &count);
-		gather(&alike, &count);
-		if (rank + 1 == ranks.items + ranks.count || rank[1].key != rank->key)
-			write_alike(&alike, kind, weight, image_ids);
+		for (size_t i = 0; i < size; i++, rank++) {
+			gather(&alike, &group[i]);
+			if (rank + 1 == end || rank[1].key != rank->key)
+				write_alike(&alike, kind, weight, image_ids);
+		}
 	}
 	VEC_FREE(&alike);
 	VEC_FREE(&ranks);

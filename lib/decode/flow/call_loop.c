@@ -68,7 +68,7 @@ static uint32_t define_branch(struct log_writer *writer, const struct graph *gra
 /* Gives every edge of the graph a step. */
 static void cover_graph(struct log_writer *writer, const struct graph *graph)
 {
-	while (writer->steps.count < graph->edges.count)
+	while (writer->steps.count < 2 * graph->block_count)
 		VEC_PUSH(&writer->steps, (struct call_step){.next = EDGE_UNKNOWN});
 }
 
@@ -78,12 +78,12 @@ static __attribute__((noinline)) void learn_step(struct log_writer *writer, stru
 	uint32_t insns = graph_block(graph, edge)->insns;
 	struct call_step step = {.next = EDGE_BLOCKED};
 
-	if (graph->edges.items[edge].next == EDGE_UNKNOWN)
+	if (graph->edges[edge].next == EDGE_UNKNOWN)
 		graph_follow(graph, edge);
 	cover_graph(writer, graph);
 	if (insns <= STEP_INSTRUCTION_LIMIT && writer->next_tag < TAG_LIMIT)
-		step = (struct call_step){graph->edges.items[edge].next,
-					  insns & STEP_INSTRUCTION_LIMIT, 0};
+		step = (struct call_step){graph->edges[edge].next, insns & STEP_INSTRUCTION_LIMIT,
+					  0};
 	if (step.next >= FIRST_NODE)
 		step.tag = define_branch(writer, graph, edge, step.next, edge & 1) & TAG_LIMIT;
 	writer->steps.items[edge] = step;

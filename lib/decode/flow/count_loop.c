@@ -1,81 +1,46 @@
-#include "decode/flow/loop_cursor.h"
+#include "decode/count/counters.h"
+#include "decode/flow/counting.h"
 
-/* Takes the indirect branch that the next atom stands for, if its target is at hand. */
-INLINE bool take_indirect(struct flow *flow, struct loop_cursor *cursor, bool return_stack,
-			  bool links)
+/* With more timing packets than one in this many bytes, too many runs are cut by them. */
+enum { BYTES_PER_TIMING_PACKET = 64 };
+
+/* For simpleperf a direct branch goes to the next range, which may be an exception's handler. So
+ * the last one is left to the follower, whose sink will see what comes next. */
+static void give_back_branch(struct loop *loop, uint32_t last_edge)
 {
-	struct graph *graph = flow->walker.graph;
-	uint32_t offset;
-	const struct region *region = take_target(flow, cursor, return_stack, &offset);
-	struct link *link;
-	uint64_t target;
+	struct walker *walker = &loop->flow->walker;
+	const struct block *block = graph_block(walker->graph, last_edge);
+	struct edge *edge = &walker->graph->edges[last_edge];
 
-	if (!region)
-		return false;
-	target = (uint64_t)region->view << 32 | offset;
-	link = links_probe(&graph->links, cursor->node, target);
-	if (UNLIKELY(!link->target))
-		link = graph_add_link(graph, cursor->node, target);
-	link->count++;
-	if (return_stack && links)
-		return_stack_push(&flow->returns, address_after(graph, cursor));
-	cursor->node = link->node;
-	cursor->base = region->code.start;
-	cursor->atoms >>= 1;
-	return true;
-}
-
-/* False if it stopped at an atom that the flow must take. */
-INLINE bool take_atoms(struct flow *flow, struct loop_cursor *cursor, bool return_stack)
-{
-	struct graph *graph = flow->walker.graph;
-	struct edge *edges = graph->edges.items;
-
-	do {
-		struct edge *edge = &edges[cursor->node + (cursor->atoms & 1)];
-		uint32_t next = edge->next;
-
-		if (LIKELY(next >= FIRST_NODE)) {
-			if (return_stack && next & EDGE_PUSHES) {
-				return_stack_push(&flow->returns, address_after(graph, cursor));
-				next -= EDGE_PUSHES;
-			}
-			edge->count++;
-			cursor->node = next;
-			cursor->atoms >>= 1;
-			continue;
-		}
-		if (UNLIKELY(next == EDGE_UNKNOWN))
-			graph_follow(graph, (uint32_t)(edge - edges));
-		else if (next == EDGE_BLOCKED ||
-			 !take_indirect(flow, cursor, return_stack, next == EDGE_INDIRECT_CALL))
-			return false;
-		edges = graph->edges.items;
-	} while (cursor->atoms != NO_ATOMS);
-	return true;
-}
-
-INLINE struct loop_cursor run(struct flow *flow, struct loop_cursor cursor, bool return_stack)
-{
-	while (cursor.at < cursor.end) {
-		if (LIKELY(*cursor.at >= FIRST_ATOM_HEADER)) {
-			cursor.atoms = packet_atoms[*cursor.at++ - FIRST_ATOM_HEADER];
-			if (!take_atoms(flow, &cursor, return_stack))
-				break;
-		} else if (!take_aside(flow->walker.graph, &cursor)) {
-			break;
-		}
-	}
-	return cursor;
+	if (!(last_edge & 1) || edge->next < FIRST_NODE || block->ending != A64_BRANCH)
+		return;
+	edge->count--;
+	if (edge->next & EDGE_PUSHES)
+		return_stack_pop(&loop->flow->returns);
+	walker->address +=
+		(uint64_t)block->offset - graph_block(walker->graph, walker->node)->offset;
+	walker->node = last_edge - 1;
+	loop->atoms = loop->atoms << 1 | 1;
 }
 
 void count_loop(struct loop *loop)
 {
-	struct loop_cursor cursor = loop_cursor_start(loop);
+	struct walker *walker = &loop->flow->walker;
+	struct trace_stream *trace = walker->trace;
+	struct graph *graph = walker->graph;
+	struct counting counting = {loop->flow, graph, !trace->muted,
+				    .return_stack = walker->style.return_stack};
+	struct place first = region_place(&walker->region, walker->address);
+	const uint8_t *start = loop->at;
 
-	if (loop->flow->walker.style.return_stack)
-		cursor = run(loop->flow, cursor, true);
-	else
-		cursor = run(loop->flow, cursor, false);
-	loop_cursor_stop(&cursor, loop);
+	(graph->timing_is_dense ? count_dense : count_sparse)(&counting, loop);
+	if (loop->at - start >= BYTES_PER_TIMING_PACKET)
+		graph->timing_is_dense = counting.timing_packets * BYTES_PER_TIMING_PACKET >
+					 (size_t)(loop->at - start);
+	if (counting.last_edge && trace->muted) {
+		trace->skipped = true;
+	} else if (counting.last_edge && graph->like_simpleperf) {
+		counters_end_branch(trace->sink_state, trace->skipped ? NULL : &first);
+		give_back_branch(loop, counting.last_edge);
+	}
 }

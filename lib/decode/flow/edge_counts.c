@@ -8,7 +8,7 @@ struct passes {
 
 static size_t passes_size(const struct graph *graph)
 {
-	return graph->blocks.count + links_capacity(&graph->links);
+	return graph->block_count + links_capacity(&graph->links);
 }
 
 /* Those along a block's two edges or, for an index past the blocks, along a link. */
@@ -16,12 +16,12 @@ static struct passes passes_at(const struct graph *graph, size_t index)
 {
 	const struct edge *edges;
 
-	if (index >= graph->blocks.count) {
-		const struct link *link = &graph->links.slots[index - graph->blocks.count];
+	if (index >= graph->block_count) {
+		const struct link *link = &graph->links.slots[index - graph->block_count];
 
 		return (struct passes){link->source, link->node, 0, link->count};
 	}
-	edges = &graph->edges.items[2 * index];
+	edges = &graph->edges[2 * index];
 	return (struct passes){2 * (uint32_t)index, edges[1].next, edges[0].count, edges[1].count};
 }
 
@@ -50,6 +50,9 @@ static bool get_count(const void *self, enum count_kind kind, size_t index, stru
 	}
 	count->key.offset += count->key.other;
 	count->key.detail = block->branch;
+	count->key.other = 0;
+	if (graph->like_simpleperf && branch_is_indirect(block->branch))
+		return true;
 	block = graph_block(graph, passes.target);
 	view = graph_view_at(graph, block->view);
 	count->key.other = view->key.offset + block->offset;
@@ -83,8 +86,9 @@ uint64_t graph_make_room(struct graph *graph, struct counters *counters)
 	uint64_t instructions = 0;
 	struct count count;
 
-	for (size_t i = 0; i < graph->blocks.count; i++) {
-		struct edge *edges = &graph->edges.items[2 * i];
+	run_table_flush(graph);
+	for (size_t i = 0; i < graph->block_count; i++) {
+		struct edge *edges = &graph->edges[2 * i];
 
 		if (max_u64(edges[0].count, edges[1].count) <= UINT32_MAX - GRAPH_ROOM)
 			continue;

@@ -200,14 +200,20 @@ static bool time_is_steady(struct decoder *decoder)
 	return sync->ticks && unit_time(&decoder->trace->unit.clock, sync->ticks) <= until;
 }
 
+/* What is muted reaches no sink, so the count loop can follow it for any. */
+static bool only_counts(const struct decoder *decoder)
+{
+	return decoder->state->counters || decoder->trace->muted;
+}
+
 static bool may_loop(struct decoder *decoder)
 {
 	const struct trace_stream *trace = decoder->trace;
 	struct flow *flow = &decoder->flow;
 
-	return flow->state == FLOW_AT_ADDRESS && flow->has_context && !trace->muted &&
-	       !trace->open_gap && decoder->stop - decoder->at > MARGIN && !trace->timing &&
-	       (decoder->state->counters || (trace->sink->branch_log && !trace->skipped)) &&
+	return flow->state == FLOW_AT_ADDRESS && flow->has_context && !trace->open_gap &&
+	       decoder->stop - decoder->at > MARGIN && !trace->timing &&
+	       (only_counts(decoder) || (trace->sink->branch_log && !trace->skipped)) &&
 	       walker_find_node(&flow->walker);
 }
 
@@ -219,7 +225,7 @@ static uint32_t run_loop(struct decoder *decoder, uint64_t position)
 			    .atoms = NO_ATOMS};
 
 	decoder->trace->in_loop = true;
-	(decoder->state->counters ? count_loop : call_loop)(&loop);
+	(only_counts(decoder) ? count_loop : call_loop)(&loop);
 	decoder->trace->in_loop = false;
 	decoder->at = loop.at;
 	decoder->peeked &= !loop.took_timestamp;

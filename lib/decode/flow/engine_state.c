@@ -11,6 +11,7 @@ struct engine_state *engine_state_new(struct counters *counters, struct statisti
 	struct engine_state *state = must_calloc(1, sizeof *state);
 
 	graph_init(&state->graph);
+	state->graph.like_simpleperf = counters && counters->options.like_simpleperf;
 	state->counters = counters;
 	state->stats = stats;
 	return state;
@@ -18,6 +19,7 @@ struct engine_state *engine_state_new(struct counters *counters, struct statisti
 
 struct count_source engine_state_finish(struct engine_state *state)
 {
+	run_table_flush(&state->graph);
 	state->stats->instructions += graph_instructions(&state->graph);
 	state->stats->newer_branches |= state->graph.followed_newer;
 	return graph_counts(&state->graph);

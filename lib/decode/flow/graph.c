@@ -1,13 +1,19 @@
 #include "decode/flow/graph.h"
 
 #include "base/bytes.h"
+#include "base/huge_pages.h"
 #include "base/number.h"
 
-enum { FIRST_LINK_BITS = 10, FIRST_START_SLOTS = 1 << 12 };
+enum { FIRST_LINK_BITS = 10, FIRST_BLOCK_CAPACITY = 1 << 10 };
 
 static struct links links_new(unsigned bits)
 {
-	return (struct links){must_calloc((size_t)1 << bits, sizeof(struct link)), 0, 64 - bits};
+	return (struct links){large_table_new(sizeof(struct link) << bits), 0, 64 - bits};
+}
+
+static void links_free(struct links *links)
+{
+	large_table_free(links->slots, links_capacity(links) * sizeof(struct link));
 }
 
 static struct link *links_add(struct links *links, struct link link)
@@ -23,7 +29,7 @@ static struct link *links_add(struct links *links, struct link link)
 			if (old.slots[i].target)
 				*links_probe(links, old.slots[i].source, old.slots[i].target) =
 					old.slots[i];
-		free(old.slots);
+		links_free(&old);
 	}
 	slot = links_probe(links, link.source, link.target);
 	*slot = link;
@@ -31,25 +37,63 @@ static struct link *links_add(struct links *links, struct link link)
 	return slot;
 }
 
+/* The slot that has the block's node, or the free one where it belongs. Blocks that are neighbours
+ * in the code share a cache line, since they are found together. */
+static uint32_t *start_slot(const struct graph *graph, uint32_t view, uint32_t offset)
+{
+	for (uint64_t i = hash_word((uint64_t)view << 32 | offset >> 6, 32) + (offset >> 3 & 7);;
+	     i++) {
+		uint32_t *slot = &graph->starts[i & (2 * graph->block_capacity - 1)];
+		const struct block *block = graph_block(graph, *slot);
+
+		if (!*slot || (block->offset == offset && block->view == view))
+			return slot;
+	}
+}
+
+/* The three arrays lie in one allocation, to share huge pages. */
+static size_t arrays_size(size_t capacity)
+{
+	return capacity * (2 * sizeof(struct edge) + 2 * sizeof(uint32_t) + sizeof(struct block));
+}
+
+static void make_arrays(struct graph *graph, size_t capacity)
+{
+	graph->block_capacity = capacity;
+	graph->edges = large_table_new(arrays_size(capacity));
+	graph->starts = (uint32_t *)(graph->edges + 2 * capacity);
+	graph->blocks = (struct block *)(graph->starts + 2 * capacity);
+}
+
+static void grow_arrays(struct graph *graph)
+{
+	struct graph old = *graph;
+
+	make_arrays(graph, 4 * old.block_capacity);
+	memcpy(graph->edges, old.edges, 2 * old.block_count * sizeof *old.edges);
+	memcpy(graph->blocks, old.blocks, old.block_count * sizeof *old.blocks);
+	large_table_free(old.edges, arrays_size(old.block_capacity));
+	for (size_t i = FIRST_NODE / 2; i < graph->block_count; i++)
+		*start_slot(graph, graph->blocks[i].view, graph->blocks[i].offset) =
+			2 * (uint32_t)i;
+}
+
 void graph_init(struct graph *graph)
 {
 	*graph = (struct graph){.views = TABLE_OF(struct code_view),
-				.starts = must_calloc(FIRST_START_SLOTS, sizeof *graph->starts),
-				.start_slots = FIRST_START_SLOTS,
-				.links = links_new(FIRST_LINK_BITS)};
-	while (graph->edges.count < FIRST_NODE)
-		VEC_PUSH(&graph->edges, (struct edge){EDGE_BLOCKED, 0});
-	while (graph->blocks.count < FIRST_NODE / 2)
-		VEC_PUSH(&graph->blocks, (struct block){0});
+				.block_count = FIRST_NODE / 2,
+				.links = links_new(FIRST_LINK_BITS),
+				.batch_blocks = 1};
+	make_arrays(graph, FIRST_BLOCK_CAPACITY);
+	run_table_init(&graph->runs);
 }
 
 void graph_free(struct graph *graph)
 {
 	table_free(&graph->views);
-	VEC_FREE(&graph->blocks);
-	VEC_FREE(&graph->edges);
-	free(graph->starts);
-	free(graph->links.slots);
+	large_table_free(graph->edges, arrays_size(graph->block_capacity));
+	links_free(&graph->links);
+	run_table_free(&graph->runs);
 }
 
 uint32_t graph_view(struct graph *graph, const struct code *code, struct graph_style style,
@@ -86,32 +130,10 @@ static struct block scan(const struct code_view *view, uint32_t offset)
 	return (struct block){.insns = most, .ending = A64_PLAIN};
 }
 
-/* The slot that has the block's node, or the free one where it belongs. */
-static uint32_t *start_slot(const struct graph *graph, uint32_t view, uint32_t offset)
-{
-	for (uint64_t i = hash_word((uint64_t)view << 32 | offset, 32);; i++) {
-		uint32_t *slot = &graph->starts[i & (graph->start_slots - 1)];
-		const struct block *block = graph_block(graph, *slot);
-
-		if (!*slot || (block->offset == offset && block->view == view))
-			return slot;
-	}
-}
-
-static void widen_starts(struct graph *graph)
-{
-	free(graph->starts);
-	graph->start_slots *= 4;
-	graph->starts = must_calloc(graph->start_slots, sizeof *graph->starts);
-	for (uint32_t node = FIRST_NODE; node < graph->edges.count; node += 2)
-		*start_slot(graph, graph_block(graph, node)->view,
-			    graph_block(graph, node)->offset) = node;
-}
-
 uint32_t graph_node(struct graph *graph, uint32_t view, uint32_t offset)
 {
 	uint32_t *slot = start_slot(graph, view, offset);
-	uint32_t node = (uint32_t)graph->edges.count;
+	uint32_t node = 2 * (uint32_t)graph->block_count;
 	struct block block;
 
 	if (*slot)
@@ -121,12 +143,10 @@ uint32_t graph_node(struct graph *graph, uint32_t view, uint32_t offset)
 	block = scan(graph_view_at(graph, view), offset);
 	block.view = view;
 	block.offset = offset;
-	VEC_PUSH(&graph->blocks, block);
-	VEC_PUSH(&graph->edges, (struct edge){EDGE_UNKNOWN, 0});
-	VEC_PUSH(&graph->edges, (struct edge){EDGE_UNKNOWN, 0});
+	graph->blocks[graph->block_count++] = block;
 	*slot = node;
-	if (2 * graph->blocks.count > graph->start_slots)
-		widen_starts(graph);
+	if (graph->block_count == graph->block_capacity)
+		grow_arrays(graph);
 	return node;
 }
 
@@ -153,7 +173,7 @@ void graph_follow(struct graph *graph, uint32_t edge)
 {
 	uint32_t next = destination(graph, *graph_block(graph, edge), edge & 1);
 
-	graph->edges.items[edge].next = next;
+	graph->edges[edge].next = next;
 	graph->followed_newer |= graph_block(graph, edge)->newer;
 }
 

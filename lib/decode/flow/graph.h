@@ -18,6 +18,7 @@
 #define DECODE_FLOW_GRAPH_H
 
 #include "arm/a64.h"
+#include "decode/flow/run_table.h"
 #include "decode/trace_stream.h"
 
 /* No compiler writes this many instructions without a branch; data can look like them. */
@@ -74,12 +75,16 @@ struct links {
 
 struct graph {
 	struct table views;
-	VEC(struct block) blocks;
-	VEC(struct edge) edges;
-	uint32_t *starts; /* a hash table of nodes, by view and offset; 0 is free */
-	size_t start_slots;
-	struct links links;  /* from indirect branches */
-	bool followed_newer; /* an edge of a `newer` block has been followed */
+	struct block *blocks;
+	struct edge *edges; /* two for each block */
+	uint32_t *starts;   /* a hash table of nodes, by view and offset; 0 is free */
+	size_t block_count, block_capacity;
+	struct links links;    /* from indirect branches */
+	struct run_table runs; /* has counts that the edges and links lack, until it is flushed */
+	bool timing_is_dense;  /* in the trace that was counted last */
+	uint32_t batch_blocks; /* how much of such trace to parse at once */
+	bool like_simpleperf;  /* see struct count_options */
+	bool followed_newer;   /* an edge of a `newer` block has been followed */
 };
 
 void graph_init(struct graph *graph);
@@ -97,7 +102,7 @@ struct link *graph_add_link(struct graph *graph, uint32_t source, uint64_t targe
 
 static inline const struct block *graph_block(const struct graph *graph, uint32_t node)
 {
-	return &graph->blocks.items[node / 2];
+	return &graph->blocks[node / 2];
 }
 
 static inline const struct code_view *graph_view_at(const struct graph *graph, uint32_t view)

@@ -21,7 +21,7 @@ struct loop {
 	bool took_timestamp;
 };
 
-/* Counts in the graph. */
+/* Counts in the graph; while the trace stream is muted, it only follows the code. */
 void count_loop(struct loop *loop);
 
 /* For a sink with a branch log. */

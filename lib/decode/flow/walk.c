@@ -178,8 +178,8 @@ void walker_pass(struct walker *walker, const struct run *run, bool taken)
 		walker_move(walker, walker->address + run->block.size, walker->isa);
 	if (!run->node)
 		return;
-	if (walker->graph->edges.items[edge].next == EDGE_UNKNOWN)
+	if (walker->graph->edges[edge].next == EDGE_UNKNOWN)
 		graph_follow(walker->graph, edge);
-	next = walker->graph->edges.items[edge].next;
+	next = walker->graph->edges[edge].next;
 	walker->node = next < FIRST_NODE ? 0 : next & ~(uint32_t)EDGE_PUSHES;
 }

@@ -1,0 +1,112 @@
+#include "decode/flow/run_table.h"
+
+#include "arm/packet.h"
+#include "base/huge_pages.h"
+#include "base/number.h"
+#include "decode/flow/graph.h"
+
+/* The table starts small, for a short trace, and then takes one huge page or four. */
+enum { FIRST_BITS = 10, SECOND_BITS = 16, LAST_BITS = 18 };
+
+/* With a lookup in vain for every so many bytes, walking is quicker. */
+enum { BYTES_PER_WASTED_LOOKUP = 10, LONGEST_PAUSE = 32 };
+
+static size_t capacity(const struct run_table *table)
+{
+	return table->slots ? (size_t)1 << (64 - table->shift) : 0;
+}
+
+void run_table_init(struct run_table *table)
+{
+	const char *wish = getenv("ETM_RUN_TABLE");
+
+	*table = (struct run_table){.off = wish && strcmp(wish, "off") == 0};
+}
+
+void run_table_free(struct run_table *table)
+{
+	large_table_free(table->slots, capacity(table) * sizeof *table->slots);
+}
+
+static uint32_t expand_atoms(struct graph *graph, const struct counted_run *run, uint32_t node,
+			     uint64_t atoms)
+{
+	for (; atoms != NO_ATOMS; atoms >>= 1) {
+		struct edge *edge = &graph->edges[node + (atoms & 1)];
+
+		if (edge->next >= FIRST_NODE)
+			edge->count += run->count;
+		else
+			links_probe(&graph->links, node, run->key.target)->count += run->count;
+		node = edge->next;
+	}
+	return node;
+}
+
+static void expand(struct graph *graph, struct counted_run *run)
+{
+	uint64_t bytes = run->key.atoms;
+	uint32_t node = run->first_node;
+
+	if (!(uint8_t)bytes)
+		expand_atoms(graph, run, node, bytes >> 8);
+	for (; (uint8_t)bytes; bytes >>= 8)
+		node = expand_atoms(graph, run, node,
+				    packet_atoms[(uint8_t)bytes - FIRST_ATOM_HEADER]);
+	run->count = 0;
+}
+
+bool run_table_replace(struct graph *graph, struct counted_run *slot, const struct counted_run *run)
+{
+	bool wasted = slot->first_node && !slot->count;
+
+	graph->runs.evictions += slot->first_node != 0;
+	if (slot->count)
+		expand(graph, slot);
+	*slot = *run;
+	return wasted;
+}
+
+void run_table_flush(struct graph *graph)
+{
+	for (size_t i = 0; i < capacity(&graph->runs); i++)
+		if (graph->runs.slots[i].count)
+			expand(graph, &graph->runs.slots[i]);
+}
+
+static void start_afresh(struct graph *graph, unsigned bits)
+{
+	struct run_table *table = &graph->runs;
+
+	run_table_flush(graph);
+	run_table_free(table);
+	*table = (struct run_table){large_table_new(sizeof *table->slots << bits),
+				    .shift = 64 - bits};
+}
+
+bool run_table_prepare(struct graph *graph)
+{
+	struct run_table *table = &graph->runs;
+
+	if (table->off)
+		return false;
+	if (table->pause) {
+		table->pause--;
+		return false;
+	}
+	if (!table->slots)
+		start_afresh(graph, FIRST_BITS);
+	else if (table->evictions > capacity(table) && 64 - table->shift < LAST_BITS)
+		start_afresh(graph, 64 - table->shift == FIRST_BITS ? SECOND_BITS : LAST_BITS);
+	return true;
+}
+
+void run_table_review(struct run_table *table, size_t bytes, size_t wasted)
+{
+	if (BYTES_PER_WASTED_LOOKUP * wasted <= bytes) {
+		table->pause_length = 0;
+		return;
+	}
+	table->pause = table->pause_length;
+	table->pause_length = (uint32_t)min_u64(2 * table->pause_length + 1, LONGEST_PAUSE);
+}
