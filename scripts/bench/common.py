@@ -1,17 +1,20 @@
 """What the benchmarks share: running a pipeline, measuring each stage, and printing tables."""
 import argparse
+import filecmp
 import json
 import os
+import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 STAGES = ["perf-split", "etm-frames", "etm-decode", "va-resolve", "fdo-aggregate"]
 MEMORY_LIMIT_MB = 200
+NOWHERE = Path(os.devnull)
 
 Command = Sequence[str | Path]
 
@@ -49,6 +52,52 @@ def measure(commands: Sequence[Command], output: Path) -> Run:
             raise Failure(errors.read().strip() or "a stage failed without a message")
         return Run(wall, [usage.ru_utime + usage.ru_stime for _, _, usage in endings],
                    [int(Path(scratch, str(i)).read_text()) / 1024 for i in range(len(commands))])
+
+
+def median(runs: Iterable[Run]) -> Run:
+    """By wall time, with the highest peaks of any; of two in the middle, the quicker."""
+    ordered = sorted(runs, key=lambda run: run.wall)
+    peaks = [max(stage) for stage in zip(*(run.peak for run in ordered))]
+    return replace(ordered[(len(ordered) - 1) // 2], peak=peaks)
+
+
+class Contender:
+    """A pipeline that is timed again and again, and must write the same bytes each time."""
+
+    def __init__(self, commands: Sequence[Command], output: Path) -> None:
+        self.commands, self.output = commands, output
+        self.runs: list[Run] = []
+
+    def run(self) -> None:
+        repeats = self.runs and self.output != NOWHERE
+        output = self.output.with_name(self.output.name + ".again") if repeats else self.output
+        self.runs.append(measure(self.commands, output))
+        if repeats and not filecmp.cmp(self.output, output, shallow=False):
+            raise Failure(f"two runs of {self.commands[0]} gave different output")
+
+    @property
+    def median(self) -> Run:
+        return median(self.runs)
+
+
+def take_turns(runs: int, contenders: Sequence[Contender]) -> None:
+    """Until each has had this many runs. A machine's speed drifts, and so drifts for all alike."""
+    for turn in range(runs):
+        for contender in contenders:
+            if len(contender.runs) <= turn:
+                contender.run()
+
+
+def paired_ratio(slow: Contender, fast: Contender) -> float:
+    """The median of the ratios of wall time, turn by turn."""
+    return statistics.median(a.wall / b.wall for a, b in zip(slow.runs, fast.runs))
+
+
+def cat_floor(recording: Path, scratch: Path) -> Contender:
+    """The records of a recording through two pipes, which is what its trace has to cross."""
+    records = scratch / f"{recording.stem}.records"
+    measure([["perf-split", recording]], records)
+    return Contender([["cat", records], ["cat"], ["cat"]], NOWHERE)
 
 
 def pipeline(recording: Path, symfs: Path, form: str = "autofdo",
