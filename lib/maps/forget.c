@@ -1,10 +1,10 @@
 /* Keeps memory in step with what is alive, for a stream that runs for days.
  *
  * Timelines only grow, so the past is dropped by copying the rest into new ones, whenever their
- * size has doubled. Up to a horizon, each living thread keeps one event and one name, and each
- * living process the maps that it can see, its ancestors' included; all that is later stays as it
- * is. The horizon is the one that was allowed at the previous copy, because a thread still runs for
- * a moment after its exit is recorded.
+ * size has grown by a quarter. Up to a horizon, each living thread keeps one event and one name,
+ * and each living process the maps that it can see, its ancestors' included; all that is later
+ * stays as it is. The horizon is the one that was allowed at the previous copy, because a thread
+ * still runs for a moment after its exit is recorded.
  *
  * An idle CPU may sit on old trace for hours, and so hold the horizon back. Past HISTORY_LIMIT
  * entries it moves on regardless, and tasks_code() calls such trace ambiguous where the answer may
@@ -13,7 +13,7 @@
 
 #include "base/number.h"
 
-enum { FEW_ENTRIES = 1 << 13, HISTORY_LIMIT = 1 << 18 };
+enum { FEW_ENTRIES = 1 << 12, HISTORY_LIMIT = 1 << 18 };
 
 enum line { EVENTS, NAMES, EPOCHS, CODE, DATA };
 
@@ -198,7 +198,7 @@ struct tasks *tasks_forget(struct tasks *tasks, uint64_t time)
 	struct tasks *new = tasks;
 
 	if (count <
-	    tasks->entries_kept + min_u64(tasks->entries_kept / 2, HISTORY_LIMIT) + FEW_ENTRIES)
+	    tasks->entries_kept + min_u64(tasks->entries_kept / 4, HISTORY_LIMIT) + FEW_ENTRIES)
 		return tasks;
 	if (count > HISTORY_LIMIT)
 		horizon = max_u64(
