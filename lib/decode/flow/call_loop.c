@@ -92,7 +92,11 @@ static __attribute__((noinline)) void learn_step(struct log_writer *writer, stru
 static __attribute__((noinline)) const struct link *
 learn_link(struct log_writer *writer, struct graph *graph, uint32_t source, uint64_t target)
 {
-	struct link *link = graph_add_link(graph, source, target);
+	struct link *link = links_probe(&graph->links, source, target);
+
+	/* The count loop adds links too, where it follows what is not selected. */
+	if (!link->target)
+		link = graph_add_link(graph, source, target);
 	uint32_t tag = define_branch(writer, graph, source, link->node, true);
 
 	link->count = tag ? tag : LINK_NOT_LOGGED;
@@ -126,7 +130,7 @@ INLINE bool take_indirect(struct flow *flow, struct log_writer *writer, struct c
 		return false;
 	target = (uint64_t)region->view << 32 | offset;
 	link = links_probe(&graph->links, cursor->node, target);
-	if (UNLIKELY(!link->target)) {
+	if (UNLIKELY(!link->count)) {
 		writer->at = loop->log;
 		link = learn_link(writer, graph, cursor->node, target);
 		resume_log(loop, writer);
