@@ -147,6 +147,8 @@ static void write_line(struct writer *out, const struct lines_frame *line)
 	write_text(out, "file", line->file);
 	if (line->line)
 		write_number(out, "line", line->line);
+	if (line->decl_line)
+		write_number(out, "start_line", line->decl_line);
 }
 
 static void write_source(struct writer *out, const struct naming *naming)

@@ -192,6 +192,5 @@ int probe_attribution_of_contexts(struct probe_attribution *attribution,
 	add_contexts(&(struct context_rules){image, &attribution->samples, attribution,
 					     name_by_probe, site_by_probe, add_by_probe},
 		     profile);
-	probe_attribution_finish(attribution);
-	return 0;
+	return probe_attribution_finish(attribution, error);
 }

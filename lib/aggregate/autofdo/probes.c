@@ -16,27 +16,13 @@ struct function_name {
 	size_t first; /* an index of `functions` */
 };
 
-static int check_probes(const struct profile_image *image, struct error *error)
+static int fail_without_probes(const struct profile_image *image, struct error *error)
 {
-	const struct lines_debug *debug = lines_debug(image->lines);
-
-	if (!debug)
-		return check_lines(image, error);
-	if (lines_code_maps(image->lines)->probes.count)
-		return 0;
-	if (debug->pseudo_probes)
-		return error_set(
-			error,
-			"no pseudo-probes came for the code that ran in %s: build all of it "
-			"with -fpseudo-probe-for-profiling, keep its symbols, and run "
-			"va-resolve --lines again if an older release did",
-			image->path);
-	return error_set(
-		error,
-		"no pseudo-probes in %s: build it with clang -g "
-		"-fpseudo-probe-for-profiling and give --symfs a copy that is not stripped, "
-		"or use --format llvm",
-		image->path);
+	return error_set(error,
+			 "no pseudo-probes for the code that ran in %s: build all of it with clang "
+			 "-g -fpseudo-probe-for-profiling and give --symfs a copy that is not "
+			 "stripped, or use --format llvm",
+			 image->path);
 }
 
 static void add_function(struct probe_attribution *attribution, struct table *by_name,
@@ -74,8 +60,8 @@ int probe_attribution_begin(struct probe_attribution *attribution,
 {
 	struct table by_name = TABLE_OF(struct function_name);
 
-	if (check_probes(image, error))
-		return -1;
+	if (!lines_debug(image->lines))
+		return check_lines(image, error);
 	*attribution = (struct probe_attribution){image, .calls = TABLE_OF(struct call_probe)};
 	sample_tree_init(&attribution->samples);
 	TABLE_EACH (const struct probes_entry, entry, &lines_code_maps(image->lines)->probes)
@@ -243,16 +229,21 @@ static uint64_t bytes_with_probes(const struct probe_attribution *attribution)
 	return bytes;
 }
 
-void probe_attribution_finish(struct probe_attribution *attribution)
+int probe_attribution_finish(struct probe_attribution *attribution, struct error *error)
 {
 	const struct profile_image *image = attribution->image;
 
 	sample_tree_finish(&attribution->samples, LINE_COUNT_STATEMENT);
 	attribution->samples.attributed_bytes = bytes_with_probes(attribution);
+	if (!attribution->samples.attributed_bytes) {
+		probe_attribution_free(attribution);
+		return fail_without_probes(image, error);
+	}
 	if (!lines_debug(image->lines)->units)
 		remark("%s has no debug information, so the profile has no call targets: build it "
 		       "with -g",
 		       image->path);
+	return 0;
 }
 
 int probe_attribution_of_image(struct probe_attribution *attribution,
@@ -264,6 +255,5 @@ int probe_attribution_of_image(struct probe_attribution *attribution,
 
 	probe_attribution_add(attribution, &counts, (struct site){0});
 	counts_free(&counts);
-	probe_attribution_finish(attribution);
-	return 0;
+	return probe_attribution_finish(attribution, error);
 }

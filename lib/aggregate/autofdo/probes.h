@@ -21,7 +21,7 @@ struct probe_attribution {
 	struct table calls;		    /* the call probes, by offset */
 };
 
-/* Fails if the image has no probes. Nothing needs freeing then. */
+/* Fails if va-resolve did not describe the image. Nothing needs freeing then. */
 int probe_attribution_begin(struct probe_attribution *attribution,
 			    const struct profile_image *image, struct error *error);
 
@@ -32,8 +32,8 @@ const char *probe_attribution_name(const struct probe_attribution *attribution, 
 struct site probe_attribution_site(struct probe_attribution *attribution, struct site caller,
 				   uint64_t offset);
 
-/* Finishes the samples. */
-void probe_attribution_finish(struct probe_attribution *attribution);
+/* Finishes the samples. Fails, and frees the attribution, if no code with probes ran. */
+int probe_attribution_finish(struct probe_attribution *attribution, struct error *error);
 void probe_attribution_free(struct probe_attribution *attribution);
 
 /* Attributes all of an image's counts, without contexts. It needs freeing only after success. */

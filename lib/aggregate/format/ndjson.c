@@ -244,6 +244,8 @@ static void write_source(struct writer *out, const struct frame *frame)
 	write_text(out, "file", frame->file);
 	if (frame->line)
 		write_number(out, "line", frame->line);
+	if (frame->start_line)
+		write_number(out, "start_line", frame->start_line);
 }
 
 /* Writes the real function above `leaf` and those inlined into it. Returns its caller. */

@@ -130,7 +130,7 @@ static void add_lines_of_call(struct encoder *encoder, line_list *lines, const s
 	for (size_t i = 0; i < depth; i++) {
 		struct frame frame = *caller;
 
-		frame.inlining = depth - 1 - i;
+		frame.inlining = (uint32_t)(depth - 1 - i);
 		frame.symbol = frame.inlining ? sources[i].name : caller->symbol;
 		frame.file = sources[i].file;
 		frame.line = sources[i].line;
@@ -146,7 +146,7 @@ static void add_lines_of_frames(struct encoder *encoder, line_list *lines, uint3
 
 		add_line(encoder, lines, frame,
 			 frame->flags & FRAME_SAMPLED
-				 ? 0
+				 ? frame->start_line
 				 : view_source(frame->image, frame->offset).decl_line);
 	}
 }

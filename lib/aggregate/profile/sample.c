@@ -1,5 +1,7 @@
 #include "aggregate/profile/sample.h"
 
+#include "record/cells.h"
+
 typedef VEC(struct frame) frame_list;
 
 static void read_source(struct profile *profile, const struct record *object, struct frame *frame)
@@ -11,6 +13,7 @@ static void read_source(struct profile *profile, const struct record *object, st
 	frame->symbol = names_share(&profile->names, field_text_or(object, "symbol", NULL));
 	frame->file = names_share(&profile->names, field_text_or(object, "file", NULL));
 	frame->line = (uint32_t)line;
+	frame->start_line = field_u32_or(object, "start_line", 0);
 }
 
 /* Appends the functions inlined at the frame, innermost first, and then the frame. */
@@ -37,7 +40,7 @@ static void read_frame(struct profile *profile, const struct record *object, boo
 	read_source(profile, object, &frame);
 	VEC_PUSH(frames, frame);
 	for (size_t i = first; i < frames->count; i++)
-		frames->items[i].inlining = frames->count - 1 - i;
+		frames->items[i].inlining = (uint32_t)(frames->count - 1 - i);
 }
 
 /* `shared` holds, for each id, the indices of its frames and then NO_ID. */

@@ -33,7 +33,8 @@ static int compare_frames(const void *left, const void *right)
 	RETURN_IF_ORDERED(COMPARE(a->inlining, b->inlining));
 	RETURN_IF_ORDERED(text_compare(a->symbol, b->symbol));
 	RETURN_IF_ORDERED(text_compare(a->file, b->file));
-	return COMPARE(a->line, b->line);
+	RETURN_IF_ORDERED(COMPARE(a->line, b->line));
+	return COMPARE(a->start_line, b->start_line);
 }
 
 uint32_t *frames_sort(struct frames *frames)

@@ -20,9 +20,9 @@ struct frame {
 	struct profile_image *image; /* or NULL */
 	uint64_t offset, vaddr;
 	const char *symbol, *file; /* or NULL */
-	uint32_t line;
+	uint32_t line, start_line; /* the second is that of the function's declaration */
 	uint32_t flags;
-	uint64_t inlining; /* 0 for a real function, 1 for one inlined into that, and so on */
+	uint32_t inlining; /* 0 for a real function, 1 for one inlined into that, and so on */
 };
 
 struct frames {

@@ -60,6 +60,8 @@ int block_function_read(struct cursor *section, block_ranges *ranges, struct err
 	uint64_t count = features & HAS_RANGES ? cursor_uleb128(section) : 1;
 	bool whole = count;
 
+	if (count > BLOCK_RANGE_LIMIT)
+		return error_set(error, "a function has more than %d sections", BLOCK_RANGE_LIMIT);
 	for (; whole && count; count--)
 		whole = read_range(section, features, ranges);
 	return whole ? 0 : error_set(error, "it is damaged");

@@ -14,7 +14,8 @@
 
 enum {
 	SHT_LLVM_BB_ADDR_MAP = 0x6fff4c0a,
-	BLOCK_LIMIT = 1 << 17, /* in one function, so that its record fits a line */
+	BLOCK_LIMIT = 1 << 17,	  /* in one range, so that its record fits a line */
+	BLOCK_RANGE_LIMIT = 4096, /* in one function */
 };
 
 /* The ranges have link-time addresses, and no symbols. The first is the entry's. */

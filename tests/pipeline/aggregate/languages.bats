@@ -17,12 +17,16 @@ setup() {
 	run -0 "${prefix}go" build -gcflags=-m -o root/bin/shapes shapes.go
 	[[ $output != *"inlining call to stir"* && $output != *devirtuali* ]]
 	# The recorder cannot follow the signals by which Go preempts.
-	GODEBUG=asyncpreemptoff=1 record_program shapes /bin/shapes
+	GODEBUG=asyncpreemptoff=1 record_program shapes --sample stacks --period 2000 /bin/shapes
 	etm-profile -q --symfs root --format pprof -o cpu.pprof shapes.data
 	run -0 "${prefix}go" build -pgo=cpu.pprof -gcflags=-m -o optimised shapes.go
 	contains "$output" "PGO devirtualizing interface call s.area to (*square).area"
 	contains "$output" "inlining call to stir"
 	[[ $(qemu-aarch64 optimised 2>&1) == $(qemu-aarch64 root/bin/shapes 2>&1) ]]
+
+	etm-profile -q --symfs root --format pprof --weight count -o sampled.pprof shapes.samples.data
+	run -0 "${prefix}go" tool compile -p main -pgoprofile=sampled.pprof -m -o /dev/null shapes.go
+	contains "$output" "PGO devirtualizing interface call s.area to (*square).area"
 }
 
 @test "rustc applies the counts, and promotes a call through a trait object" {
