@@ -1,5 +1,6 @@
 /* etm-decode: each trace unit's bytes to counts of the code that ran. */
 #include "decode/stage.h"
+#include "image/symbol/lists.h"
 
 #include <unistd.h>
 
@@ -23,8 +24,13 @@ int main(int argc, char **argv)
 	cli_parse(&cli, argc, argv);
 	decode_check_options(&options);
 	image_options_check(&options.images);
-	status = stream_filter(&decode_stage, &options, framing, STDIN_FILENO, STDOUT_FILENO,
-			       &error);
+	if (options.kallsyms &&
+	    !(options.kernel_symbols = symbol_list_read_kallsyms(options.kallsyms, &error)))
+		status = -1;
+	else
+		status = stream_filter(&decode_stage, &options, framing, STDIN_FILENO,
+				       STDOUT_FILENO, &error);
+	symbol_table_free(options.kernel_symbols);
 	selection_free(&options.selection);
 	return cli_finish(status, &error);
 }

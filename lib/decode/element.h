@@ -45,6 +45,7 @@ enum element_kind {
 struct context {
 	int32_t pid, tid; /* NO_TASK if unknown */
 	uint32_t context_id, vmid;
+	bool has_id;   /* the trace gave one of those, if only 0 */
 	uint8_t level; /* exception level */
 	bool aarch64, secure;
 };

@@ -10,6 +10,7 @@ enum { DEFAULT_THREAD_LIMIT = 8 };
 #define OPTION(...) CLI_OPTION(struct decode_options, __VA_ARGS__)
 
 static const struct cli_option table[] = {
+	OPTION(kallsyms, CLI_TEXT, "kallsyms", "FILE", "kernel symbols, as in /proc/kallsyms"),
 	OPTION(engine, CLI_CHOICE, "engine", "auto|fast|opencsd",
 	       "the decoder; auto is fast wherever that can read the trace"),
 	OPTION(emit, CLI_CHOICE, "emit", "counts|packets|elements|calls|atoms|history",

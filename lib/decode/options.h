@@ -15,6 +15,8 @@ enum compat { COMPAT_NONE, COMPAT_SIMPLEPERF };
 struct decode_options {
 	struct image_options images;
 	struct selection selection;
+	const char *kallsyms;
+	struct symbol_table *kernel_symbols; /* read from that */
 	enum engine_choice engine;
 	enum emit emit;
 	enum compat compat;

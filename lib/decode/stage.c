@@ -302,6 +302,7 @@ static void open_mode_context(struct mode_context *shared, const struct record *
 	shared->images = images_new(&shared->options->images);
 	decode->maps = maps_new(shared->images);
 	maps_apply(decode->maps, &first, &ignored);
+	symbols_use_kallsyms(maps_symbols(decode->maps), shared->options->kernel_symbols);
 	decode->patches = kernel_patches_new(decode->maps);
 	decode->selection = selection_for_stream(&shared->options->selection,
 						 field_int_or(begin, "recorder_pid", NO_TASK));

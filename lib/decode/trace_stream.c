@@ -23,7 +23,7 @@ struct interval trace_stream_interval(const struct trace_stream *trace)
 	return when;
 }
 
-static int32_t traced_thread(const struct unit *unit, const struct context *context)
+static uint32_t traced_id(const struct unit *unit, const struct context *context)
 {
 	uint32_t id = context->context_id;
 
@@ -33,28 +33,40 @@ static int32_t traced_thread(const struct unit *unit, const struct context *cont
 		else if (!(unit->configr & TRCCONFIGR_CID))
 			id = 0;
 	}
-	return id && id <= INT32_MAX ? (int32_t)id : NO_TASK;
+	return id;
 }
 
 static int32_t known_thread(const struct trace_stream *trace, const struct context *context)
 {
-	int32_t traced = traced_thread(&trace->unit, context);
+	uint32_t id = traced_id(&trace->unit, context);
 
-	if (traced != NO_TASK)
-		return traced;
+	if (id && id <= INT32_MAX)
+		return (int32_t)id;
 	return trace->chunk.tid != NO_TASK ? trace->chunk.tid : trace->unit.pid;
+}
+
+/* The idle task's id is 0, but so is every task's on a kernel that writes no ids. */
+static bool may_be_idle(const struct trace_stream *trace, const struct context *context)
+{
+	const uint32_t ids = TRCCONFIGR_CID | TRCCONFIGR_VMID | TRCCONFIGR_VMIDOPT;
+	const bool in_guest = trace->unit.configr & TRCCONFIGR_VMIDOPT && context->level == 1;
+
+	return context->has_id && context->level && !in_guest && trace->unit.configr & ids &&
+	       !traced_id(&trace->unit, context) && !trace->saw_user_id_0;
 }
 
 int32_t trace_stream_thread_of(struct trace_stream *trace, const struct context *context)
 {
 	int32_t tid = known_thread(trace, context);
 
+	if (trace->saw_thread_id && may_be_idle(trace, context))
+		return 0;
 	if (tid != NO_TASK)
 		return tid;
 	pthread_mutex_lock(&trace->decode->lock);
 	tid = maps_sole_pid(trace->decode->maps);
 	pthread_mutex_unlock(&trace->decode->lock);
-	return tid;
+	return tid == NO_TASK && may_be_idle(trace, context) ? 0 : tid;
 }
 
 static void find_process(struct trace_stream *trace)
@@ -204,6 +216,9 @@ bool trace_stream_set_context(struct trace_stream *trace, uint64_t position,
 	bool switches;
 
 	element.context.tid = trace_stream_thread_of(trace, context);
+	trace->saw_thread_id |= traced_id(&trace->unit, context) != 0;
+	trace->saw_user_id_0 |=
+		context->has_id && !context->level && !traced_id(&trace->unit, context);
 	element.context.pid = trace->context.pid;
 	switches = element.context.tid != trace->context.tid;
 	trace->context = element.context;

@@ -63,6 +63,7 @@ struct trace_stream {
 	bool target_due; /* the sink got a taken branch and waits for its target */
 	bool skipped;	 /* ranges or contexts were muted since the last that the sink got */
 	bool guessed;
+	bool saw_thread_id, saw_user_id_0; /* so the kernel writes context ids, or does not */
 	size_t open_gap; /* the statistics' handle while bytes are being lost, or 0 */
 	uint64_t open_gap_position;
 

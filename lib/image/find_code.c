@@ -243,8 +243,11 @@ static char *describe_failure(const struct search *search)
 	if (text_ends_with(name->path, DELETED_SUFFIX))
 		buffer_append_text(&text,
 				   "; put the file that was deleted at its path under --symfs");
-	if (name->kind == IMAGE_KERNEL && (!vmlinux || path_is_absent(vmlinux)))
-		buffer_append_text(&text, "; give --vmlinux, or record with --kcore");
+	else if (name->kind == IMAGE_KERNEL)
+		buffer_append_text(&text, vmlinux ? "; or record with --kcore"
+						  : "; give --vmlinux, or record with --kcore");
+	else if (!search->finder->options->symfs.count)
+		buffer_append_text(&text, "; give --symfs DIR");
 	return buffer_text(&text);
 }
 

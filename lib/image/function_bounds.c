@@ -15,6 +15,8 @@ struct unwind_tables {
 struct binaries {
 	struct symbols *symbols;
 	struct table unwind_tables;
+	const struct image *anchored;
+	const struct symbol *anchor; /* that image's, in kallsyms */
 };
 
 static const struct eh_frame *eh_frame_of(struct binaries *binaries, struct image *image)
@@ -44,6 +46,29 @@ static bool startup_section(Elf *elf, uint64_t vaddr, uint64_t *start, uint64_t 
 	return false;
 }
 
+/* kcore without vmlinux has only kallsyms, where a function runs to the next. */
+static bool listed_function(struct binaries *binaries, struct image *image, uint64_t offset,
+			    struct function_bounds *bounds)
+{
+	const struct image_name *name = image_name(image);
+	const struct symbol_table *list = name->anchor && name->kind == IMAGE_KERNEL
+						  ? symbols_kallsyms(binaries->symbols, image)
+						  : NULL;
+	const struct symbol *symbol;
+
+	if (list && binaries->anchored != image)
+		binaries->anchor = symbol_table_named(list, name->anchor);
+	if (!list || !binaries->anchor)
+		return false;
+	binaries->anchored = image;
+	symbol = symbol_table_find(list, binaries->anchor->start + offset);
+	if (!symbol || symbol->start < binaries->anchor->start || symbol->size > UINT32_MAX)
+		return false;
+	*bounds = (struct function_bounds){.start = symbol->start - binaries->anchor->start,
+					   .size = symbol->size};
+	return true;
+}
+
 static bool find_function(void *self, struct image *image, uint64_t offset,
 			  struct function_bounds *bounds)
 {
@@ -59,7 +84,7 @@ static bool find_function(void *self, struct image *image, uint64_t offset,
 		return true;
 	}
 	if (!image_vaddr(image, offset, &vaddr))
-		return false;
+		return listed_function(binaries, image, offset, bounds);
 	if (!eh_frame_function(eh_frame_of(binaries, image), vaddr, &start, &size) &&
 	    !startup_section(image_elf(image), vaddr, &start, &size))
 		return false;
@@ -115,7 +140,7 @@ struct function_finder function_finder_for_binaries(struct symbols *symbols)
 {
 	struct binaries *binaries = must_malloc(sizeof *binaries);
 
-	*binaries = (struct binaries){symbols, TABLE_OF(struct unwind_tables)};
+	*binaries = (struct binaries){symbols, .unwind_tables = TABLE_OF(struct unwind_tables)};
 	return (struct function_finder){binaries,     find_function,  lands_at,
 					follows_call, is_entry_point, close_binaries};
 }

@@ -97,7 +97,8 @@ static void remark_if_unplaced(struct kernel_load *load)
 	if (!load->module.segments || load->module.text != MODULE_UNPLACED || load->remarked)
 		return;
 	load->remarked = true;
-	remark("%s: its code follows a .plt that the kernel resized, so only this boot's kallsyms "
+	remark("%s: its code follows a .plt that the kernel resized, so only the kallsyms of the "
+	       "boot that was recorded "
 	       "can place it",
 	       image_name(load->key.image)->path);
 }

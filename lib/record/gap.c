@@ -37,11 +37,9 @@ static const struct {
 	[GAP_NO_IMAGE] = {"no_image", "binary not found",
 			  "give etm-decode --symfs DIR, or --vmlinux FILE for the kernel"},
 	[GAP_WRONG_BUILD_ID] = {"wrong_build_id", "build id differs from the recording's",
-				"give the build that ran with --symfs, or "
-				"--allow-mismatched-build-id"},
+				"find the build that ran, or give --allow-mismatched-build-id"},
 	[GAP_MISMATCH] = {"mismatch", "trace and binary disagree",
-			  "check that the suspect file is what ran; for the kernel, record with "
-			  "--kcore"},
+			  "check that the suspect file is what ran"},
 	[GAP_UNKNOWN_PATH] = {"unknown_path",
 			      "instructions ran on a path that the trace leaves out",
 			      "turn off Q elements in the trace unit"},

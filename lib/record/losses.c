@@ -114,6 +114,15 @@ static void explain_binaries(const struct losses *losses, enum gap_reason reason
 	VEC_FREE(&missed);
 }
 
+/* The stage that looked for a binary knows which options it was given, and says what is left. */
+static const char *advice_for(const struct losses *losses, enum gap_reason reason)
+{
+	TABLE_EACH (struct lost_binary, binary, &losses->binaries)
+		if (reason == GAP_NO_IMAGE && binary->key.reason == reason && binary->detail)
+			return "etm-decode needs the files that ran";
+	return gap_advice(reason);
+}
+
 void losses_explain(const struct losses *losses, struct buffer *text)
 {
 	uint64_t untold[GAP_REASONS];
@@ -132,7 +141,7 @@ void losses_explain(const struct losses *losses, struct buffer *text)
 			buffer_printf(text, ", %s", text_size(losses->bytes[worst]).text);
 		append_name(losses, losses->details_differ[worst] ? "; among them: " : "; ",
 			    losses->detail[worst], text);
-		buffer_printf(text, "): %s", gap_advice(worst));
+		buffer_printf(text, "): %s", advice_for(losses, worst));
 		explain_binaries(losses, worst, text);
 		untold[worst] = 0;
 	}

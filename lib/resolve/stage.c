@@ -55,7 +55,7 @@ static enum lines_wanted lines_wanted(const struct resolve_options *options)
 static void close_cache(struct resolve_run *run, bool succeeded)
 {
 	if (run->cache && succeeded)
-		symbol_cache_remark_missing(run->cache);
+		symbol_cache_remark_missing(run->cache, run->kallsyms);
 	symbol_cache_free(run->cache);
 	VEC_FREE(&run->search.symfs);
 }
@@ -196,20 +196,6 @@ static void close_stage(void *state)
 	free(stage);
 }
 
-static struct symbol_table *read_kallsyms(const char *path, struct error *error)
-{
-	struct symbol_table *table = symbol_list_read(LIST_KALLSYMS, path, error);
-
-	if (!table || symbol_table_count(table))
-		return table;
-	symbol_table_free(table);
-	error_set(error,
-		  "%s has no line \"ADDRESS T NAME\" in ASCII with an address other than 0; "
-		  "copy /proc/kallsyms as root",
-		  path);
-	return NULL;
-}
-
 int resolve_streams(const struct resolve_options *options, int in, int out, struct error *error)
 {
 	static const struct filter stage = {
@@ -224,8 +210,9 @@ int resolve_streams(const struct resolve_options *options, int in, int out, stru
 	struct resolve_run run = {.options = options}, *shared = &run;
 	int status;
 
-	if (options->kallsyms && !(run.kallsyms = read_kallsyms(options->kallsyms, error)))
-		return error_prefix(error, "--kallsyms");
+	if (options->kallsyms &&
+	    !(run.kallsyms = symbol_list_read_kallsyms(options->kallsyms, error)))
+		return -1;
 	status = stream_filter(&stage, (const void *)&shared, options->framing, in, out, error);
 	close_cache(&run, !status);
 	names_free(&run.texts);

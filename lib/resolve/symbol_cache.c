@@ -134,7 +134,8 @@ static int most_missed_first(const void *a, const void *b)
 		       : COMPARE(image_index(one->key), image_index(other->key));
 }
 
-static void describe_missing(const struct cache_entry *entry, struct buffer *text)
+static void describe_missing(const struct cache_entry *entry, bool has_kallsyms,
+			     struct buffer *text)
 {
 	const struct image_name *name = image_name(entry->key);
 
@@ -147,11 +148,11 @@ static void describe_missing(const struct cache_entry *entry, struct buffer *tex
 								     : "binary not found",
 		      entry->nameless, entry->nameless == 1 ? "address" : "addresses");
 	buffer_append_printable(text, image_problem(entry->key));
-	if (name->kind == IMAGE_KERNEL)
+	if (name->kind == IMAGE_KERNEL && !has_kallsyms)
 		buffer_append_text(text, "; for names alone, --kallsyms FILE will do");
 }
 
-void symbol_cache_remark_missing(struct symbol_cache *cache)
+void symbol_cache_remark_missing(struct symbol_cache *cache, bool has_kallsyms)
 {
 	struct buffer text = {0};
 	size_t missing = 0;
@@ -159,11 +160,11 @@ void symbol_cache_remark_missing(struct symbol_cache *cache)
 	table_sort(&cache->entries, most_missed_first);
 	TABLE_EACH (const struct cache_entry, entry, &cache->entries)
 		if (entry->nameless && missing++ < MISSING_TOLD)
-			describe_missing(entry, &text);
+			describe_missing(entry, has_kallsyms, &text);
 	if (missing > MISSING_TOLD)
 		buffer_printf(&text, "\n  and %zu more", missing - MISSING_TOLD);
 	if (missing)
-		remark("some addresses have no name; give --symfs DIR with these files:%s",
+		remark("some addresses have no name, for want of these files:%s",
 		       buffer_text(&text));
 	buffer_free(&text);
 }

@@ -31,6 +31,6 @@ struct writer *symbol_cache_scratch(struct symbol_cache *cache);
 void symbol_cache_note_nameless(struct symbol_cache *cache, struct image *image);
 
 /* Tells of the binaries whose absence left the most places nameless. */
-void symbol_cache_remark_missing(struct symbol_cache *cache);
+void symbol_cache_remark_missing(struct symbol_cache *cache, bool has_kallsyms);
 
 #endif

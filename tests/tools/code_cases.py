@@ -154,6 +154,25 @@ def behind_plt():
     trace(r, MODULE + 192, "EEEE", el=1).write("behind_plt.data")
 
 
+def shared_id():
+    _, r = kernel_recording()
+    for start, name in (MODULE, "my-driver"), (MODULE + 0x4000, "other"):
+        r.kernel_mmap(start, 0x4000, 0, f"/lib/modules/6.1/{name}.ko")
+        r.build_id(f"/lib/modules/6.1/{name}.ko", LIBRARY_ID)
+    trace(r, MODULE, "EEEE", el=1).write("shared_id.data")
+
+
+def idle():
+    for name, first_id in ("idle", 7), ("no_ids", 0):
+        (names, r), packets = kernel_recording(), Encoder()
+        r.mmap(7, BASE, PAGE, 0, "/bin/app")
+        for function, context_id in ("schedule", first_id), ("printk", 0):
+            packets.start(names[function], id=context_id, el=1)
+            packets.atoms("E")
+        r.trace(7, bytes(packets.data), pd.UNFRAMED)
+        r.write(f"{name}.data")
+
+
 def module32():
     """.text has 6 bytes, so .text.other starts at 8, and thumb_entry at 16."""
     r, packets, start = recording(), Encoder(), 0xbf000000
@@ -167,7 +186,7 @@ def module32():
 
 
 CASES = {case.__name__: case for case in (library, apk, kaslr, poke, kcore, module, kpti, far,
-                                          behind_plt, module32)}
+                                          behind_plt, shared_id, idle, module32)}
 if __name__ == "__main__":
     for wanted in sys.argv[1:]:
         CASES[wanted]()

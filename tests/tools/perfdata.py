@@ -211,7 +211,8 @@ class Recording:
         return record
 
     def build_id(self, path, raw):
-        name, misc = padded(path, 64), (1 if path.startswith("[kernel") else 2) | 1 << 15
+        in_kernel = path.startswith("[kernel") or path.endswith(".ko")
+        name, misc = padded(path, 64), (1 if in_kernel else 2) | 1 << 15
         self.features[BUILD_IDS] += struct.pack("<IHHi20sB3x", 0, misc, 36 + len(name), -1, raw,
                                                 len(raw)) + name
 

@@ -160,6 +160,8 @@ static void take_context(struct flow *flow, const struct packet *packet)
 	context.secure = packet->context.secure;
 	if (!flow->has_ids)
 		context.context_id = context.vmid = 0;
+	context.has_id = (flow->has_ids && context.has_id) || packet->context.has_context_id ||
+			 packet->context.has_vmid;
 	if (packet->context.has_context_id)
 		context.context_id = packet->context.context_id;
 	if (packet->context.has_vmid)

@@ -112,3 +112,20 @@ struct symbol_table *symbol_list_read(enum symbol_list list, const char *path, s
 	buffer_free(&text);
 	return table;
 }
+
+struct symbol_table *symbol_list_read_kallsyms(const char *path, struct error *error)
+{
+	struct symbol_table *table = symbol_list_read(LIST_KALLSYMS, path, error);
+
+	if (symbol_table_count(table))
+		return table;
+	if (table)
+		error_set(
+			error,
+			"%s has no line \"ADDRESS T NAME\" in ASCII with an address other than 0; "
+			"copy /proc/kallsyms as root",
+			path);
+	symbol_table_free(table);
+	error_prefix(error, "--kallsyms");
+	return NULL;
+}

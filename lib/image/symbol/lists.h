@@ -16,4 +16,7 @@ enum symbol_list {
 struct symbol_table *symbol_list_read(enum symbol_list list, const char *path, struct error *error);
 struct symbol_table *symbol_list_parse(enum symbol_list list, const char *text, size_t length);
 
+/* The file of --kallsyms, for which it is a failure to have no symbol. */
+struct symbol_table *symbol_list_read_kallsyms(const char *path, struct error *error);
+
 #endif

@@ -5,15 +5,22 @@
 
 enum { BUILD_ID_SIZE = 20 };
 
+struct id_owner {
+	uint32_t key; /* the build id */
+	size_t binary;
+};
+
 struct perf_binaries perf_binaries_new(void)
 {
-	return (struct perf_binaries){.table = TABLE_OF(struct perf_binary)};
+	return (struct perf_binaries){.table = TABLE_OF(struct perf_binary),
+				      .kernel_ids = TABLE_OF(struct id_owner)};
 }
 
 void perf_binaries_free(struct perf_binaries *binaries)
 {
 	names_free(&binaries->names);
 	table_free(&binaries->table);
+	table_free(&binaries->kernel_ids);
 	VEC_FREE(&binaries->symbols);
 	arena_free(&binaries->symbol_names);
 	buffer_free(&binaries->kallsyms);
@@ -49,6 +56,38 @@ uint32_t perf_binaries_intern_id(struct perf_binaries *binaries, const uint8_t *
 	return build_id_length(text) ? names_intern(&binaries->names, text) : 0;
 }
 
+/* One module may be listed as "[a_b]" and as "/lib/a-b.ko.xz". */
+static bool same_module(const char *left, const char *right)
+{
+	const char *a = text_base_name(left) + (*left == '['),
+		   *b = text_base_name(right) + (*right == '[');
+	const size_t length = strcspn(a, ".]");
+
+	if (length != strcspn(b, ".]"))
+		return false;
+	for (size_t i = 0; i < length; i++)
+		if (a[i] != b[i] && !(strchr("-_", a[i]) && strchr("-_", b[i])))
+			return false;
+	return true;
+}
+
+/* Some recorders give a module that has no id the one that they read last. */
+static void note_kernel_id(struct perf_binaries *binaries, struct perf_binary *binary, uint32_t id)
+{
+	bool added;
+	struct id_owner *owner = table_add(&binaries->kernel_ids, &id, &added);
+	struct perf_binary *first;
+
+	if (added)
+		owner->binary = table_index(&binaries->table, binary);
+	first = table_at(&binaries->table, owner->binary);
+	if (same_module(names_text(&binaries->names, first->key),
+			names_text(&binaries->names, binary->key)))
+		return;
+	first->shares_id = binary->shares_id = true;
+	first->build_id = binary->build_id = 0;
+}
+
 const struct perf_binary *perf_binaries_read_build_id(struct perf_binaries *binaries, uint16_t misc,
 						      struct cursor *body)
 {
@@ -69,6 +108,11 @@ const struct perf_binary *perf_binaries_read_build_id(struct perf_binaries *bina
 	if (mode == PERF_MODE_KERNEL && text_starts_with(text_base_name(path), "vmlinu"))
 		path = PERF_KERNEL_PATH;
 	binary = perf_binaries_add(binaries, path);
+	if (mode == PERF_MODE_KERNEL &&
+	    (perf_path_is_module(path) || text_starts_with(path, PERF_KERNEL_PATH)))
+		note_kernel_id(binaries, binary, id);
+	if (binary->shares_id)
+		return NULL;
 	if (!binary->build_id)
 		binary->build_id = id;
 	binary->several_ids |= !build_id_equal(names_text(&binaries->names, binary->build_id),

@@ -20,6 +20,7 @@ enum perf_file_type {
 struct perf_binary {
 	uint32_t key; /* the path */
 	uint32_t build_id;
+	bool shares_id;	  /* with another module: a recorder's fault, so it identifies neither */
 	bool several_ids; /* the path named different files during the recording */
 
 	enum perf_file_type type;
@@ -42,6 +43,7 @@ struct perf_symbol {
 struct perf_binaries {
 	struct names names;
 	struct table table;
+	struct table kernel_ids; /* the first of the kernel and its modules to have each */
 	VEC(struct perf_symbol) symbols;
 	struct arena symbol_names;
 	struct buffer kallsyms;

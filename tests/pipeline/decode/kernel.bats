@@ -22,7 +22,7 @@ setup_file() {
 	aarch64-linux-gnu-ld -r -T plt-first.lds -o behind.ko my-driver.ko
 	link_kpti kpti
 	link_kpti kpti-newer -DNEWER
-	make_recordings kaslr poke kcore module kpti far behind_plt module32
+	make_recordings kaslr poke kcore module kpti far behind_plt shared_id idle module32
 }
 
 setup() {
@@ -135,7 +135,7 @@ in_bare_map() {
 
 @test "kcore's counts and stacks are vmlinux's once that is given, and merge with those" {
 	local stacks
-	for stacks in '' --per-thread; do
+	for stacks in '' --stacks; do
 		profile kcore --vmlinux "$FILES/vmlinux" $stacks
 		cat records records | fdo-aggregate --format ndjson | grep -v '"file"' >want
 		etm-decode $stacks <trace | va-resolve | fdo-aggregate --format ndjson |
@@ -181,6 +181,39 @@ in_bare_map() {
 		"schedule 4 2" "printk 2 1"
 	run -0 --separate-stderr fdo-aggregate --format bolt --binary far.ko <records
 	contains "$stderr" "left out 9 instructions"
+}
+
+@test "a module whose code follows its PLT is placed by kallsyms, and never by a guess" {
+	profile behind_plt --symfs "$FILES" --kallsyms "$FILES/kallsyms"
+	ran "probe 1 1" "near 1 1" "far 1 1" "printk 2 1"
+	profile behind_plt --symfs "$FILES"
+	ran "gap no_image"
+	says "its code follows a .plt that the kernel resized"
+}
+
+@test "advice names only the options that were not given" {
+	mkdir empty
+	profile module
+	says "give --symfs DIR"
+	profile module --symfs empty --vmlinux "$FILES/vmlinux"
+	says "my-driver.ko (once)"
+	run -1 fdo-aggregate <records
+	[[ $output$(<remarks) != *--symfs* && $output$(<remarks) != *--vmlinux* ]]
+}
+
+@test "a build id that different modules share identifies neither" {
+	profile shared_id --symfs "$FILES"
+	ran "probe 1 1" "near 1 1" "far 1 1" "printk 2 1"
+	shows 'of("mmap") | select(.kind == "module").build_id' null null
+}
+
+@test "the idle task is pid 0, unless the kernel writes no context ids" {
+	profile idle --vmlinux "$FILES/vmlinux" --per-thread
+	shows 'of("range") | "\(.pid) \(.tid) \(.symbol)"' "7 7 schedule" "0 0 printk"
+	profile idle --vmlinux "$FILES/vmlinux" --pid 0
+	ran "printk 2 1"
+	profile no_ids --vmlinux "$FILES/vmlinux" --per-thread
+	shows 'of("range") | "\(.pid) \(.tid) \(.symbol)"' "7 7 schedule" "7 7 printk"
 }
 
 @test "a module's branches are relocated, within it and into the kernel" {
