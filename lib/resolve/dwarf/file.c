@@ -1,6 +1,7 @@
 #include "resolve/dwarf/file.h"
 
 #include "base/text.h"
+#include "image/binary.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
@@ -105,6 +106,7 @@ void debug_file_close(struct debug_file *file)
 {
 	dwarf_end(file->dwarf);
 	dwarf_end(file->skeletons);
+	dwarf_package_close(file->package);
 	sections_free(&file->sections);
 	elf_end(file->skeleton_elf);
 	close_shared(file);
@@ -162,6 +164,35 @@ static bool find_split(struct debug_file *file, Dwarf_Die *unit, const char *nam
 	       !dwarf_cu_info(skeleton.cu, NULL, NULL, NULL, split, NULL, NULL, NULL) && split->cu;
 }
 
+/* Frees the path. */
+static void try_package(struct debug_file *file, char *path)
+{
+	struct error error;
+
+	if (!file->package && access(path, F_OK) == 0 &&
+	    !(file->package = dwarf_package_open(path, dwarf_getelf(file->dwarf), &error)))
+		remark_once("%s", error.message);
+	free(path);
+}
+
+/* A package is named after the binary or its debug file, and lies beside either. */
+static bool find_packaged(struct debug_file *file, Dwarf_Die *unit, Dwarf_Die *split)
+{
+	const struct binary *binary = image_binary(file->image);
+	const char *path = binary && binary->path ? binary->path : file->path;
+
+	if (!file->sought_package) {
+		char *named_as_binary = must_asprintf("%s.dwp", text_base_name(path));
+
+		try_package(file, must_asprintf("%s.dwp", path));
+		try_package(file, must_asprintf("%s.dwp", file->path));
+		try_package(file, beside(file->path, named_as_binary));
+		free(named_as_binary);
+	}
+	file->sought_package = true;
+	return file->package && dwarf_package_find(file->package, unit, split);
+}
+
 Dwarf_Die debug_file_full_unit(struct debug_file *file, Dwarf_Die *unit)
 {
 	const char *name = die_text(unit, DW_AT_dwo_name);
@@ -171,12 +202,14 @@ Dwarf_Die debug_file_full_unit(struct debug_file *file, Dwarf_Die *unit)
 		name = die_text(unit, DW_AT_GNU_dwo_name);
 	if (!name)
 		return *unit;
-	if (find_split(file, unit, name, &split))
+	if (find_packaged(file, unit, &split) || find_split(file, unit, name, &split))
 		return split;
 	if (!file->reported_split)
-		remark("%s: cannot read the split DWARF in %s; put the .dwo files where they were "
-		       "built or beside the binary (.dwp files are not read)",
-		       file->path, name);
+		remark("%s: cannot read the split DWARF in %s; %s", file->path, name,
+		       file->package
+			       ? "the .dwp file lacks it, so it is incomplete or another build's"
+			       : "put the .dwo files where they were built, or put them or the "
+				 ".dwp file beside the binary");
 	file->reported_split = true;
 	return *unit;
 }

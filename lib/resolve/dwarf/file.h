@@ -3,6 +3,7 @@
 #define RESOLVE_DWARF_FILE_H
 
 #include "base/file.h"
+#include "resolve/dwarf/package.h"
 #include "resolve/dwarf/sections.h"
 
 #include <elfutils/libdw.h>
@@ -19,14 +20,16 @@ struct debug_file {
 	/* The file once more, for split DWARF. */
 	Elf *skeleton_elf;
 	Dwarf *skeletons;
-	bool reopened, reported_split;
+	struct dwarf_package *package;
+	bool reopened, sought_package, reported_split;
 };
 
 /* NULL, or the problem. The file needs closing either way. */
 const char *debug_file_open(struct debug_file *file, struct image *image);
 void debug_file_close(struct debug_file *file);
 
-/* The entry that has a unit's functions: its own, or the one in its .dwo file. */
+/* The entry that has a unit's functions: its own, or the one in its .dwo or .dwp file. That
+ * is valid until the next call. */
 Dwarf_Die debug_file_full_unit(struct debug_file *file, Dwarf_Die *unit);
 
 /* A string attribute, also through the entries that this one refers to; or NULL. */

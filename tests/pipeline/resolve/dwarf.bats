@@ -130,6 +130,64 @@ same_lines() {
 	done
 }
 
+# packaged COMPILER VERSION DWP: builds two units as `whole`, and as `split` with split.dwp alone.
+packaged() {
+	local sources=("$SOURCES"/{work,unused}.c)
+	# shellcheck disable=SC2086 # a command and its options
+	$1 -O2 -gdwarf-$2 -o whole "${sources[@]}" &&
+		$1 -O2 -gdwarf-$2 -gsplit-dwarf -c "${sources[@]}" &&
+		$1 -o split work.o unused.o &&
+		"$3" -o split.dwp work.dwo unused.dwo &&
+		rm work.dwo unused.dwo
+}
+
+# llvm-dwp 19 does not finish on GCC's DWARF 5.
+@test "a .dwp package gives the same lines as DWARF that was never split" {
+	packaged "${GCC[*]}" 4 aarch64-linux-gnu-dwp
+	same_lines whole split
+	for version in 4 5; do
+		packaged "${CLANG[*]}" $version llvm-dwp-19
+		same_lines whole split
+	done
+	for compression in zlib zstd; do
+		llvm-objcopy-19 --decompress-debug-sections split.dwp
+		llvm-objcopy-19 --compress-debug-sections=$compression split.dwp
+		same_lines whole split
+	done
+}
+
+@test "a .dwp package that is another build's or is damaged is named, and never crashes" {
+	packaged "${CLANG[*]} -O1 -fno-inline" 5 llvm-dwp-19
+	mv split.dwp other.dwp
+	packaged "${CLANG[*]}" 5 llvm-dwp-19
+	mv split.dwp good.dwp
+	cp other.dwp split.dwp
+	run -0 --separate-stderr functions split
+	contains "$stderr" "incomplete or another build's"
+	echo text >split.dwp
+	run -0 --separate-stderr functions split
+	contains "$stderr" "split.dwp has no valid index"
+
+	python3 - <<-'END'
+		import os, random
+		random.seed(1)
+		for number in range(60):
+		    data = bytearray(open("good.dwp", "rb").read())
+		    index = data.rindex(b"\5\0\0\0", 0, int.from_bytes(data[40:48], "little"))
+		    for _ in range(random.randint(1, 8)):
+		        at = random.choice([random.randrange(len(data)), index + random.randrange(160)])
+		        data[at] = random.choice([0, 255, random.randrange(256)])
+		    open(f"split{number}.dwp", "wb").write(data)
+		    os.link("split", f"split{number}")
+	END
+	stream=$(one_range split)
+	for number in {0..59}; do
+		echo "${stream/\/split\"//split$number\"}"
+	done >streams
+	timeout 60 va-resolve -q --all-lines <streams >described
+	[[ $(grep -c '"type":"debug"' described) == 60 ]]
+}
+
 @test "a .dwo file that is missing or a FIFO is named, and leaves lines without functions" {
 	"${GCC[@]}" -O2 -g -gsplit-dwarf -c "$SOURCES/work.c"
 	"${GCC[@]}" -o app work.o
