@@ -4,7 +4,8 @@
 
 #include <inttypes.h>
 
-enum { BINARIES_SHOWN = 3 };
+/* A machine that runs for days may never stop making new binaries. */
+enum { BINARIES_SHOWN = 3, BINARIES_KEPT = 1024 };
 
 struct lost_binary {
 	struct {
@@ -36,7 +37,8 @@ void losses_add(struct losses *losses, const struct gap *gap)
 		note_detail(losses, gap);
 	losses->count[gap->reason] = add_saturating(losses->count[gap->reason], count);
 	losses->bytes[gap->reason] = add_saturating(losses->bytes[gap->reason], gap->bytes);
-	if (!gap->path)
+	if (!gap->path ||
+	    (losses->binaries.count >= BINARIES_KEPT && !names_find(&losses->names, gap->path)))
 		return;
 	if (!losses->binaries.entry_size)
 		losses->binaries = TABLE_OF(struct lost_binary);
