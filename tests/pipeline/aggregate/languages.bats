@@ -5,6 +5,7 @@ load ../helpers/truth
 load ../helpers/source
 
 setup() {
+	need_plain_build
 	need_recorder
 	cd "$BATS_TEST_TMPDIR" || return
 	mkdir -p root/bin
