@@ -107,14 +107,17 @@ static void append_cause(const struct format *format, const struct profile *prof
 	else if (other_input(profile, format))
 		append_other_input(format, other_input(profile, format), text);
 	else if (profile->contents.records[RECORD_SAMPLE] && !(format->keeps & KEEP_SAMPLES))
-		buffer_printf(text,
-			      "%s: it holds samples, but --format %s needs trace, or branch stacks "
-			      "that went through etm-decode. For samples use top, folded, "
-			      "flamegraph, pprof, callgrind or timeline.",
-			      losses_total(&profile->losses)
-				      ? "no trace that can be decoded in the recording"
-				      : "no trace in the recording",
-			      format->name);
+		buffer_printf(
+			text,
+			"%s: it holds samples, but --format %s needs %s. For samples use top, "
+			"annotate, folded, flamegraph, pprof, callgrind or a timeline.",
+			losses_total(&profile->losses)
+				? "no trace that can be decoded in the recording"
+				: "no trace in the recording",
+			format->name,
+			format->needs.decode ? "trace"
+					     : "counts: put etm-decode, without --stacks or "
+					       "--no-estimates, before va-resolve");
 	else if (losses_total(&profile->losses))
 		buffer_append_text(text, "no trace could be decoded.");
 	else

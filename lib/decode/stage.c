@@ -9,6 +9,7 @@
 #include "decode/replay/replay.h"
 #include "decode/summary.h"
 #include "decode/unit_queues.h"
+#include "maps/selected.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -257,6 +258,17 @@ static bool estimates(const struct decode_stage *stage)
 	       !stage->input.replayed;
 }
 
+static bool keeps_sample(struct decode_stage *stage, const struct record *record)
+{
+	struct decode_context *decode = &stage->shared.decode;
+	bool kept;
+
+	pthread_mutex_lock(&decode->lock);
+	kept = maps_keep_sample(decode->maps, &decode->selection, record);
+	pthread_mutex_unlock(&decode->lock);
+	return kept;
+}
+
 static int take_record(void *state, struct record *record, struct error *error)
 {
 	struct decode_stage *stage = state;
@@ -265,6 +277,8 @@ static int take_record(void *state, struct record *record, struct error *error)
 		return take_trace(stage, record, error);
 	if (release_held(stage, error))
 		return -1;
+	if (record->type == RECORD_SAMPLE && !keeps_sample(stage, record))
+		return record_check(record, error);
 	if (!stage->mode && replay_wants(record)) {
 		thread_pool_drain(stage->queues.pool);
 		stage->input.replayed++;

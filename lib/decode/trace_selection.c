@@ -88,6 +88,24 @@ static void tell_following_sink(struct trace_stream *trace, uint64_t position, b
 			     &(struct element){ELEMENT_SELECTION, position, .selected = selected});
 }
 
+/* By the name that the thread has at the next timestamp, or else at the end of the chunk. */
+static bool keeps_thread(struct trace_stream *trace)
+{
+	struct decode_context *decode = trace->decode;
+	const struct context *context = &trace->context;
+	bool kept = selection_keeps_task(&decode->selection, context->pid, context->tid);
+	struct interval when;
+
+	if (!kept || !decode->selection.comms.given)
+		return kept;
+	when = trace_stream_interval(trace);
+	pthread_mutex_lock(&decode->lock);
+	kept = selection_keeps_comm(&decode->selection,
+				    maps_comm(decode->maps, context->tid, when));
+	pthread_mutex_unlock(&decode->lock);
+	return kept;
+}
+
 void trace_stream_select(struct trace_stream *trace, uint64_t position, bool at_timestamp)
 {
 	const struct sink *sink = trace->final_sink;
@@ -97,9 +115,7 @@ void trace_stream_select(struct trace_stream *trace, uint64_t position, bool at_
 	bool timed;
 
 	trace->muted = side == WINDOW_AFTER ||
-		       (side == WINDOW_BEFORE && !sink->follows_unselected) ||
-		       !selection_keeps_task(&trace->decode->selection, trace->context.pid,
-					     trace->context.tid);
+		       (side == WINDOW_BEFORE && !sink->follows_unselected) || !keeps_thread(trace);
 	timed = !trace->muted &&
 		(side == WINDOW_EDGE || (side == WINDOW_INSIDE && wants_costs && has_costs));
 	if (!timed)

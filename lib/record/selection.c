@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 
+enum { COMM_LENGTH = 15 }; /* the kernel cuts a longer name */
 enum { RANGE_LIMIT = 65536, FRACTION_DIGITS = 9, NANOSECONDS = 1000000000 };
 
 static int compare_ids(const void *a, const void *b)
@@ -86,6 +87,55 @@ static int parse_ids(void *value, const char *text, struct error *error)
 	return 0;
 }
 
+static int parse_comms(void *value, const char *text, struct error *error)
+{
+	struct comm_filter *filter = value;
+	const char *item = text;
+
+	do {
+		size_t whole = strcspn(item, ","), length = whole;
+		const char *name = item;
+
+		trim(&name, &length);
+		if (!length)
+			return error_set(error, "'%s' is not a list such as nginx,redis-server",
+					 text);
+		VEC_PUSH(&filter->names, must_strndup(name, length));
+		item += whole;
+	} while (*item++);
+	filter->given = true;
+	return 0;
+}
+
+static bool passes_comm(const struct comm_filter *filter, const char *comm)
+{
+	VEC_EACH (name, &filter->names)
+		if (comm && (strcmp(*name, comm) == 0 ||
+			     (strlen(comm) == COMM_LENGTH && text_starts_with(*name, comm))))
+			return true;
+	return !filter->given;
+}
+
+static void free_comms(struct comm_filter *filter)
+{
+	VEC_EACH (name, &filter->names)
+		free(*name);
+	VEC_FREE(&filter->names);
+}
+
+static void intersect_comms(struct comm_filter *filter, const struct comm_filter *other)
+{
+	struct comm_filter both = {.given = true};
+
+	if (!other->given)
+		return;
+	VEC_EACH (name, &other->names)
+		if (passes_comm(filter, *name))
+			VEC_PUSH(&both.names, must_strdup(*name));
+	free_comms(filter);
+	*filter = both;
+}
+
 /* Nanoseconds as in records or, with a point, seconds as perf prints them. Empty text is valid. */
 static bool parse_time(const char *text, size_t length, uint64_t *time)
 {
@@ -146,6 +196,9 @@ struct cli_group selection_cli(struct selection *options)
 			   "keep only these processes", .parse = parse_ids),
 		CLI_OPTION(struct selection, tids, CLI_CUSTOM, "tid", "LIST",
 			   "keep only these threads", .parse = parse_ids),
+		CLI_OPTION(struct selection, comms, CLI_CUSTOM, "comm", "LIST",
+			   "keep only the threads that have one of these names",
+			   .parse = parse_comms),
 		CLI_OPTION(struct selection, cpus, CLI_CUSTOM, "cpu", "LIST",
 			   "keep only these CPUs, as in 0,4-7", .parse = parse_ids),
 		CLI_OPTION(struct selection, time, CLI_CUSTOM, "time", "FROM,UNTIL",
@@ -165,6 +218,7 @@ static void narrow(struct selection *selection, const struct selection *other)
 
 	intersect(&selection->pids, &other->pids);
 	intersect(&selection->tids, &other->tids);
+	intersect_comms(&selection->comms, &other->comms);
 	intersect(&selection->cpus, &other->cpus);
 	unite(&selection->exclude_pids, &other->exclude_pids);
 	if (!time->given) {
@@ -193,6 +247,7 @@ void selection_free(struct selection *selection)
 {
 	VEC_FREE(&selection->pids.ids);
 	VEC_FREE(&selection->tids.ids);
+	free_comms(&selection->comms);
 	VEC_FREE(&selection->cpus.ids);
 	VEC_FREE(&selection->exclude_pids.ids);
 	*selection = (struct selection){0};
@@ -214,6 +269,9 @@ int selection_read(const struct record *record, struct selection *selection, str
 	read_ids(record, "tids", &read.tids);
 	read_ids(record, "cpus", &read.cpus);
 	read_ids(record, "exclude_pids", &read.exclude_pids);
+	VALUE_EACH (each, record, "comms")
+		VEC_PUSH(&read.comms.names, must_strdup(value_text(record, "comms", &each.item)));
+	read.comms.given = field_find(record, "comms");
 	read.time.from = field_time_or(record, "from", 0);
 	read.time.until = field_time_or(record, "until", UINT64_MAX);
 	read.time.given = read.time.from || read.time.until != UINT64_MAX;
@@ -241,6 +299,12 @@ void selection_write(struct writer *writer, const struct selection *selection)
 	write_ids(writer, "tids", &selection->tids);
 	write_ids(writer, "cpus", &selection->cpus);
 	write_ids(writer, "exclude_pids", &selection->exclude_pids);
+	if (selection->comms.given) {
+		write_array(writer, "comms");
+		VEC_EACH (name, &selection->comms.names)
+			write_text(writer, NULL, *name);
+		write_array_end(writer);
+	}
 	if (selection->time.from)
 		write_time(writer, "from", selection->time.from);
 	if (selection->time.given && selection->time.until != UINT64_MAX)
@@ -251,13 +315,18 @@ void selection_write(struct writer *writer, const struct selection *selection)
 bool selection_keeps_all(const struct selection *selection)
 {
 	return !selection->pids.given && !selection->tids.given && !selection->cpus.given &&
-	       !selection->exclude_pids.given && !selection->time.given;
+	       !selection->exclude_pids.given && !selection->comms.given && !selection->time.given;
 }
 
 bool selection_keeps_task(const struct selection *selection, int32_t pid, int32_t tid)
 {
 	return passes(&selection->pids, pid) && passes(&selection->tids, tid) &&
 	       !holds(&selection->exclude_pids, pid);
+}
+
+bool selection_keeps_comm(const struct selection *selection, const char *comm)
+{
+	return passes_comm(&selection->comms, comm);
 }
 
 bool selection_keeps_cpu(const struct selection *selection, int32_t cpu)

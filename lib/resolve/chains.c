@@ -198,6 +198,9 @@ static void write_frame_fields(struct chains *chains, const struct chain_frame *
 		write_address(out, "offset", where->offset);
 		write_text(out, "build_id", image_name(where->image)->build_id);
 		write_vaddr(chains, where);
+		if (!naming->symbol || !frame->is_caller)
+			code_records_want(chains->code, where->image, image_name(where->image),
+					  where->offset, frame->is_caller);
 	} else {
 		chains->unmapped++;
 	}
@@ -436,5 +439,6 @@ int chains_resolve(struct chains *chains, const struct record *record, struct er
 		return -1;
 	}
 	writer_end(out);
+	code_records_write(chains->code, out);
 	return 0;
 }

@@ -4,14 +4,15 @@
 
 #include "maps/maps.h"
 #include "record/stream.h"
-#include "resolve/symbol_cache.h"
+#include "resolve/code_records.h"
 #include "resolve/unwind/unwind.h"
 
-/* Set the first five, zero the rest, and call chains_start(). */
+/* Set the first six, zero the rest, and call chains_start(). */
 struct chains {
 	struct symbol_cache *cache;
 	struct maps *maps;
 	struct stream *stream;
+	struct code_records *code;
 	bool from_perfetto;  /* so a caller's address is that of the call itself */
 	bool numbers_frames; /* one that comes again is only its number */
 	uint64_t unmapped, nameless;

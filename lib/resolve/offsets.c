@@ -112,8 +112,9 @@ INLINE void write_target(struct writer *out, const struct record *record,
 /* One of our fields that is null is left out, or the record could have it twice. */
 static void amend(struct writer *out, const struct record *record)
 {
-	static const char *const ours[] = {"path",     "vaddr",	    "symbol",	 "to_path",
-					   "to_vaddr", "to_symbol", "site_vaddr"};
+	static const char *const ours[] = {"path",	 "vaddr",    "symbol",
+					   "to_path",	 "to_vaddr", "to_symbol",
+					   "site_vaddr", "file",     "line"};
 	const char *dropped[COUNT_OF(ours) + 1] = {0};
 	bool has_null = false;
 	size_t count = 0;
@@ -238,6 +239,39 @@ int offsets_call(struct offsets *offsets, const struct record *given, struct err
 	const struct record *record = rebased(offsets, given);
 
 	return resolve_activation(offsets, record, NULL, error);
+}
+
+static void write_source_line(struct writer *out, const struct places *places, uint64_t offset)
+{
+	struct lines_frame source;
+
+	if (!places->dwarf || !debug_info_frames(places->dwarf, offset, &source, 1) || !source.line)
+		return;
+	write_text(out, "file", source.file);
+	write_number(out, "line", source.line);
+}
+
+int offsets_element(struct offsets *offsets, const struct record *given, struct error *error)
+{
+	const struct record *record = rebased(offsets, given);
+	struct places *places = image_numbered(offsets, field_id_or_none(record, "image"));
+	const uint64_t offset = places ? field_address(record, "offset") : 0;
+	const uint64_t size = places ? field_number_or(record, "size", 1) : 0;
+	struct writer *out = offsets->sources.out;
+
+	if (record_check(record, error))
+		return -1;
+	if (!places) {
+		writer_pass(out, record);
+		return 0;
+	}
+	places_describe(places, offset, add_saturating(offset, subtract_saturating(size, 1)));
+	amend(out, record);
+	write_place(out, record, places, offset);
+	if (lacks(record, "file") && lacks(record, "line"))
+		write_source_line(out, places, offset);
+	writer_end(out);
+	return 0;
 }
 
 INLINE bool ends_record(const char *at)

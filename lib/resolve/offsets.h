@@ -1,5 +1,5 @@
-/* The records that hold file offsets: image, range, branch, stack and call. A field that a record
- * already has is kept. */
+/* The records that hold file offsets: image, range, branch, stack, call and element. A field that
+ * a record already has is kept. */
 #ifndef RESOLVE_OFFSETS_H
 #define RESOLVE_OFFSETS_H
 
@@ -24,6 +24,7 @@ int offsets_range(struct offsets *offsets, const struct record *given, struct er
 int offsets_branch(struct offsets *offsets, const struct record *given, struct error *error);
 int offsets_stack(struct offsets *offsets, const struct record *given, struct error *error);
 int offsets_call(struct offsets *offsets, const struct record *given, struct error *error);
+int offsets_element(struct offsets *offsets, const struct record *record, struct error *error);
 
 /* The same for the ranges, branches and stacks that come next, while they are as etm-decode
  * spells them. */

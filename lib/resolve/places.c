@@ -129,6 +129,9 @@ void places_describe(struct places *places, uint64_t start, uint64_t last)
 		open_lines(places);
 	if (!places->dwarf)
 		return;
+	code_records_want(places->sources->code, places->image, places->name, start, false);
+	code_records_want(places->sources->code, places->image, places->name, last, false);
+	code_records_write(places->sources->code, places->sources->out);
 	debug_info_describe(places->dwarf, start, last, places->id, places->sources->out);
 	llvm_maps_describe(places->llvm_maps, start, last, places->id, places->sources->out);
 }

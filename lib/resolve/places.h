@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 #include "maps/maps.h"
-#include "resolve/symbol_cache.h"
+#include "resolve/code_records.h"
 
 enum lines_wanted { NO_LINES, LINES_THAT_RAN, ALL_LINES };
 
@@ -14,6 +14,7 @@ struct place_sources {
 	struct maps *maps;
 	struct writer *out;
 	enum lines_wanted lines;
+	struct code_records *code;
 };
 
 /* A text as JSON, quotes included. */
@@ -51,7 +52,7 @@ struct places *places_new(const struct place_sources *sources, const struct reco
 			  struct error *error);
 void places_free(struct places *places); /* accepts NULL */
 
-/* Writes the source lines of these offsets, if they are wanted and not yet written. */
+/* Writes the source lines and the code of these offsets, if they are wanted and not yet written. */
 void places_describe(struct places *places, uint64_t start, uint64_t last);
 
 bool places_find_vaddr(const struct places *places, uint64_t offset, uint64_t *vaddr);

@@ -1,6 +1,7 @@
 #include "resolve/stage.h"
 
 #include "image/symbol/lists.h"
+#include "maps/selected.h"
 #include "resolve/chains.h"
 #include "resolve/offsets.h"
 
@@ -21,9 +22,11 @@ struct resolve_stage {
 	bool bad_begin;
 	struct error begin_error;
 	struct image_options search;
+	struct selection selection;
 
 	/* Made once the search records, which come first, have been read. */
 	struct maps *maps;
+	struct code_records *code;
 	struct offsets offsets;
 	struct chains chains;
 };
@@ -35,6 +38,8 @@ struct cli_group resolve_cli(struct resolve_options *options)
 			   "kernel symbols, as in /proc/kallsyms"),
 		CLI_OPTION(struct resolve_options, lines, CLI_FLAG, "lines", NULL,
 			   "write the source lines of the code that ran"),
+		CLI_OPTION(struct resolve_options, disassemble, CLI_FLAG, "disassemble", NULL,
+			   "write the instructions of the functions that ran; implies --lines"),
 		CLI_OPTION(struct resolve_options, all_lines, CLI_FLAG, "all-lines", NULL,
 			   "write those of the code that did not run too, for coverage"),
 		CLI_OPTION(struct resolve_options, number_frames, CLI_FLAG, "number-frames", NULL,
@@ -49,7 +54,7 @@ static enum lines_wanted lines_wanted(const struct resolve_options *options)
 {
 	if (options->all_lines)
 		return ALL_LINES;
-	return options->lines ? LINES_THAT_RAN : NO_LINES;
+	return options->lines || options->disassemble ? LINES_THAT_RAN : NO_LINES;
 }
 
 static void close_cache(struct resolve_run *run, bool succeeded)
@@ -87,11 +92,17 @@ static void *open_stage(const void *context, struct stream *stream, const struct
 	return stage;
 }
 
-static void start_chains(struct resolve_stage *stage)
+static void start_window(struct resolve_stage *stage)
 {
-	stage->chains = (struct chains){stage->run->cache, stage->maps, stage->stream,
+	stage->code = code_records_new(stage->run->cache, maps_symbols(stage->maps),
+				       stage->run->options->disassemble);
+	stage->offsets.sources.code = stage->code;
+	stage->chains = (struct chains){stage->run->cache,
+					stage->maps,
+					stage->stream,
 					.from_perfetto = stage->from_perfetto,
-					.numbers_frames = stage->run->options->number_frames};
+					.numbers_frames = stage->run->options->number_frames,
+					.code = stage->code};
 	chains_start(&stage->chains);
 }
 
@@ -107,8 +118,8 @@ static int start_resolving(struct resolve_stage *stage, struct error *error)
 	stage->maps = maps_new(symbol_cache_images(cache));
 	symbols_use_kallsyms(maps_symbols(stage->maps), stage->run->kallsyms);
 	stage->offsets.sources = (struct place_sources){cache, stage->maps, stage->stream->out,
-							lines_wanted(stage->run->options)};
-	start_chains(stage);
+							lines_wanted(stage->run->options), NULL};
+	start_window(stage);
 	return 0;
 }
 
@@ -127,10 +138,17 @@ static int take_record(void *state, struct record *record, struct error *error)
 		return offsets_stack(&stage->offsets, record, error);
 	case RECORD_CALL:
 		return offsets_call(&stage->offsets, record, error);
+	case RECORD_ELEMENT:
+		return offsets_element(&stage->offsets, record, error);
 	case RECORD_IMAGE:
 		return offsets_image(&stage->offsets, record, error);
 	case RECORD_SAMPLE:
-		return chains_resolve(&stage->chains, record, error);
+		return maps_keep_sample(stage->maps, &stage->selection, record)
+			       ? chains_resolve(&stage->chains, record, error)
+			       : record_check(record, error);
+	case RECORD_SELECT:
+		writer_pass(stage->stream->out, record);
+		return selection_read(record, &stage->selection, error);
 	default:
 		if (record->type == RECORD_SEARCH
 			    ? image_options_read(&stage->search, record, &stage->run->texts, error)
@@ -179,9 +197,10 @@ static int end_window(void *state, struct error *error)
 		return -1;
 	offsets_free(&stage->offsets);
 	chains_free(&stage->chains);
+	code_records_free(stage->code);
 	maps_forget_images(stage->maps, symbol_cache_release_unused, stage->run->cache);
 	symbol_cache_restart(stage->run->cache);
-	start_chains(stage);
+	start_window(stage);
 	return 0;
 }
 
@@ -191,7 +210,9 @@ static void close_stage(void *state)
 
 	chains_free(&stage->chains);
 	offsets_free(&stage->offsets);
+	code_records_free(stage->code);
 	maps_free(stage->maps);
+	selection_free(&stage->selection);
 	VEC_FREE(&stage->search.symfs);
 	free(stage);
 }

@@ -325,7 +325,7 @@ static int annotate(struct view *view, struct error *error)
 
 static int write_annotate(const struct format_job *job, struct error *error)
 {
-	return view_draw_checked(job, annotate, error);
+	return view_draw(job, annotate, error);
 }
 
 const struct format annotate_format = {

@@ -11,6 +11,8 @@ static int check_like(const struct baseline *baseline, struct error *error)
 	const uint64_t *weights = job->profile->contents.weights;
 	bool has_counts = weights[INPUT_RANGES] || weights[INPUT_STACK_RANGES];
 
+	if (!job->view->event && !has_counts && !weights[INPUT_STACKS])
+		return error_set(error, "it has no counts from trace");
 	if (job->image_count || (!job->restricted && baseline->choice.outside))
 		return 0;
 	if (job->view->event)
@@ -19,9 +21,7 @@ static int check_like(const struct baseline *baseline, struct error *error)
 	if (has_counts && !(job->format->keeps & KEEP_COUNTS))
 		return error_set(error,
 				 "it has no call stacks; make it with --stacks --format ndjson");
-	if (job->restricted && (has_counts || weights[INPUT_STACKS]))
-		return error_set(error, "nothing in it ran in the chosen binaries");
-	return error_set(error, "it has no counts from trace");
+	return error_set(error, "nothing in it ran in the chosen binaries");
 }
 
 int baseline_open(struct baseline *baseline, const struct format_job *job, struct error *error)

@@ -165,7 +165,7 @@ static void print_event(FILE *file, const struct view *view)
 	putc('\n', file);
 }
 
-static void draw_callgrind(struct view *view)
+static int draw_callgrind(struct view *view, struct error *error)
 {
 	struct report report = {.view = view, .file = view->job->file};
 	struct table costs = TABLE_OF(struct cost);
@@ -192,6 +192,8 @@ static void draw_callgrind(struct view *view)
 	names_free(&report.objects);
 	names_free(&report.files);
 	names_free(&report.functions);
+	(void)error;
+	return 0;
 }
 
 static int write_callgrind(const struct format_job *job, struct error *error)

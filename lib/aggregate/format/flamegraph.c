@@ -336,7 +336,7 @@ static int draw_flamegraph(struct view *view, struct error *error)
 
 static int write_flamegraph(const struct format_job *job, struct error *error)
 {
-	return view_draw_checked(job, draw_flamegraph, error);
+	return view_draw(job, draw_flamegraph, error);
 }
 
 const struct format flamegraph_format = {

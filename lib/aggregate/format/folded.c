@@ -38,10 +38,12 @@ static void print_stacks(const struct view *view, struct writer *out)
 	free(ends);
 }
 
-static void draw_folded(struct view *view)
+static int draw_folded(struct view *view, struct error *error)
 {
 	view_merge_by_name(view);
 	print_stacks(view, view->job->out);
+	(void)error;
+	return 0;
 }
 
 static int write_folded(const struct format_job *job, struct error *error)

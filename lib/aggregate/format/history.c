@@ -36,7 +36,9 @@ struct history_thread {
 		uint64_t line;
 	} open_source;
 	VEC(struct history_frame) stack;
-	bool stack_ended; /* its frames are those that were last seen */
+	/* The frames from this depth on are no longer seen. They stay, in case the trace ends. */
+	uint64_t unseen_depth;
+	bool has_unseen;
 	uint64_t time;
 };
 
@@ -103,7 +105,7 @@ static const char *function_of(struct history *history, const struct history_thr
 	const struct history_frame *top =
 		thread->stack.count ? &thread->stack.items[thread->stack.count - 1] : NULL;
 
-	if (top && !thread->stack_ended && top->image == range->image &&
+	if (top && !thread->has_unseen && top->image == range->image &&
 	    !field_find(range->record, "symbol"))
 		return top->name;
 	return tracks_function(&history->tracks, range);
@@ -185,12 +187,18 @@ static void add_call(struct history *history, const struct streamed *streamed)
 	const struct record *record = streamed->record;
 	struct history_thread *thread = tracks_find(&history->tracks, record);
 	struct call_event call = tracks_read_call(&history->tracks, &thread->track, record);
+	uint64_t depth;
 
 	history->has_calls = true;
 	thread->time = max_u64(thread->time, field_time_or(record, "time", 0));
-	thread->stack_ended = call.unseen && !call.enters;
-	while (!thread->stack_ended && thread->stack.count &&
-	       thread->stack.items[thread->stack.count - 1].depth >= call.depth)
+	if (call.unseen && !call.enters) {
+		thread->has_unseen = true;
+		thread->unseen_depth = call.depth;
+		return;
+	}
+	depth = thread->has_unseen ? min_u64(thread->unseen_depth, call.depth) : call.depth;
+	thread->has_unseen = false;
+	while (thread->stack.count && thread->stack.items[thread->stack.count - 1].depth >= depth)
 		thread->stack.count--;
 	if (call.enters)
 		VEC_PUSH(&thread->stack,
@@ -231,7 +239,7 @@ static void append_place(struct buffer *text, const struct profile_image *image,
 		buffer_append_text(text, text_base_name(image->path));
 }
 
-/* "a.c:10-12", or the two ends where they are in different files. */
+/* "a.c:10-12", or the two ends where they are not in that order. */
 static void append_span(struct buffer *text, const struct history_row *row)
 {
 	struct lines_frame first[LINES_DEPTH_LIMIT], last[LINES_DEPTH_LIMIT];
@@ -241,7 +249,7 @@ static void append_span(struct buffer *text, const struct history_row *row)
 	if (!has_first || !first->line || !frames_of(row->key.image, row->key.last, last) ||
 	    !last->line || !last->file)
 		return;
-	if (last->file != first->file)
+	if (last->file != first->file || last->line < first->line)
 		buffer_printf(text, " to %s:%" PRIu32, text_base_name(last->file), last->line);
 	else if (last->line != first->line)
 		buffer_printf(text, "-%" PRIu32, last->line);

@@ -226,10 +226,13 @@ static void emit_samples(struct encoder *encoder, size_t columns)
 
 	for (uint32_t leaf = 0; leaf < tree_size(tree); leaf++) {
 		int64_t weight = (int64_t)min_u64(tree_at(tree, leaf)->count, INT64_MAX);
+		int64_t instructions = (int64_t)min_u64(
+			encoder->view->instructions ? encoder->view->instructions[leaf] : 0,
+			INT64_MAX);
 		Pprof__Sample sample = PPROF__SAMPLE__INIT;
 
 		find_locations(encoder, leaf);
-		if (!weight)
+		if (!weight && !instructions)
 			continue;
 		stack.count = 0;
 		VEC_PUSH(&stack, location_id(encoder, encoder->location_of[leaf]));
@@ -239,7 +242,7 @@ static void emit_samples(struct encoder *encoder, size_t columns)
 		sample.n_locations = stack.count;
 		sample.locations = stack.items;
 		sample.n_values = columns;
-		sample.values = (int64_t[]){weight, weight};
+		sample.values = (int64_t[]){weight, weight, instructions};
 		EMIT(encoder, samples, &sample);
 	}
 	VEC_FREE(&stack);
@@ -268,7 +271,10 @@ static size_t emit_columns(struct encoder *encoder)
 	if (view->job->view->event)
 		return 1;
 	emit_column(encoder, "samples", "count");
-	return 2;
+	if (!view->instructions)
+		return 2;
+	emit_column(encoder, "instructions", "count");
+	return 3;
 }
 
 static void emit_mappings(struct encoder *encoder)
@@ -287,7 +293,7 @@ static void emit_mappings(struct encoder *encoder)
 	}
 }
 
-static void draw_pprof(struct view *view)
+static int draw_pprof(struct view *view, struct error *error)
 {
 	struct encoder encoder = {
 		.view = view,
@@ -313,6 +319,8 @@ static void draw_pprof(struct view *view)
 	free(encoder.location_of);
 	free(encoder.caller_of);
 	free(encoder.limits);
+	(void)error;
+	return 0;
 }
 
 static int write_pprof(const struct format_job *job, struct error *error)
@@ -324,7 +332,7 @@ const struct format pprof_format = {
 	.name = "pprof",
 	.extension = "pb.gz",
 	.summary = "for pprof and the viewers that read its format",
-	.keeps = KEEP_STACKS | KEEP_SITES | KEEP_SAMPLES | KEEP_PLACES | KEEP_LINES,
+	.keeps = KEEP_STACKS | KEEP_SITES | KEEP_SAMPLES | KEEP_PLACES | KEEP_LINES | KEEP_CODE,
 	.needs = {.decode = "--stacks", .resolve = "--lines"},
 	.not_text = true,
 	.write = write_pprof,

@@ -196,12 +196,20 @@ static void add_counts(struct top *top)
 	const struct format_job *job = top->job;
 	struct amount outside = {weight_outside(job), 0};
 	const char *name = namer_text(top->namer, OUTSIDE_NAME);
-	bool by_thread = false;
+	bool by_thread = false, lacks_lengths = false;
 
-	for (size_t i = 0; i < job->image_count; i++)
-		VEC_EACH (range, &job->images[i]->ranges)
+	for (size_t i = 0; i < job->image_count; i++) {
+		VEC_EACH (range, &job->images[i]->ranges) {
 			by_thread |= range->owner.tid != -1 || range->owner.pid != -1;
+			lacks_lengths |= !range->insns;
+		}
+	}
 	top->measure = weight_unit(view_trace_weight(job->view));
+	if (lacks_lengths && job->profile->inferences.count[INFERRED_BRANCH_STACKS]) {
+		top->measure = "weight";
+		buffer_append_text(&top->summary, "The weight is the bytes of code run, over 4: "
+						  "the number of instructions is not known.\n");
+	}
 	for (size_t i = 0; i < job->image_count; i++)
 		add_image(top, job->images[i], by_thread);
 	add_binary(top, name, outside);

@@ -31,7 +31,7 @@ struct top {
 	const char *measure;
 	uint64_t total, unnamed;
 	bool has_callees;
-	struct buffer summary; /* of samples: how many, and in what unit */
+	struct buffer summary; /* lines that say what the weights are */
 	struct table tables[TOP_TABLES];
 };
 

@@ -269,21 +269,8 @@ void view_close(struct view *view)
 	free(view->function_of);
 }
 
-int view_draw(const struct format_job *job, void (*draw)(struct view *view), struct error *error)
-{
-	struct view view;
-	int status;
-
-	if (weight_check(job, error))
-		return -1;
-	if (!(status = view_open(&view, job, false, error)))
-		draw(&view);
-	view_close(&view);
-	return status;
-}
-
-int view_draw_checked(const struct format_job *job,
-		      int (*draw)(struct view *view, struct error *error), struct error *error)
+int view_draw(const struct format_job *job, int (*draw)(struct view *view, struct error *error),
+	      struct error *error)
 {
 	struct view view;
 	int status;

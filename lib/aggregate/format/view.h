@@ -49,10 +49,8 @@ void view_append_samples(const struct view *view, struct buffer *text);
 uint64_t *view_instruction_totals(const struct view *view);
 
 /* Makes the job's view and, unless it is empty, hands it to `draw`. */
-int view_draw(const struct format_job *job, void (*draw)(struct view *view), struct error *error);
-/* The same for a format that can fail. */
-int view_draw_checked(const struct format_job *job,
-		      int (*draw)(struct view *view, struct error *error), struct error *error);
+int view_draw(const struct format_job *job, int (*draw)(struct view *view, struct error *error),
+	      struct error *error);
 
 static inline const struct view_function *view_function(const struct view *view, uint32_t index)
 {

@@ -183,13 +183,13 @@ inlined_sample() {
 
 @test "timeline has a nested slice for each call, as long as its instructions" {
 	fdo-aggregate --format timeline -o timeline "$MADE/ordered"
-	jq -r 'reduce (.traceEvents[] | select(.ph != "M")) as $event ({open: [], now: 0};
+	jq -r 'reduce (.traceEvents[] | select(.ph == "B" or .ph == "E")) as $event ({open: [], now: 0};
 		if $event.ts < .now then error("backwards") else .now = $event.ts end |
 		if $event.ph == "B" then .open += [$event] | .calls[$event.name] += 1
 		elif .open[-1].name != $event.name then error("not nested")
 		else .time[$event.name] += $event.ts - .open[-1].ts | .open |= .[:-1] end) |
-		"\(.open) \(.calls.fibonacci) \(.calls.descend) \(.time.work)"' timeline >summary
-	same "$(<summary)" "[] 177 501 $(ran_in work collatz_step)"
+		"\(.open | map(.name) | [first, last] | join(",")) \(.calls.fibonacci) \(.calls.descend) \(.time.work)"' timeline >summary
+	same "$(<summary)" "_start,_exit 177 501 $(ran_in work collatz_step)"
 	grep '"thread_name","args":{"name":"calls"}' timeline
 }
 
