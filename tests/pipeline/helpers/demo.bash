@@ -3,12 +3,12 @@
 # shellcheck disable=SC2034 # for the tests
 STAGES=(perf-split etm-frames etm-decode va-resolve fdo-aggregate)
 
-# Goes to an empty directory and puts perf.data, perf.truth and root/ there.
+# Goes to an empty directory and puts perf.data, perf.truth, spe/ and root/ there.
 enter_demo() {
 	mkdir -p "$BATS_TEST_TMPDIR"/{work,tmp}
 	cd "$BATS_TEST_TMPDIR/work" || return
 	export TMPDIR=$BATS_TEST_TMPDIR/tmp
-	cp -r "$ROOT"/tests/demo/{perf.data,perf.truth,root,demo.c} .
+	cp -r "$ROOT"/tests/demo/{perf.data,perf.truth,spe,root,demo.c} .
 }
 
 # Saves what each stage reads as STAGE.in.
