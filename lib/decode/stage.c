@@ -1,5 +1,6 @@
 #include "decode/stage.h"
 
+#include "base/number.h"
 #include "decode/callstack/order.h"
 #include "decode/flow/engine.h"
 #include "decode/modes.h"
@@ -30,6 +31,7 @@ struct decode_stage {
 	struct statistics stats;
 	struct summary summary;
 	bool has_windows;
+	uint64_t trace_end; /* the latest time of a chunk so far */
 	struct replay replay;
 
 	const struct mode *mode; /* or NULL */
@@ -54,7 +56,13 @@ static struct engine_use engine_for(const struct decode_stage *stage, const stru
 static struct buffer *enter_queue(struct decode_stage *stage, const struct piece *piece)
 {
 	const struct trace_source *source = table_find(&stage->sources, &piece->unit);
+	const struct decode_options *options = stage->shared.options;
 
+	stage->trace_end = max_u64(stage->trace_end, piece->chunk.time);
+	/* The others carry a branch, cycles or time across an A-sync. */
+	stage->queues.hands_over = !stage->mode && options->compat == COMPAT_NONE &&
+				   options->weight == WEIGHT_INSTRUCTIONS &&
+				   !stage->shared.decode.selection.time.given;
 	return unit_queues_enter(&stage->queues, engine_for(stage, &source->unit), &source->unit,
 				 piece);
 }
@@ -222,6 +230,18 @@ static int note_unit(struct decode_stage *stage, const struct record *record, st
 	return 0;
 }
 
+/* Whether it is about a process, and about a time after all the trace so far. Trace without context
+ * ids is taken for the only process, so the record that ends that is never one. */
+static bool is_later_sideband(const struct decode_stage *stage, const struct record *record)
+{
+	int32_t pid = field_int_or(record, "pid", NO_TASK),
+		sole = maps_sole_pid(stage->shared.decode.maps);
+
+	return !stage->mode && (record->type == RECORD_MMAP || record->type == RECORD_TASK) &&
+	       pid != NO_TASK && (sole == NO_TASK || sole == pid) &&
+	       field_time_or(record, "time", 0) > stage->trace_end;
+}
+
 static int learn(struct decode_stage *stage, struct record *record, struct error *error)
 {
 	struct decode_context *decode = &stage->shared.decode;
@@ -235,7 +255,8 @@ static int learn(struct decode_stage *stage, struct record *record, struct error
 	case RECORD_POKE:
 	case RECORD_SYMBOL:
 		/* What a chunk sees must not depend on how far its thread had come. */
-		thread_pool_drain(stage->queues.pool);
+		(is_later_sideband(stage, record) ? thread_pool_pause
+						  : thread_pool_drain)(stage->queues.pool);
 		decode->kernel_generation +=
 			record->type == RECORD_POKE ||
 			(record->type == RECORD_MMAP && field_int(record, "pid") == NO_TASK);
@@ -402,9 +423,8 @@ static int take_round(void *state, const struct round *round, struct error *erro
 	take_writer(stage);
 	if (stage->mode && stage->mode->round)
 		stage->mode->round(stage->sink.self, round->next_start_time);
-	pthread_mutex_lock(&decode->lock);
+	drain(stage);
 	maps_forget(decode->maps, round->next_start_time);
-	pthread_mutex_unlock(&decode->lock);
 	return 0;
 }
 

@@ -8,6 +8,9 @@ enum { QUEUE_BYTES_EACH = 2 << 20, QUEUE_BYTES_LIMIT = 32 << 20 };
 /* A small chunk costs more than its bytes. */
 enum { JOB_OVERHEAD = 1 << 10 };
 
+/* Each pause holds twice as much trace as the last, up to what keeps some tens of threads busy. */
+enum { FIRST_HOLD_BYTES = 1 << 20, HOLD_BYTES_LIMIT = 16 << 20 };
+
 enum { THREAD_STACK_SIZE = 1 << 20, CACHE_LINE = 64 };
 
 struct member {
@@ -26,8 +29,9 @@ struct thread_pool {
 	pthread_cond_t has_room;
 	size_t load, load_limit;
 	size_t awaited_load; /* the caller sleeps until the load is down to this */
-	bool dismissed;
-	struct job *spare; /* done, with buffers to use again */
+	bool dismissed, holding;
+	size_t held_bytes, hold_limit; /* the first also counts what came after the last hold */
+	struct job *spare;	       /* done, with buffers to use again */
 	size_t size;
 	struct member members[];
 };
@@ -77,7 +81,7 @@ static void *work(void *argument)
 	while (member->first || !pool->dismissed) {
 		const struct job *job = member->first;
 
-		if (!job) {
+		if (!job || pool->holding) {
 			pthread_cond_wait(&member->has_work, &pool->lock);
 			continue;
 		}
@@ -138,17 +142,40 @@ static void enqueue(struct member *member, struct job *given)
 	pool->load += load_of(job);
 }
 
+static bool has_thread(struct member *member)
+{
+	return member->pool->size > 1 && (member->started || start(member));
+}
+
+/* Needs the lock. The jobs of a member without a thread run here. */
+static void stop_holding(struct thread_pool *pool)
+{
+	if (!pool->holding)
+		return;
+	pool->holding = false;
+	for (struct member *member = pool->members; member < pool->members + pool->size; member++) {
+		for (; member->first && !has_thread(member); retire_first(member))
+			worker_run(&member->worker, member->first);
+		pthread_cond_signal(&member->has_work);
+	}
+}
+
 void thread_pool_submit(struct thread_pool *pool, size_t member, struct job *job)
 {
 	struct member *chosen = &pool->members[member];
 
-	if (pool->size == 1 || !(chosen->started || start(chosen))) {
+	pool->held_bytes += job->bytes.size + JOB_OVERHEAD;
+	if (!pool->holding && !has_thread(chosen)) {
 		worker_run(&chosen->worker, job);
 	} else {
 		pthread_mutex_lock(&pool->lock);
 		enqueue(chosen, job);
-		pthread_cond_signal(&chosen->has_work);
-		await_load(pool, pool->load_limit);
+		if (pool->held_bytes >= pool->hold_limit)
+			stop_holding(pool);
+		if (!pool->holding) {
+			pthread_cond_signal(&chosen->has_work);
+			await_load(pool, pool->load_limit);
+		}
 		pthread_mutex_unlock(&pool->lock);
 	}
 	job->bytes.size = 0;
@@ -157,7 +184,21 @@ void thread_pool_submit(struct thread_pool *pool, size_t member, struct job *job
 void thread_pool_drain(struct thread_pool *pool)
 {
 	pthread_mutex_lock(&pool->lock);
+	stop_holding(pool);
 	await_load(pool, 0);
+	pthread_mutex_unlock(&pool->lock);
+}
+
+void thread_pool_pause(struct thread_pool *pool)
+{
+	if (pool->holding || !pool->held_bytes)
+		return;
+	pthread_mutex_lock(&pool->lock);
+	await_load(pool, 0);
+	pool->holding = true;
+	pool->held_bytes = 0;
+	pool->hold_limit = pool->hold_limit ? min_u64(2 * pool->hold_limit, HOLD_BYTES_LIMIT)
+					    : FIRST_HOLD_BYTES;
 	pthread_mutex_unlock(&pool->lock);
 }
 
@@ -171,6 +212,7 @@ void thread_pool_collect(struct thread_pool *pool, count_sources *counts, struct
 void thread_pool_free(struct thread_pool *pool)
 {
 	pthread_mutex_lock(&pool->lock);
+	stop_holding(pool);
 	pool->dismissed = true;
 	for (size_t i = 0; i < pool->size; i++)
 		pthread_cond_signal(&pool->members[i].has_work);

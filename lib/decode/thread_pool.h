@@ -22,6 +22,12 @@ void thread_pool_submit(struct thread_pool *pool, size_t member, struct job *job
 /* Waits until every job is done. The decode context is then the caller's to use. */
 void thread_pool_drain(struct thread_pool *pool);
 
+/* The same, for sideband that is later than all the trace so far, and so need not wait for jobs
+ * that have not started. Where such sideband lies between all chunks, a drain for each would leave
+ * one thread working. So jobs are now held back until there are many, and meanwhile this returns at
+ * once. When they start does not depend on the size of the pool. */
+void thread_pool_pause(struct thread_pool *pool);
+
 /* Does every job, and then worker_collect() for each member. */
 void thread_pool_collect(struct thread_pool *pool, count_sources *counts, struct statistics *stats);
 

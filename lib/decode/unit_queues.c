@@ -1,10 +1,19 @@
 #include "decode/unit_queues.h"
 
+#include "decode/handover.h"
+
+/* Of a trace stream, before another decoder may take it up. A multiple of ENGINE_WINDOW. */
+enum { PART_SIZE = 512 << 10 };
+
 struct unit_queue {
 	struct job
 		job; /* being filled; no stream decoder while the unit is between trace streams */
 	size_t member;
-	uint64_t chunk;
+	struct engine_use use;
+	struct unit unit;
+	struct chunk chunk;
+	uint64_t position;    /* of the job's first byte */
+	uint64_t next_search; /* the position of the next window in which to look for a handover */
 };
 
 static void swap_buffers(struct buffer *a, struct buffer *b)
@@ -19,6 +28,7 @@ static void send(struct unit_queues *queues, struct unit_queue *queue, enum job_
 {
 	queue->job.ending = ending;
 	queue->job.number = queues->jobs++;
+	queue->position += queue->job.bytes.size;
 	thread_pool_submit(queues->pool, queue->member, &queue->job);
 	if (ending < JOB_ENDS)
 		return;
@@ -50,6 +60,14 @@ void unit_queues_pause(struct unit_queues *queues)
 	buffer_free(&queue->job.bytes);
 }
 
+static void start_part(struct unit_queues *queues, struct unit_queue *queue, uint64_t position)
+{
+	queue->job.decoding = stream_decoder_new(queue->use, &queue->unit, &queue->chunk, position);
+	queue->member = thread_pool_choose(queues->pool);
+	queue->position = position;
+	queue->next_search = position + PART_SIZE;
+}
+
 struct buffer *unit_queues_enter(struct unit_queues *queues, struct engine_use use,
 				 const struct unit *unit, const struct piece *piece)
 {
@@ -59,16 +77,19 @@ struct buffer *unit_queues_enter(struct unit_queues *queues, struct engine_use u
 		unit_queues_pause(queues);
 		queues->current = queue;
 	}
-	if (queue->job.decoding && (queue->chunk != piece->chunk.number))
+	if (queue->job.decoding && queue->chunk.number != piece->chunk.number)
 		send(queues, queue, JOB_IS_CUT);
 	if (!queue->job.decoding) {
-		queue->job.decoding = stream_decoder_new(use, unit, &piece->chunk, piece->position);
-		queue->member = thread_pool_choose(queues->pool);
-		queue->chunk = piece->chunk.number;
+		queue->use = use;
+		queue->unit = *unit;
+		queue->chunk = piece->chunk;
+		start_part(queues, queue, piece->position);
 		swap_buffers(&queue->job.bytes, &queues->spare);
 	}
-	if (piece->barrier)
+	if (piece->barrier) {
 		send(queues, queue, JOB_MEETS_BARRIER);
+		queue->next_search = queue->position + PART_SIZE;
+	}
 	return &queue->job.bytes;
 }
 
@@ -83,10 +104,42 @@ static void send_whole_windows(struct unit_queues *queues, struct unit_queue *qu
 	swap_buffers(bytes, &queues->spare);
 }
 
+/* Ends the part, and starts the next with the bytes from the handover on. */
+static void hand_over(struct unit_queues *queues, struct unit_queue *queue, size_t start,
+		      size_t end)
+{
+	struct buffer *bytes = &queue->job.bytes, rest = {0};
+	uint64_t position = queue->position + start;
+
+	swap_buffers(&rest, &queues->spare);
+	buffer_append(&rest, bytes->bytes + start, bytes->size - start);
+	bytes->size = end;
+	send(queues, queue, JOB_ENDS);
+	*bytes = rest;
+	start_part(queues, queue, position);
+}
+
+/* Only in whole windows, so that the parts do not depend on how the bytes came. */
+static void look_for_handovers(struct unit_queues *queues, struct unit_queue *queue)
+{
+	const struct buffer *bytes = &queue->job.bytes;
+	struct handover found;
+
+	while (queue->position + bytes->size >= queue->next_search + ENGINE_WINDOW) {
+		size_t window = queue->next_search - queue->position;
+
+		queue->next_search += ENGINE_WINDOW;
+		if (queues->hands_over &&
+		    handover_find(&queue->unit, bytes->bytes + window, ENGINE_WINDOW, &found))
+			hand_over(queues, queue, window + found.start, window + found.end);
+	}
+}
+
 void unit_queues_advance(struct unit_queues *queues, const struct piece *piece)
 {
 	struct unit_queue *queue = queues->by_unit.items[piece->unit];
 
+	look_for_handovers(queues, queue);
 	if (!piece->more)
 		send(queues, queue, JOB_ENDS);
 	else if (queue->job.bytes.size >= ENGINE_WINDOW)

@@ -5,10 +5,11 @@
 
 #include "decode/thread_pool.h"
 
-/* Set `pool` and `in_order`, and zero the rest. */
+/* Set `pool`, `in_order` and `hands_over`, and zero the rest. */
 struct unit_queues {
 	struct thread_pool *pool;
-	bool in_order; /* jobs are submitted in the order of their pieces, whatever the unit */
+	bool in_order;	 /* jobs are submitted in the order of their pieces, whatever the unit */
+	bool hands_over; /* a long trace stream may be cut into parts: see handover.h */
 	struct unit_queue
 		*current; /* with `in_order`: that has not been paused since its last piece */
 	uint64_t jobs;

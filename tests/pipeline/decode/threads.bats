@@ -52,6 +52,32 @@ is_exact() {
 	is_exact big-raw
 }
 
+@test "one long chunk is cut into parts, and counts as it does whole" {
+	record_program one --ete --perf-time --dense-timestamps --return-stack --slice 20000 \
+		/bin/demo '/bin/tasks threads'
+	"$ROOT/tests/tools/enlarge.py" buffer one long $((3000000 / $(stat -c %s one.data) + 1))
+	perf-split long.data | etm-frames >long.ndjson
+	same_on_any_threads long.ndjson --strict
+	is_exact long
+	# Without its C library much is lost, and in the same gaps. A window of time keeps it whole.
+	rm root
+	mkdir root
+	cp -r "$BATS_FILE_TMPDIR/root/bin" root
+	same_on_any_threads long.ndjson
+	grep -q '"reason":"no_image"' 1.out
+	etm-decode --symfs root --time 0, <long.ndjson | cmp - 1.out
+}
+
+@test "maps and tasks between all chunks" {
+	local total
+	total=$("$ROOT/tests/tools/enlarge.py" processes many 300 10)
+	ln -sfn many root
+	perf-split many/perf.data | etm-frames >many.ndjson
+	same_on_any_threads many.ndjson --strict
+	run -0 jq -s 'map(select(.type == "range") | .insns * .count) | add' 1.out
+	[[ $output == "$total" ]]
+}
+
 @test "counts from OpenCSD" {
 	same_on_any_threads raw.ndjson --strict --engine opencsd
 	is_exact raw
