@@ -15,6 +15,8 @@
 enum { LOOK_AHEAD_LIMIT = 64 };
 /* How many batches back the cost of a late record is known. */
 enum { BATCHES_KEPT = 4096 };
+/* For how many rounds a chunk's bytes are waited for. perf needs one. */
+enum { PATIENCE = 8 };
 
 struct look_ahead {
 	struct perf_index index;
@@ -105,6 +107,7 @@ struct pipe_reader {
 	uint64_t until; /* of the last batch */
 	struct batch batches[BATCHES_KEPT];
 	uint64_t batch_count;
+	unsigned stalled_rounds;
 
 	/* Changes of code that broke the rule, and what went by without them. */
 	uint64_t late_changes, late_trace_bytes, late_samples;
@@ -113,7 +116,8 @@ struct pipe_reader {
 
 static struct batch written_so_far(const struct pipe_reader *reader, uint64_t until)
 {
-	return (struct batch){until, reader->input->trace_bytes, reader->output.sampler.written};
+	return (struct batch){until, reader->input->trace_bytes,
+			      reader->output.sampler.written + reader->index.aux.spe.written};
 }
 
 /* What had been written before the first batch that reached the time. */
@@ -182,11 +186,23 @@ static int write_batch(struct pipe_reader *reader, uint64_t until, struct error 
 	return perf_output_until(&reader->output, until, error);
 }
 
+/* Up to when the round that has ended can be written. */
+static uint64_t complete_until(struct pipe_reader *reader)
+{
+	const struct perf_rings *rings = &reader->index.aux.rings;
+	const uint64_t complete = perf_rounds_finish(&reader->index.rounds);
+	const uint64_t stored = perf_rings_stored_until(rings, complete);
+	const bool stalls = stored < complete && stored <= reader->until && rings->stored_rings;
+
+	reader->stalled_rounds = stalls ? reader->stalled_rounds + 1 : 0;
+	return reader->stalled_rounds > PATIENCE ? complete : stored;
+}
+
 static int finish_round(struct pipe_reader *reader, struct error *error)
 {
 	struct perf_index *index = &reader->index;
 	struct perf_rings *rings = &index->aux.rings;
-	const uint64_t until = perf_rings_stored_until(rings, perf_rounds_finish(&index->rounds));
+	const uint64_t until = complete_until(reader);
 
 	if (until <= reader->until)
 		return 0;

@@ -268,3 +268,13 @@ for first in range(2, '$count' + 2, 100):
 	done
 	run -2 etm-profile --every 1 perf.data perf.data
 }
+
+@test "bytes that never come are a gap, and do not hold up the rest" {
+	build 'one = binary("one", "one: cbnz one; ret"); r = machine(2); spawn(r, 7, one)
+r.aux(7, 0, 4096, UNFRAMED, cpu=1)
+for _ in range(30):
+    r.trace(7, loop(2, vmid=7), UNFRAMED)'
+	run -0 perf-split < <(cat perf.pipe)
+	contains "$output" '"reason":"missing_aux","count":1,"bytes":4096'
+	(($(grep -c '"type":"round"' <<<"$output") > 15))
+}
