@@ -124,6 +124,7 @@ def kpti():
     names, r, packets, alias = symbols("kpti", SLIDE), recording(), Encoder(), 0xffffffffff5f4000
     r.kernel_mmap(names["_stext"], 0x1000, names["_stext"], "[kernel.kallsyms]_stext")
     packets.start(alias + 0xc00, el=1)
+    packets.atoms("E")
     for target in names["ret_to_user"], alias + 0x1000:
         packets.atoms("E")
         packets.address(target)

@@ -25,7 +25,7 @@ static enum plain_kind plain_kind_of(const struct known_branch *branch)
 	const struct function *from = branch->from_function;
 
 	if (branch_links(branch->kind))
-		return PLAIN_CALL;
+		return branch->to == branch->from + 8 && !branch->to_entry ? NOT_PLAIN : PLAIN_CALL;
 	if (!branch->to_function->bounds.size || branch->kind == BRANCH_EXCEPTION_RETURN)
 		return NOT_PLAIN;
 	if (branch->kind == BRANCH_RETURN)

@@ -243,11 +243,20 @@ static void branch_to_unknown_target(struct shadow *shadow)
 	shadow_enter_untraced(shadow);
 }
 
+/* KPTI's trampoline calls over one instruction to steer speculation, and never returns there. */
+static bool only_jumps(struct shadow *shadow, const struct place *target)
+{
+	return shadow->branch == BRANCH_CALL && target && target->addr == shadow->next + 4 &&
+	       target->addr >> 63 && !is_function_entry(shadow, target);
+}
+
 void shadow_branch(struct shadow *shadow, const struct place *target)
 {
 	enum branch_kind kind = shadow->branch;
 
-	if (kind == BRANCH_CALL || kind == BRANCH_INDIRECT_CALL)
+	if (only_jumps(shadow, target))
+		run_at(shadow, target);
+	else if (kind == BRANCH_CALL || kind == BRANCH_INDIRECT_CALL)
 		call(shadow, target);
 	else if (kind == BRANCH_EXCEPTION_RETURN)
 		return_from_exception(shadow);

@@ -7,6 +7,8 @@
 /* Bytes of trace. The follower waits for a run to end, so this bounds what is held back. */
 enum { RUN_LIMIT = 64 << 10 };
 
+enum { LONG_ADDRESS_WITH_CONTEXT = 0x85, SHORT_ADDRESS = 0x95, LONG_ADDRESS = 0x9d };
+
 bool run_reader_suits(const struct unit *unit)
 {
 	return unit_is_etmv4_or_ete(unit) && !unit->idr8 && unit->profile == 'A' &&
@@ -25,8 +27,6 @@ static bool has_kernel_address(const uint8_t *bytes, size_t size, uint8_t header
 
 bool trace_may_enter_kernel(const uint8_t *bytes, size_t size)
 {
-	enum { LONG_ADDRESS = 0x9d, LONG_ADDRESS_WITH_CONTEXT = 0x85 };
-
 	return size > sizeof(uint64_t) &&
 	       (has_kernel_address(bytes, size, LONG_ADDRESS) ||
 		has_kernel_address(bytes, size, LONG_ADDRESS_WITH_CONTEXT));
@@ -72,15 +72,15 @@ static void end_run(const struct reading *reading, enum run_ending ending, uint6
 	reader->in_run = reader->emptied_stack = false;
 }
 
-static void take_address(const struct reading *reading, const struct packet *packet)
+static void take_address(const struct reading *reading, uint64_t address)
 {
 	struct run_reader *reader = reading->reader;
 	const bool cuts = reader->after_exception && !reader->ends_at_target;
 
-	end_run(reading, cuts ? RUN_ENDS_IN_EXCEPTION : RUN_ENDS_AT_ADDRESS, packet->address);
+	end_run(reading, cuts ? RUN_ENDS_IN_EXCEPTION : RUN_ENDS_AT_ADDRESS, address);
 	reader->after_exception = false;
-	reader->in_run = packet->address >> 63 && !(packet->address & 3) && reader->ready;
-	reader->run.start = packet->address;
+	reader->in_run = address >> 63 && !(address & 3) && reader->ready;
+	reader->run.start = address;
 	reader->run.first_position = reader->position;
 }
 
@@ -121,6 +121,22 @@ static void take_other(const struct reading *reading, const struct packet *packe
 	}
 }
 
+/* Most addresses are a short one, which is worth reading without the parser. */
+static size_t take_short_address(const struct reading *reading, const uint8_t *bytes)
+{
+	uint64_t *history = reading->reader->parser.history;
+	const bool longer = bytes[1] & 0x80;
+	const uint64_t mask = longer ? 0x1ffff : 0x1ff;
+	const uint64_t low = (bytes[1] & 0x7fU) << 2 | (uint64_t)bytes[2] << 9;
+
+	history[2] = history[1];
+	history[1] = history[0];
+	history[0] = (history[0] & ~mask) | (low & mask);
+	reading->reader->position += 2 + longer;
+	take_address(reading, history[0]);
+	return 2 + longer;
+}
+
 /* Returns the bytes that it used: none if the packet is not whole yet. */
 static size_t take_packet(const struct reading *reading, const uint8_t *bytes, size_t size,
 			  bool last)
@@ -135,10 +151,19 @@ static size_t take_packet(const struct reading *reading, const uint8_t *bytes, s
 	if (packet.has_context)
 		reader->in_guest = reader->host_at_el2 && packet.context.level == 1;
 	if (packet.kind == PACKET_ADDRESS)
-		take_address(reading, &packet);
+		take_address(reading, packet.address);
 	else
 		take_other(reading, &packet);
 	return used;
+}
+
+static void append_atoms(struct buffer *atoms, const uint8_t *bytes, size_t size)
+{
+	if (atoms->capacity - atoms->size < size + sizeof(uint64_t))
+		buffer_reserve(atoms, size + sizeof(uint64_t));
+	memcpy(atoms->bytes + atoms->size, bytes, size);
+	atoms->size += size;
+	memset(atoms->bytes + atoms->size, 0, sizeof(uint64_t));
 }
 
 /* Stops at the limit of a run, so that this is the same place however the bytes were cut. */
@@ -152,7 +177,7 @@ static size_t take_atoms(struct run_reader *reader, const uint8_t *bytes, size_t
 	while (used < size && bytes[used] >= FIRST_ATOM_HEADER)
 		used++;
 	if (reader->in_run)
-		buffer_append(&reader->run.atoms, bytes, used);
+		append_atoms(&reader->run.atoms, bytes, used);
 	else
 		reader->run.returns = RETURNS_UNKNOWN;
 	reader->position += used;
@@ -167,6 +192,8 @@ void run_reader_read(struct run_reader *reader, const uint8_t *bytes, size_t siz
 	for (size_t at = reader->position - position, used = 1; used && at < size; at += used) {
 		if (bytes[at] >= FIRST_ATOM_HEADER && reader->parser.synced)
 			used = take_atoms(reader, bytes + at, size - at);
+		else if (bytes[at] == SHORT_ADDRESS && reader->parser.synced && size - at > 2)
+			used = take_short_address(&reading, bytes + at);
 		else
 			used = take_packet(&reading, bytes + at, size - at, last);
 		if (reader->in_run && reader->position - reader->run.first_position >= RUN_LIMIT)

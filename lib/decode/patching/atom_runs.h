@@ -18,7 +18,7 @@ enum run_returns { RETURNS_UNKNOWN, RETURNS_EMPTY, RETURNS_AS_LEFT };
 struct atom_run {
 	uint64_t start, end;
 	enum run_ending ending;
-	struct buffer atoms;		       /* the packets, one byte each */
+	struct buffer atoms;		       /* the packets, one byte each; then 8 zeros */
 	uint64_t first_position, end_position; /* just after the packets of the two addresses */
 	bool pauses;			       /* it ends unseen because the unit stopped tracing */
 	enum run_returns returns;

@@ -8,18 +8,11 @@
  * is checked to its end. */
 #include "decode/patching/fit.h"
 
-#include "arm/a64.h"
 #include "arm/registers.h"
 #include "base/bytes.h"
 #include "base/number.h"
 
-enum { CACHE_BITS = 17, PATH_LIMIT = 512, DOUBT_LIMIT = 64 };
-
-struct kernel_stretch {
-	struct code code;
-	const struct patchable *patchable; /* or NULL */
-	bool lasts;			   /* it is the same at all times */
-};
+enum { CACHE_BITS = 16, PATH_LIMIT = 512, DOUBT_LIMIT = 64 };
 
 /* How far one path has come. Its choices and overrides are the first of the fitter's. */
 struct path {
@@ -34,21 +27,18 @@ struct path {
 enum rating { NO_FIT, ODD_TARGET, GOOD_FIT };
 
 struct fitter {
-	struct decode_context *decode;
-	struct fit_cache *cache;
-	struct interval when;
-	bool learning, wfx_is_p0, has_return_stack;
-	uint64_t generation, seed;
+	struct kernel_reader reader;
+	uint64_t *fitted; /* the cache's */
+	uint64_t seed;
+	bool learning, has_return_stack;
 	VEC(const struct patch_switch *) doubts;
-	VEC(struct kernel_stretch) stretches;
-	struct kernel_stretch here;
 	struct return_stack returns;
 	bool knows_returns; /* the trace unit has no others */
 
 	/* The search for one run. */
 	const struct atom_run *run;
 	VEC(bool) atoms;
-	bool may_flip, met_patchable, cacheable, unseen, gave_up;
+	bool may_flip, unseen, gave_up;
 	size_t paths;
 	struct switch_state choices[FIT_CHOICE_LIMIT];
 	struct override overrides[FIT_OVERRIDE_LIMIT];
@@ -59,7 +49,8 @@ struct fitter {
 void fit_cache_free(struct fit_cache *cache)
 {
 	free(cache->hashes);
-	cache->hashes = NULL;
+	free(cache->blocks);
+	*cache = (struct fit_cache){0};
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word)
@@ -73,15 +64,18 @@ struct fitter *fitter_new(struct decode_context *decode, struct fit_cache *cache
 {
 	struct fitter *fitter = must_calloc(1, sizeof *fitter);
 
-	if (!cache->hashes)
+	if (!cache->hashes) {
 		cache->hashes = must_calloc((size_t)1 << CACHE_BITS, sizeof *cache->hashes);
-	fitter->decode = decode;
-	fitter->cache = cache;
-	fitter->when = (struct interval){chunk->start_time, chunk->time};
+		cache->blocks = must_calloc((size_t)1 << SCANNED_BLOCK_BITS, sizeof *cache->blocks);
+	}
+	fitter->reader = (struct kernel_reader){decode,
+						cache->blocks,
+						{chunk->start_time, chunk->time},
+						.wfx_is_p0 = parser_for(unit).wfx_is_p0};
+	fitter->fitted = cache->hashes;
+	fitter->seed = mix(1, 2U * fitter->reader.wfx_is_p0);
 	fitter->learning = learning;
-	fitter->wfx_is_p0 = parser_for(unit).wfx_is_p0;
 	fitter->has_return_stack = unit->configr & TRCCONFIGR_RS;
-	fitter->seed = mix(1, 2U * fitter->wfx_is_p0);
 	return fitter;
 }
 
@@ -90,7 +84,7 @@ void fitter_free(struct fitter *fitter)
 	if (!fitter)
 		return;
 	VEC_FREE(&fitter->doubts);
-	VEC_FREE(&fitter->stretches);
+	kernel_reader_free(&fitter->reader);
 	VEC_FREE(&fitter->atoms);
 	VEC_FREE(&fitter->fit.ways);
 	free(fitter);
@@ -110,37 +104,6 @@ void fitter_doubt(struct fitter *fitter, const struct patch_switch *owner)
 		return;
 	VEC_PUSH(&fitter->doubts, owner);
 	fitter->seed = mix(fitter->seed, (uintptr_t)owner);
-}
-
-static struct kernel_stretch look_up(struct fitter *fitter, uint64_t address)
-{
-	struct decode_context *decode = fitter->decode;
-	struct kernel_stretch found = {0};
-	struct interval lasts;
-
-	VEC_EACH (known, &fitter->stretches)
-		if (address - known->code.start < known->code.size)
-			return *known;
-	pthread_mutex_lock(&decode->lock);
-	if (maps_code(decode->maps, NO_TASK, fitter->when, address, &found.code, &lasts) !=
-	    MAPS_FOUND)
-		found.code.bytes = NULL;
-	found.patchable = kernel_patches_find(decode->patches, &found.code);
-	pthread_mutex_unlock(&decode->lock);
-	found.lasts = !lasts.from && lasts.until == UINT64_MAX;
-	VEC_PUSH(&fitter->stretches, found);
-	return found;
-}
-
-/* Makes `here` the stretch with the address. False if it has no instruction there. */
-static bool reach(struct fitter *fitter, uint64_t address)
-{
-	const struct code *code = &fitter->here.code;
-
-	if (address - code->start >= code->size)
-		fitter->here = look_up(fitter, address);
-	fitter->cacheable &= fitter->here.lasts;
-	return code->bytes && code->size - (address - code->start) >= 4;
 }
 
 void switch_states_intersect(struct switch_states *states, const struct switch_states *other)
@@ -190,18 +153,16 @@ static enum rating rate_target(struct fitter *fitter, const struct path *path,
 			       enum branch_kind kind)
 {
 	const uint64_t target = fitter->run->end;
-	const struct code *code = &fitter->here.code;
+	const uint8_t *before;
 
 	if (!(target >> 63))
 		return kind == BRANCH_EXCEPTION_RETURN ? GOOD_FIT : ODD_TARGET;
 	if (kind == BRANCH_RETURN && path->link)
 		return target == path->link ? GOOD_FIT : ODD_TARGET;
-	if (kind == BRANCH_EXCEPTION_RETURN || !reach(fitter, target - 4))
+	before = kernel_reader_reach(&fitter->reader, target - 4);
+	if (kind == BRANCH_EXCEPTION_RETURN || !before)
 		return GOOD_FIT;
-	return a64_is_call(load_u32(code->bytes + (target - 4 - code->start))) ==
-			       (kind == BRANCH_RETURN)
-		       ? GOOD_FIT
-		       : ODD_TARGET;
+	return a64_is_call(load_u32(before)) == (kind == BRANCH_RETURN) ? GOOD_FIT : ODD_TARGET;
 }
 
 /* These return whether the path goes on. */
@@ -325,35 +286,39 @@ static uint32_t opcode_at_site(struct fitter *fitter, struct path *path,
 	return load_u32(chosen);
 }
 
-/* Moves to the next instruction that may matter, and gives its opcode. */
-static uint32_t next_opcode(struct fitter *fitter, struct path *path)
+/* Moves to the end of the block, and gives the instruction there. */
+static struct a64_instruction end_of_block(struct fitter *fitter, struct path *path,
+					   struct scanned_block block)
 {
-	const struct kernel_stretch *here = &fitter->here;
-	const struct patchable *code = here->patchable;
-	uint64_t at = path->address - here->code.start, last = here->code.size - 4;
+	const struct kernel_stretch *here = &fitter->reader.here;
 
-	if (path->atom == fitter->atoms.count)
-		last = min_u64(last, fitter->run->end - 4 - here->code.start);
-	while (at + 4 <= last && !a64_may_end_block(load_u32(here->code.bytes + at)) &&
-	       !(code && patchable_has_site(code, at)))
-		at += 4;
-	path->address = here->code.start + at;
-	fitter->met_patchable |= code != NULL;
-	if (code && patchable_has_site(code, at))
-		return opcode_at_site(fitter, path, code, at);
-	return load_u32(here->code.bytes + at);
+	path->address += 4 * (uint64_t)block.plain;
+	if (!block.is_site)
+		return (struct a64_instruction){block.class, block.branch,
+						.displacement = block.displacement};
+	return a64_classify(
+		opcode_at_site(fitter, path, here->patchable, path->address - here->code.start),
+		block.wfx_is_p0);
 }
 
 static void walk(struct fitter *fitter, struct path path)
 {
 	while (!fitter->gave_up && goes_on(fitter, &path)) {
+		const uint8_t *first = kernel_reader_reach(&fitter->reader, path.address);
+		struct scanned_block block;
 		struct a64_instruction found;
 
-		if (!reach(fitter, path.address)) {
+		if (!first) {
 			accept_unseen(fitter, &path);
 			return;
 		}
-		found = a64_classify(next_opcode(fitter, &path), fitter->wfx_is_p0);
+		block = kernel_reader_block(&fitter->reader, first);
+		if (path.atom == fitter->atoms.count &&
+		    fitter->run->end - path.address <= 4 * (uint64_t)block.plain) {
+			path.address = fitter->run->end;
+			continue;
+		}
+		found = end_of_block(fitter, &path, block);
 		if (found.class == A64_PLAIN)
 			path.address += 4;
 		else if (found.class == A64_UNDEFINED || path.atom == fitter->atoms.count ||
@@ -372,8 +337,8 @@ static void search(struct fitter *fitter, const struct atom_run *run)
 		for (uint32_t atoms = packet_atoms[run->atoms.bytes[i] - FIRST_ATOM_HEADER];
 		     atoms != NO_ATOMS; atoms >>= 1)
 			VEC_PUSH(&fitter->atoms, atoms & 1);
-	fitter->may_flip = fitter->met_patchable = fitter->unseen = fitter->gave_up = false;
-	fitter->cacheable = !fitter->has_return_stack;
+	fitter->may_flip = fitter->unseen = fitter->gave_up = false;
+	fitter->reader.met_patchable = fitter->reader.met_changing = false;
 	fitter->best = NO_FIT;
 	fitter->fit.ways.count = 0;
 	walk(fitter, path);
@@ -405,11 +370,11 @@ static void conclude(struct fitter *fitter)
 
 static uint64_t hash_of(const struct fitter *fitter, const struct atom_run *run)
 {
-	uint64_t hash = mix(mix(fitter->seed + fitter->generation, run->start),
+	uint64_t hash = mix(mix(fitter->seed + fitter->reader.generation, run->start),
 			    run->end + run->ending + 4U * run->pauses);
 
-	for (size_t i = 0; i < run->atoms.size; i++)
-		hash = mix(hash, run->atoms.bytes[i]);
+	for (size_t i = 0; i < run->atoms.size; i += 8)
+		hash = mix(hash, load_u64(run->atoms.bytes + i));
 	return hash;
 }
 
@@ -418,12 +383,10 @@ const struct fit *fitter_fit(struct fitter *fitter, const struct atom_run *run)
 	const struct fit *fit = &fitter->fit;
 	uint64_t hash, *slot;
 
-	if (fitter->generation != fitter->decode->kernel_generation)
-		fitter->stretches.count = fitter->here.code.size = 0;
-	fitter->generation = fitter->decode->kernel_generation;
-	hash = hash_of(fitter, run);
-	slot = &fitter->cache->hashes[hash_word(hash, CACHE_BITS)];
-	if (*slot == hash && !fitter->has_return_stack)
+	kernel_reader_refresh(&fitter->reader);
+	hash = fitter->has_return_stack ? 0 : hash_of(fitter, run);
+	slot = &fitter->fitted[hash >> (64 - CACHE_BITS)];
+	if (hash && *slot == hash)
 		return NULL;
 	if (run->returns != RETURNS_AS_LEFT) {
 		fitter->returns.depth = 0;
@@ -431,8 +394,8 @@ const struct fit *fitter_fit(struct fitter *fitter, const struct atom_run *run)
 	}
 	search(fitter, run);
 	conclude(fitter);
-	if (fitter->cacheable && fit->verdict == FITS_ONE_WAY && !fit->override_count &&
-	    !(fitter->learning && fit->proved.count))
+	if (hash && !fitter->reader.met_changing && fit->verdict == FITS_ONE_WAY &&
+	    !fit->override_count && !(fitter->learning && fit->proved.count))
 		*slot = hash;
-	return fitter->met_patchable ? fit : NULL;
+	return fitter->reader.met_patchable ? fit : NULL;
 }

@@ -4,7 +4,7 @@
 
 #include "decode/flow/flow.h"
 #include "decode/patching/atom_runs.h"
-#include "decode/patching/patches.h"
+#include "decode/patching/kernel_reader.h"
 
 enum { FIT_CHOICE_LIMIT = 48, FIT_OVERRIDE_LIMIT = 32 };
 
@@ -45,9 +45,10 @@ struct fit {
 	size_t override_count;
 };
 
-/* The runs that one thread has found to fit as believed, by a hash. Zeroed, there are none. */
+/* What one thread remembers from one trace stream to the next. Zeroed, it is empty. */
 struct fit_cache {
-	uint64_t *hashes;
+	uint64_t *hashes; /* of runs that fit as believed */
+	struct scanned_block *blocks;
 };
 
 void fit_cache_free(struct fit_cache *cache);

@@ -166,13 +166,19 @@ in_bare_map() {
 	for kernel in kpti kpti-newer; do
 		profile kpti --vmlinux "$FILES/$kernel"
 		shows 'of("gap"), (of("range") | "\(.vaddr) \(.insns)")' "0xffff800010000000 6" \
-			"$(address_of "$FILES/$kernel" tramp_vectors 0xc00) 3" \
+			"$(address_of "$FILES/$kernel" tramp_vectors 0xc00) 2" \
+			"$(address_of "$FILES/$kernel" tramp_vectors 0xc0c) 2" \
 			"$(address_of "$FILES/$kernel" tramp_exit) 2"
 		fdo-aggregate --strict --format bolt <records >profile
 		aarch64-linux-gnu-strip -o stripped "$FILES/$kernel"
 		profile kpti --vmlinux stripped
-		ran "null 6 1" "null 3 1" "null 2 1"
+		ran "null 6 1" "null 2 1" "null 2 1" "null 2 1"
 	done
+}
+
+@test "the BL in KPTI's trampoline opens no frame" {
+	profile kpti --vmlinux "$FILES/kpti" --stacks
+	shows 'of("stack") | select(.symbol == "tramp_vectors") | .count' 4
 }
 
 @test "a module's far calls go through its PLT, whose entries have names" {

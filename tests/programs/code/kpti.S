@@ -23,7 +23,9 @@ tramp_vectors:
 	.rept 2
 	.skip 0x400
 	msr tpidrro_el0, x30
-	mrs x30, ttbr1_el1
+	bl 1f
+	b .
+1:	mrs x30, ttbr1_el1
 	ret
 	.balign 0x800
 	.endr

@@ -122,7 +122,9 @@ static void count_block(const struct cpu *cpu, const struct translated *entered,
 	*tally_counter(&threads, state->tid, state->level) += ran;
 	if (jumped)
 		++*tally_counter(&branches, last, cpu->next - block->last);
-	if (jumped && block->links && state->level && ++kernel_calls % STACK_PERIOD == 0)
+	/* KPTI's trampoline has a BL over one instruction, which calls nothing. */
+	if (jumped && block->links && state->level && cpu->next != block->last + 8 &&
+	    ++kernel_calls % STACK_PERIOD == 0)
 		sample_stack(cpu, cpu->next, so_far);
 }
 
