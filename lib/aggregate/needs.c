@@ -20,6 +20,8 @@ void needs_print(const struct aggregate_options *options)
 		print_need("etm-decode",
 			   options->view.weight == BY_CYCLES ? "--weight cycles" : "--weight time");
 	print_need("va-resolve", needs->resolve);
+	if (needs->resolve && strstr(needs->resolve, "--lines"))
+		print_need("va-resolve", "--sparse-lines");
 	/* Only a format that streams minds the order of samples. */
 	if (!format->streamer)
 		print_need("perf-split", "--sum-samples");

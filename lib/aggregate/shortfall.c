@@ -71,6 +71,34 @@ int shortfall_leave_out(const struct format_job *job, uint64_t amount, const cha
 	return 0;
 }
 
+int shortfall_warn(const struct format_job *job, const char *flaw, struct error *error)
+{
+	if (job->strict)
+		return error_set(error, "--strict: %s", flaw);
+	remark("warning: %s", flaw);
+	return 0;
+}
+
+static int report_mixed_builds(const struct format_job *job, struct error *error)
+{
+	int status = 0;
+
+	for (size_t i = 0; !status && i < job->image_count; i++) {
+		char *flaw;
+
+		if (!job->images[i]->mixed_builds)
+			continue;
+		flaw = must_asprintf(
+			"the counts of %s are wrong, as they are summed from different "
+			"builds: their segments differ. Link with --build-id, or merge "
+			"only the recordings of one build",
+			job->images[i]->path);
+		status = shortfall_warn(job, flaw, error);
+		free(flaw);
+	}
+	return status;
+}
+
 /* How much of a kind of input the format has no use for. */
 static uint64_t unused(const struct format_job *job, enum input_kind kind)
 {
@@ -156,7 +184,9 @@ static int report_earlier_merges(const struct format_job *job, struct error *err
 			    job, profile_total(job->profile, kinds[i].total), kinds[i].unit,
 			    "they went into a partial profile, which could not hold them", error))
 			return -1;
-	return 0;
+	return shortfall_leave_out(job, profile_total(job->profile, "unlisted_instructions"),
+				   "instructions", "no entry of a branch list can describe them",
+				   error);
 }
 
 int shortfall_report(const struct format_job *job, struct error *error)
@@ -170,7 +200,8 @@ int shortfall_report(const struct format_job *job, struct error *error)
 	if (profile->saturated)
 		explain_saturation();
 	if (sampled_check(job, error) || explain_missing_stages(job, error) ||
-	    report_unused(job, error) || report_earlier_merges(job, error))
+	    report_unused(job, error) || report_earlier_merges(job, error) ||
+	    report_mixed_builds(job, error))
 		return -1;
 	if (!job->format->partial)
 		tell_losses(profile);

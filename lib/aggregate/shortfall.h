@@ -13,6 +13,9 @@ int shortfall_report(const struct format_job *job, struct error *error);
 int shortfall_leave_out(const struct format_job *job, uint64_t amount, const char *unit,
 			const char *why, struct error *error);
 
+/* Likewise for any other flaw in the profile. */
+int shortfall_warn(const struct format_job *job, const char *flaw, struct error *error);
+
 /* One line for people, "12.5% of the trace was lost (3 gaps); ...", or nothing if the profile is
  * whole and exact. `text` must be empty. */
 void shortfall_summarise(const struct profile *profile, struct buffer *text);

@@ -47,7 +47,12 @@ int check_share(const struct format_job *job, const struct profile_image *image,
 			"--min-attributed asks for %g%%: the rest is assembly, or its debug "
 			"information is missing",
 			image->path, tenths / 10, tenths % 10, job->source->min_attributed);
-	remark("%s: %u.%u%% of instructions attributed to source", image->path, tenths / 10,
-	       tenths % 10);
+	if ((double)bytes < all && instruction_size == 4)
+		remark("%s: %u.%u%% of instructions attributed to source; left out %.0f "
+		       "instructions that have no line",
+		       image->path, tenths / 10, tenths % 10, (all - (double)bytes) / 4);
+	else
+		remark("%s: %u.%u%% of instructions attributed to source", image->path, tenths / 10,
+		       tenths % 10);
 	return 0;
 }

@@ -3,6 +3,8 @@
 
 #include "aggregate/autofdo/check.h"
 #include "aggregate/autofdo/coverage.h"
+#include "aggregate/autofdo/source_versions.h"
+#include "aggregate/shortfall.h"
 #include "record/source_lines.h"
 
 #include <inttypes.h>
@@ -124,6 +126,12 @@ static int check_units(const struct profile_image *image, struct error *error)
 	size_t count;
 	const struct lines_function *functions = lines_functions(image->lines, &count);
 
+	if (lines_debug(image->lines)->sparse && !lines_debug(image->lines)->whole)
+		return error_set(
+			error,
+			"the coverage of %s would be overstated, as lines came only for the "
+			"functions that ran: give va-resolve --all-lines",
+			image->path);
 	for (size_t i = 0; i < count; i++)
 		table_add(&described, &functions[i].unit, NULL);
 	count = described.count;
@@ -161,17 +169,16 @@ static int write_lcov(const struct format_job *job, struct error *error)
 	struct coverage coverage;
 	struct error problem;
 
-	if (check_images(job, error))
+	if (check_images(job, error) || source_versions_check(job, error))
 		return -1;
 	coverage_init(&coverage, job->source);
 	for (size_t i = 0; i < job->image_count; i++) {
 		const struct profile_image *image = job->images[i];
 
-		if (check_lines(image, &problem)) {
-			remark("left out: %s", problem.message);
-			continue;
-		}
-		if (check_share(job, image, coverage_add(&coverage, image), error)) {
+		if (check_lines(image, &problem)
+			    ? shortfall_leave_out(job, profile_image_weight(image), "instructions",
+						  problem.message, error)
+			    : check_share(job, image, coverage_add(&coverage, image), error)) {
 			coverage_free(&coverage);
 			return -1;
 		}

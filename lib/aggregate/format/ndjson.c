@@ -106,6 +106,7 @@ static void write_image(const struct partial *partial, const struct profile_imag
 	write_text(out, "anchor", image->anchor);
 	write_text(out, "file", image->file);
 	write_flag(out, "excluded", image->excluded || !is_chosen(partial, image));
+	write_flag(out, "mixed_builds", image->mixed_builds);
 	if (image->segments.count)
 		segments_write(out, &image->segments);
 	writer_end(out);
@@ -331,6 +332,7 @@ static void write_totals(struct writer *out, const struct profile *profile)
 	if (profile_decoded_bytes(profile) ||
 	    (contents->weights[INPUT_RANGES] && contents->weights[INPUT_SAMPLES]))
 		write_number(out, "decoded_bytes", profile_decoded_bytes(profile));
+	write_left_out(out, profile, "unlisted_instructions", 0);
 	write_left_out(out, profile, "left_out_calls", contents->weights[INPUT_CALLS]);
 	write_left_out(out, profile, "left_out_listed", contents->weights[INPUT_LISTINGS]);
 	write_left_out(out, profile, "left_out_samples", contents->unresolved_samples);

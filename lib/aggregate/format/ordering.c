@@ -5,6 +5,7 @@
 #include "aggregate/format/formats.h"
 #include "aggregate/format/print.h"
 #include "aggregate/profile/arrivals.h"
+#include "aggregate/shortfall.h"
 #include "base/number.h"
 #include "image/symbol/stubs.h"
 
@@ -54,17 +55,24 @@ static const struct ordering_entry *find_function(const struct table *functions,
 	return table_find(functions, &(struct ordering_entry){.key.symbol = symbol}.key);
 }
 
-static void collect_functions(const struct profile_image *image, struct table *functions)
+/* Returns the instructions in functions that cannot be named. The linker places stubs itself. */
+static uint64_t collect_functions(const struct profile_image *image, struct table *functions)
 {
+	uint64_t nameless = 0;
+
 	VEC_EACH (range, &image->ranges) {
 		const char *symbol = profile_symbol(image, range->start);
 		struct ordering_entry *function;
 
-		if (!find_function(functions, symbol) && !linker_can_take(symbol))
+		if (!find_function(functions, symbol) && !linker_can_take(symbol)) {
+			if (!symbol || !symbol_is_stub(symbol))
+				nameless = add_saturating(nameless, profile_range_weight(range));
 			continue;
+		}
 		function = add_entry(functions, symbol, NULL, profile_range_weight(range));
 		function->lowest = min_u64(function->lowest, range->start);
 	}
+	return nameless;
 }
 
 /* A shared library calls its own functions through the PLT, which an address filter may hide. */
@@ -135,13 +143,14 @@ static int write_ordering(const struct format_job *job, struct error *error)
 	bool wants_calls = job->format == &call_graph_format;
 	struct table functions = TABLE_OF(struct ordering_entry);
 	struct table calls = TABLE_OF(struct ordering_entry);
+	uint64_t nameless;
 	int status = 0;
 
 	if (!image)
 		return 0;
 	if (explain_if_unresolved(job, error))
 		return -1;
-	collect_functions(image, &functions);
+	nameless = collect_functions(image, &functions);
 	if (wants_calls)
 		collect_calls(job->profile, image, &functions, &calls);
 	if (!functions.count && !job->allow_empty)
@@ -155,6 +164,12 @@ static int write_ordering(const struct format_job *job, struct error *error)
 				   "use --format symbol-order",
 				   image->path);
 	else
+		status =
+			shortfall_leave_out(job, nameless, "instructions",
+					    "their functions have no symbol that the linker's file "
+					    "can spell",
+					    error);
+	if (!status)
 		print_entries(job->out, wants_calls ? &calls : &functions);
 	table_free(&functions);
 	table_free(&calls);

@@ -27,6 +27,7 @@ static int load_image(struct loader *loader, const struct record *record, struct
 				 value_text(record, "other_paths", &each.item));
 	segments_read(record, &segments);
 	profile_set_segments(image, &segments);
+	image->mixed_builds |= field_flag(record, "mixed_builds");
 	return load_define(loader, &loader->images, record, image->index, error);
 }
 

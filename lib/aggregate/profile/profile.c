@@ -221,6 +221,8 @@ void profile_set_segments(struct profile_image *image, segment_list *segments)
 	VEC_SORT(segments, compare_segments);
 	for (size_t i = 0; !order && i < segments->count; i++)
 		order = compare_segments(&segments->items[i], &image->segments.items[i]);
+	image->mixed_builds |= order && segments->count && image->segments.count &&
+			       !image->build_id && !image->kind;
 	if (order > 0) {
 		segment_list old = image->segments;
 
@@ -472,6 +474,15 @@ uint64_t profile_range_weight_by(const struct profile_range *range, enum weight 
 	if (weight == WEIGHT_INSTRUCTIONS)
 		return profile_range_weight(range);
 	return weight == WEIGHT_CYCLES ? range->cycles : range->nanoseconds;
+}
+
+uint64_t profile_image_weight(const struct profile_image *image)
+{
+	uint64_t sum = 0;
+
+	VEC_EACH (range, &image->ranges)
+		sum = add_saturating(sum, profile_range_weight(range));
+	return sum;
 }
 
 uint64_t profile_total(const struct profile *profile, const char *name)

@@ -87,7 +87,8 @@ struct profile_image {
 	VEC(const char *) paths;
 	const char *build_id, *file, *kind, *anchor; /* or NULL */
 	segment_list segments;
-	bool excluded;			       /* here only because other images refer to it */
+	bool mixed_builds; /* files that differ were taken for it, having no build id */
+	bool excluded;	   /* here only because other images refer to it */
 	TALLY(struct profile_range) ranges;    /* by start, last and owner */
 	TALLY(struct profile_branch) branches; /* by from, to_image, to, kind and owner */
 	TALLY(struct profile_atoms) atoms;
@@ -220,6 +221,7 @@ bool profile_image_matches(const struct profile_image *image, const regex_t *pat
 uint64_t profile_range_length(const struct profile_range *range);
 /* Instructions in all the passes; or their cycles or time. */
 uint64_t profile_range_weight(const struct profile_range *range);
+uint64_t profile_image_weight(const struct profile_image *image); /* of all its ranges */
 uint64_t profile_range_weight_by(const struct profile_range *range, enum weight weight);
 
 uint64_t profile_total(const struct profile *profile, const char *name);
