@@ -14,6 +14,7 @@
 struct named_mapping {
 	struct mapped_file file;
 	char *path;
+	bool read_only;
 };
 
 static VEC(struct named_mapping) mappings;
@@ -149,7 +150,7 @@ int file_map(struct mapped_file *file, const char *path, struct error *error)
 	pthread_mutex_lock(&mappings_lock);
 	if (!mappings.count)
 		sigaction(SIGBUS, &action, NULL);
-	VEC_PUSH(&mappings, (struct named_mapping){*file, must_strdup(path)});
+	VEC_PUSH(&mappings, (struct named_mapping){*file, must_strdup(path), false});
 	pthread_mutex_unlock(&mappings_lock);
 	return 0;
 }
@@ -169,6 +170,52 @@ void file_unmap(struct mapped_file *file)
 	pthread_mutex_unlock(&mappings_lock);
 	munmap(file->bytes, file->size);
 	*file = (struct mapped_file){0};
+}
+
+void file_make_read_only(const struct mapped_file *file)
+{
+	if (!file->bytes || mprotect(file->bytes, file->size, PROT_READ))
+		return;
+	pthread_mutex_lock(&mappings_lock);
+	for (size_t i = mappings.count; i--;) {
+		if (mappings.items[i].file.bytes == file->bytes) {
+			mappings.items[i].read_only = true;
+			break;
+		}
+	}
+	pthread_mutex_unlock(&mappings_lock);
+}
+
+/* The third figure of statm counts the resident pages that files back. */
+static uint64_t resident_file_bytes(void)
+{
+	char text[128] = "";
+	char *at = text;
+	int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+	uint64_t pages = 0;
+
+	if (fd < 0)
+		return 0;
+	if (read(fd, text, sizeof text - 1) > 0)
+		for (int field = 0; field < 3; field++)
+			pages = strtoull(at, &at, 10);
+	close(fd);
+	return pages * (uint64_t)getpagesize();
+}
+
+void file_trim_pages(void)
+{
+	enum { GROWTH_LIMIT = 24 << 20 };
+	static uint64_t after_last_trim;
+
+	pthread_mutex_lock(&mappings_lock);
+	if (resident_file_bytes() > after_last_trim + GROWTH_LIMIT) {
+		VEC_EACH (mapping, &mappings)
+			if (mapping->read_only)
+				madvise(mapping->file.bytes, mapping->file.size, MADV_DONTNEED);
+		after_last_trim = resident_file_bytes();
+	}
+	pthread_mutex_unlock(&mappings_lock);
 }
 
 int file_temporary(struct error *error)

@@ -29,6 +29,13 @@ struct mapped_file {
 int file_map(struct mapped_file *file, const char *path, struct error *error);
 void file_unmap(struct mapped_file *file);
 
+/* The mapping is not written from here on, so file_trim_pages() may drop its pages. */
+void file_make_read_only(const struct mapped_file *file);
+
+/* Once many pages of files have been mapped, drops those of the read-only mappings, which come back
+ * when they are next read. Cheap enough to call before each piece of work on a file. */
+void file_trim_pages(void);
+
 /* An empty file in $TMPDIR that has no name, so nothing can be left behind. */
 int file_temporary(struct error *error);
 

@@ -75,6 +75,8 @@ static void read_sections(struct binary *binary)
 			read_notes(binary, elf_getdata(section, NULL));
 		binary->has_symtab |= header.sh_type == SHT_SYMTAB;
 		name = binary_section_name(binary->elf, &header);
+		binary->has_compressed_sections |=
+			header.sh_flags & SHF_COMPRESSED || text_starts_with(name, ".zdebug");
 		binary->has_dwarf |=
 			header.sh_type != SHT_NOBITS &&
 			(strcmp(name, ".debug_info") == 0 || strcmp(name, ".zdebug_info") == 0);
@@ -200,6 +202,10 @@ struct binary *binary_open(const char *path, struct error *error)
 		return NULL;
 	}
 	read_headers(binary);
+	/* libelf relocates and decompresses sections in place. */
+	if (binary->type != ET_REL && !binary->has_compressed_sections)
+		file_make_read_only(&binary->mapping);
+	file_trim_pages();
 	return binary;
 }
 

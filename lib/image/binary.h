@@ -19,7 +19,7 @@ struct binary {
 	uint16_t type, machine;
 	char build_id[2 * BUILD_ID_BYTES_LIMIT + 1]; /* "" if it has none */
 	bool debug_only;			     /* its code was stripped out */
-	bool has_dwarf, has_symtab;
+	bool has_dwarf, has_symtab, has_compressed_sections;
 	bool cut_short;	       /* its section headers lie past its end */
 	segment_list segments; /* if `debug_only`, those of the binary that it describes */
 

@@ -94,6 +94,8 @@ static int add_debug(struct lines *lines, const struct record *record, struct er
 	debug->instruction_size = max_u64(debug->instruction_size, size);
 	debug->flow_sensitive |= field_flag(record, "flow_sensitive");
 	debug->pseudo_probes |= field_flag(record, "pseudo_probes");
+	debug->sparse |= field_flag(record, "sparse");
+	debug->whole |= field_flag(record, "whole");
 	if (debug->units)
 		debug->problem = NULL;
 	else if (problem && (!debug->problem || strcmp(problem, debug->problem) > 0))
@@ -126,6 +128,8 @@ void lines_debug_write(const struct lines_debug *debug, uint64_t image, struct w
 	write_number(writer, "instruction_size", debug->instruction_size);
 	write_flag(writer, "flow_sensitive", debug->flow_sensitive);
 	write_flag(writer, "pseudo_probes", debug->pseudo_probes);
+	write_flag(writer, "sparse", debug->sparse);
+	write_flag(writer, "whole", debug->whole);
 	write_text(writer, "problem", debug->problem);
 	writer_end(writer);
 }
@@ -162,6 +166,47 @@ const struct lines_function *lines_functions(struct lines *lines, size_t *count)
 	sort_functions(lines);
 	*count = lines->functions.count;
 	return lines->functions.items;
+}
+
+static bool same_frames(const struct lines_row *a, const struct lines_row *b)
+{
+	return a->scope == b->scope && a->file == b->file && a->line == b->line &&
+	       a->discriminator == b->discriminator;
+}
+
+static void join_rows(struct lines_function *function)
+{
+	struct lines_row *rows = function->rows.items;
+	size_t kept = 0;
+
+	VEC_EACH (row, &function->rows) {
+		if (kept && same_frames(&rows[kept - 1], row) &&
+		    rows[kept - 1].at + rows[kept - 1].size == row->at)
+			rows[kept - 1].size += row->size;
+		else if (row->size)
+			rows[kept++] = *row;
+	}
+	function->rows.count = kept;
+}
+
+/* A copy, since shrinking in place would leave holes that are too small to use. */
+#define VEC_TRIM(vec)                                                                              \
+	do {                                                                                       \
+		void *exact = must_memdup((vec)->items, (vec)->count * sizeof *(vec)->items);      \
+		free((vec)->items);                                                                \
+		(vec)->items = exact;                                                              \
+		(vec)->capacity = (vec)->count;                                                    \
+	} while (0)
+
+void lines_keep_only_frames(struct lines *lines)
+{
+	VEC_EACH (function, &lines->functions) {
+		join_rows(function);
+		VEC_TRIM(&function->rows);
+		VEC_TRIM(&function->scopes);
+		VEC_FREE(&function->conditionals);
+	}
+	VEC_TRIM(&lines->functions);
 }
 
 void lines_write(struct lines *lines, uint64_t image, struct writer *writer)

@@ -11,6 +11,7 @@ struct lines_debug {
 	uint32_t units;		   /* compilation units that have code */
 	uint32_t instruction_size; /* the least */
 	bool flow_sensitive, pseudo_probes;
+	bool sparse, whole;  /* only the functions that ran were written; all were */
 	const char *problem; /* why there are no units, or NULL */
 };
 
@@ -24,9 +25,12 @@ void lines_free(struct lines *lines); /* accepts NULL */
 /* Takes a record of any of those types. Duplicates collapse, and order does not matter. */
 int lines_add(struct lines *lines, const struct record *record, struct error *error);
 
-/* Takes over a function whose texts are shared through lines_names(). */
+/* Takes over a function whose texts are shared through lines_names(), or last as long. */
 void lines_add_function(struct lines *lines, struct lines_function *function);
 struct names *lines_names(struct lines *lines);
+
+/* Shrinks the functions to what lines_frames() needs. They are then not to be written. */
+void lines_keep_only_frames(struct lines *lines);
 
 /* Everything, sorted. */
 void lines_write(struct lines *lines, uint64_t image, struct writer *writer);

@@ -107,7 +107,7 @@ struct places *places_new(const struct place_sources *sources, const struct reco
 	if (sources->lines == ALL_LINES)
 		open_lines(places);
 	if (places->dwarf)
-		debug_info_describe_all(places->dwarf, places->id, sources->out);
+		debug_info_describe(places->dwarf, ALL_LINES, 0, 0, places->id, sources->out);
 	return places;
 }
 
@@ -132,7 +132,8 @@ void places_describe(struct places *places, uint64_t start, uint64_t last)
 	code_records_want(places->sources->code, places->image, places->name, start, false);
 	code_records_want(places->sources->code, places->image, places->name, last, false);
 	code_records_write(places->sources->code, places->sources->out);
-	debug_info_describe(places->dwarf, start, last, places->id, places->sources->out);
+	debug_info_describe(places->dwarf, places->sources->lines, start, last, places->id,
+			    places->sources->out);
 	llvm_maps_describe(places->llvm_maps, start, last, places->id, places->sources->out);
 }
 

@@ -6,8 +6,6 @@
 #include "maps/maps.h"
 #include "resolve/code_records.h"
 
-enum lines_wanted { NO_LINES, LINES_THAT_RAN, ALL_LINES };
-
 /* What the images of a stream share. */
 struct place_sources {
 	struct symbol_cache *cache;

@@ -40,6 +40,8 @@ struct cli_group resolve_cli(struct resolve_options *options)
 			   "write the source lines of the code that ran"),
 		CLI_OPTION(struct resolve_options, disassemble, CLI_FLAG, "disassemble", NULL,
 			   "write the instructions of the functions that ran; implies --lines"),
+		CLI_OPTION(struct resolve_options, sparse_lines, CLI_FLAG, "sparse-lines", NULL,
+			   "like --lines, but of a large program only the functions that ran"),
 		CLI_OPTION(struct resolve_options, all_lines, CLI_FLAG, "all-lines", NULL,
 			   "write those of the code that did not run too, for coverage"),
 		CLI_OPTION(struct resolve_options, number_frames, CLI_FLAG, "number-frames", NULL,
@@ -54,6 +56,8 @@ static enum lines_wanted lines_wanted(const struct resolve_options *options)
 {
 	if (options->all_lines)
 		return ALL_LINES;
+	if (options->sparse_lines)
+		return SPARSE_LINES;
 	return options->lines || options->disassemble ? LINES_THAT_RAN : NO_LINES;
 }
 

@@ -9,7 +9,7 @@ struct resolve_options {
 	struct image_options images;
 	struct stream_options framing;
 	const char *kallsyms;
-	bool lines, all_lines, disassemble, number_frames;
+	bool lines, sparse_lines, all_lines, disassemble, number_frames;
 };
 
 /* --lines, --all-lines and --kallsyms. */

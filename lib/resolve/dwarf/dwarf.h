@@ -7,17 +7,23 @@
 #include "image/symbol/table.h"
 #include "record/source_lines.h"
 
+enum lines_wanted {
+	NO_LINES,
+	SPARSE_LINES,	/* of the functions that ran */
+	LINES_THAT_RAN, /* of the units that ran */
+	ALL_LINES,
+};
+
 struct debug_info;
 
 /* `symbols` may be NULL. Both must outlive the result. */
 struct debug_info *debug_info_open(struct image *image, const struct symbol_table *symbols);
 void debug_info_free(struct debug_info *info); /* accepts NULL */
 
-/* Writes what has not been written yet: the `debug` record, and the functions of the units that
- * hold the file offsets from `start` to `last`, or of all the units of a small program. */
-void debug_info_describe(struct debug_info *info, uint64_t start, uint64_t last, uint64_t image_id,
-			 struct writer *writer);
-void debug_info_describe_all(struct debug_info *info, uint64_t image_id, struct writer *writer);
+/* Writes what has not been written yet: the `debug` record, and what is wanted for the file offsets
+ * from `start` to `last`. A small program is always described whole. */
+void debug_info_describe(struct debug_info *info, enum lines_wanted wanted, uint64_t start,
+			 uint64_t last, uint64_t image_id, struct writer *writer);
 
 /* For a new stream: forgets what was written. */
 void debug_info_restart(struct debug_info *info);

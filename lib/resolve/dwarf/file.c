@@ -112,6 +112,19 @@ void debug_file_close(struct debug_file *file)
 	close_shared(file);
 }
 
+void debug_file_suspend(struct debug_file *file)
+{
+	dwarf_end(file->dwarf);
+	file->dwarf = NULL;
+}
+
+void debug_file_resume(struct debug_file *file)
+{
+	file->dwarf = dwarf_begin_elf(image_debug_elf(file->image), DWARF_C_READ, NULL);
+	if (file->dwarf && file->shared)
+		dwarf_setalt(file->dwarf, file->shared);
+}
+
 /* libdw finds the directory of .dwo files through a descriptor, which the image's handle lacks. */
 static void reopen(struct debug_file *file)
 {

@@ -28,6 +28,10 @@ struct debug_file {
 const char *debug_file_open(struct debug_file *file, struct image *image);
 void debug_file_close(struct debug_file *file);
 
+/* Between these two, all that libdw has read of the file is freed, and no entry is valid. */
+void debug_file_suspend(struct debug_file *file);
+void debug_file_resume(struct debug_file *file);
+
 /* The entry that has a unit's functions: its own, or the one in its .dwo or .dwp file. That
  * is valid until the next call. */
 Dwarf_Die debug_file_full_unit(struct debug_file *file, Dwarf_Die *unit);

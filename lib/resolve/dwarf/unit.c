@@ -189,8 +189,8 @@ static uint32_t major_version(const char *producer)
 	return 0;
 }
 
-void debug_unit_decode(struct debug_unit *unit, struct debug_file *file,
-		       const struct symbol_table *symbols, bool a64)
+size_t debug_unit_decode(struct debug_unit *unit, struct debug_file *file,
+			 const struct symbol_table *symbols, struct names *names, bool a64)
 {
 	Dwarf_Die full_unit = debug_file_full_unit(file, &unit->die);
 	const char *producer = die_text(&full_unit, DW_AT_producer);
@@ -200,7 +200,7 @@ void debug_unit_decode(struct debug_unit *unit, struct debug_file *file,
 	unit->lines = lines_new();
 	struct decoding decoding = {
 		.unit = unit,
-		.paths = paths_of_unit(&unit->die, &full_unit, lines_names(unit->lines)),
+		.paths = paths_of_unit(&unit->die, &full_unit, names),
 		.pieces = {.lines = unit->lines,
 			   .scopes = &decoding.scopes,
 			   .image = file->image,
@@ -212,9 +212,10 @@ void debug_unit_decode(struct debug_unit *unit, struct debug_file *file,
 	};
 
 	if (!run_program(&program, &unit->die, file->dwarf))
-		remark("%s: the line table of the unit at offset %#llx of .debug_info is missing "
-		       "or damaged",
-		       file->path, (unsigned long long)dwarf_dieoffset(&unit->die));
+		remark_once(
+			"%s: the line table of the unit at offset %#llx of .debug_info is missing "
+			"or damaged",
+			file->path, (unsigned long long)dwarf_dieoffset(&unit->die));
 	scopes_read(&decoding.scopes, &full_unit, &file->sections, symbols, &decoding.paths);
 	place_sequences(&program, &file->sections);
 	if (decoding.pieces.gcc)
@@ -225,7 +226,9 @@ void debug_unit_decode(struct debug_unit *unit, struct debug_file *file,
 	lines_functions(unit->lines, &count);
 	if (!count)
 		add_placeholder(unit);
+	count = program.rows.count;
 	line_program_free(&program);
 	scopes_free(&decoding.scopes);
 	paths_free(&decoding.paths);
+	return count;
 }

@@ -76,7 +76,8 @@ decoded() {
 			image 0 "/$([[ $name == longer ]] && echo same || echo $name)" | jq -c ".file = \"$name.so\""
 			range 0 1000 1000 1
 		} | jq -c "if .type == \"image\" then .build_id = \"$(readelf -n $name.so | awk '/Build ID/ { print $3 }')\" else . end" |
-			stream | va-resolve --all-lines >$name
+			stream | va-resolve --all-lines >records
+		mv records $name
 	done
 	fdo-aggregate --strict --format lcov same other
 	for name in moved longer; do
