@@ -3,8 +3,8 @@
 #include "aggregate/format/formats.h"
 #include "aggregate/format/text_table.h"
 #include "aggregate/format/tracks.h"
+#include "aggregate/format/view.h"
 #include "base/number.h"
-#include "record/source_lines.h"
 
 #include <inttypes.h>
 
@@ -239,20 +239,16 @@ static void append_place(struct buffer *text, const struct profile_image *image,
 		buffer_append_text(text, text_base_name(image->path));
 }
 
-/* "a.c:10-12", or the two ends where they are not in that order. */
+/* The lines of the function itself: "a.c:10-12", or "a.c:12,10" where the code goes back. */
 static void append_span(struct buffer *text, const struct history_row *row)
 {
-	struct lines_frame first[LINES_DEPTH_LIMIT], last[LINES_DEPTH_LIMIT];
-	bool has_first = frames_of(row->key.image, row->key.first, first);
+	struct lines_frame first = view_source(row->key.image, row->key.first);
+	struct lines_frame last = view_source(row->key.image, row->key.last);
 
-	append_place(text, row->key.image, has_first ? first : NULL);
-	if (!has_first || !first->line || !frames_of(row->key.image, row->key.last, last) ||
-	    !last->line || !last->file)
-		return;
-	if (last->file != first->file || last->line < first->line)
-		buffer_printf(text, " to %s:%" PRIu32, text_base_name(last->file), last->line);
-	else if (last->line != first->line)
-		buffer_printf(text, "-%" PRIu32, last->line);
+	append_place(text, row->key.image, &first);
+	if (first.file && first.line && last.file == first.file && last.line &&
+	    last.line != first.line)
+		buffer_printf(text, "%c%" PRIu32, last.line > first.line ? '-' : ',', last.line);
 }
 
 static void add_row(struct text_table *table, const struct history_row *row)

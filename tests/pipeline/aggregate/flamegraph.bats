@@ -85,3 +85,20 @@ Matched 30.00%
 0
 Matched 25.00%'
 }
+
+@test "search counts the frames that are too narrow to draw, or else gives bounds" {
+	need_plain_build
+	need chromium
+	# Each of 60,000 callers has 1 instruction, and 2 in a leaf; main has the other half.
+	awk 'BEGIN { format = "{\"type\":\"stack\",\"id\":%d,\"parent\":%s,\"image\":0,"
+		format = format "\"offset\":\"0x%x\",\"vaddr\":\"0x0\",\"symbol\":\"%s\",\"count\":%d}\n"
+		printf format, 0, "null", 0, "main", 180000
+		for (i = 1; i <= 60000; i++) {
+			printf format, 2 * i, 0, i + 2, "caller" i, 1
+			printf format, 2 * i + 1, 2 * i, i % 2 + 1, i % 2 ? "odd_leaf" : "even_leaf", 2
+		} }' | cat <(image 0 /a) - | stream | fdo-aggregate --format flamegraph -o graph.svg
+	matched="document.getElementById('matched').textContent"
+	run -0 "$ROOT/tests/tools/browser.py" graph.svg key / type caller print "$matched" \
+		key Escape type odd_leaf print "$matched" key Escape type leaf print "$matched"
+	same "$output" $'Matched 50.00%\nMatched 16.67%\nMatched 16.67% to 33.33%'
+}

@@ -11,6 +11,7 @@ setup() {
 run_examples() {
 	local place=../${1##*/}
 	cp -r . "$place"
+	[[ $1 != */etm-timing.7 ]] || cp -r "$ROOT"/tests/server/. "$place"
 	MAKEFLAGS=-I$ROOT/scripts env -C "$place" "$ROOT/tests/tools/run_examples.py" "$1"
 }
 
