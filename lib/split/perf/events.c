@@ -125,6 +125,13 @@ static const struct perf_event *event_of(const struct perf_events *events,
 	return &events->list.items[id ? id->event : 0];
 }
 
+const struct perf_event *perf_events_of_id(const struct perf_events *events, uint64_t id)
+{
+	const struct event_id *known = table_find(&events->ids, &id);
+
+	return known ? event_of(events, known) : NULL;
+}
+
 const struct perf_event *perf_events_of_sample(const struct perf_events *events, struct cursor body)
 {
 	uint64_t fields, key;

@@ -46,6 +46,9 @@ const char *perf_event_name(const struct perf_event *event);
 const struct perf_event *perf_events_of_sample(const struct perf_events *events,
 					       struct cursor body);
 
+/* NULL if no event has the id. */
+const struct perf_event *perf_events_of_id(const struct perf_events *events, uint64_t id);
+
 /* From the trailer of any other record of the kernel's. `rest` follows the record's own fields. */
 struct perf_origin perf_events_origin(const struct perf_events *events, struct cursor rest);
 

@@ -76,6 +76,7 @@ enum perf_field {
 };
 
 enum perf_event_flag {
+	PERF_INHERIT = 1 << 1,
 	PERF_EXCLUDE_KERNEL = 1 << 5,
 	PERF_FREQUENCY = 1 << 10,
 	PERF_SAMPLE_ID_ALL = 1 << 18,

@@ -16,7 +16,7 @@ struct perf_output perf_output_new(struct perf_index *index, struct input *input
 
 void perf_output_free(struct perf_output *output)
 {
-	perf_sums_free(output->sampler.sums);
+	perf_sampler_free(&output->sampler);
 	perf_chunker_free(&output->chunker);
 	perf_sample_queue_free(&output->samples);
 }

@@ -34,13 +34,32 @@ static struct cursor take_array(struct cursor *body, uint64_t count, size_t item
 	return (struct cursor){.at = at, .left = at ? size : 0};
 }
 
-static void skip_counters(struct cursor *body, uint64_t format)
+static size_t counter_size(uint64_t format)
+{
+	return 8 + 8 * (size_t)__builtin_popcountll(format & (READ_ID | READ_LOST));
+}
+
+/* Those of a group that names its members; otherwise none. */
+static struct cursor read_counters(struct cursor *body, uint64_t format)
 {
 	uint64_t count = format & READ_GROUP ? cursor_u64(body) : 1;
+	struct cursor counters;
 
 	take_array(body, (uint64_t)__builtin_popcountll(format & READ_TIMES), 8);
-	take_array(body, count,
-		   8 + 8 * (size_t)__builtin_popcountll(format & (READ_ID | READ_LOST)));
+	counters = take_array(body, count, counter_size(format));
+	return format & READ_GROUP && format & READ_ID ? counters : (struct cursor){0};
+}
+
+bool perf_sample_take_counter(struct perf_sample *sample, uint64_t *id, uint64_t *value)
+{
+	const uint8_t *counter;
+
+	if (!sample->counters.left)
+		return false;
+	counter = cursor_take(&sample->counters, counter_size(sample->event->read_format));
+	*value = load_u64(counter);
+	*id = load_u64(counter + 8);
+	return true;
 }
 
 /* The rest of a sample is of use even where these fields are cut short. */
@@ -71,8 +90,10 @@ int perf_sample_read(struct perf_sample *sample, const struct perf_events *event
 	if (!event)
 		return error_set(error, "damaged: a sample comes before any event is described");
 	fields = event->sample_type;
-	*sample = (struct perf_sample){
-		.event = event, .origin = {-1, -1, -1, 0}, .mode = record->misc & PERF_MODE};
+	*sample = (struct perf_sample){.event = event,
+				       .counted = event,
+				       .origin = {-1, -1, -1, 0},
+				       .mode = record->misc & PERF_MODE};
 	word_if(body, fields & PERF_IDENTIFIER);
 	sample->ip = word_if(body, fields & PERF_IP);
 	if (fields & PERF_TID) {
@@ -90,7 +111,7 @@ int perf_sample_read(struct perf_sample *sample, const struct perf_events *event
 	else if (!(event->flags & PERF_FREQUENCY))
 		sample->period = event->period;
 	if (fields & PERF_READ)
-		skip_counters(body, event->read_format);
+		sample->counters = read_counters(body, event->read_format);
 	if (fields & PERF_CALLCHAIN)
 		sample->chain = take_array(body, cursor_u64(body), 8);
 	if (fields & PERF_RAW)
@@ -211,7 +232,8 @@ static struct cursor usable_branches(const struct perf_sample *sample)
 	while (branches.left && !load_u64(branches.at + branches.left - BRANCH_SIZE) &&
 	       !load_u64(branches.at + branches.left - BRANCH_SIZE + 8))
 		branches.left -= BRANCH_SIZE;
-	if (holds_calls(sample) || perf_sample_filters_branches(sample->event))
+	if (sample->counted != sample->event || holds_calls(sample) ||
+	    perf_sample_filters_branches(sample->event))
 		branches.left = 0;
 	return branches;
 }
@@ -251,7 +273,7 @@ static void write_link_register(struct writer *out, uint64_t link)
 
 static void add_to_sum(struct perf_sums *sums, const struct perf_sample *sample, uint64_t link)
 {
-	const uint64_t fixed[] = {(uintptr_t)sample->event, sample->ip, link,
+	const uint64_t fixed[] = {(uintptr_t)sample->counted, sample->ip, link,
 				  sample->mode << 1 | !sample->period};
 	const struct perf_sum_key key = {fixed, sample->chain.at, sizeof fixed, sample->chain.left};
 	struct writer *first =
@@ -261,7 +283,7 @@ static void add_to_sum(struct perf_sums *sums, const struct perf_sample *sample,
 	if (!first)
 		return;
 	write_stack(first, sample);
-	write_text(first, "event", perf_event_name(sample->event));
+	write_text(first, "event", perf_event_name(sample->counted));
 	write_link_register(first, link);
 }
 
@@ -277,7 +299,7 @@ void perf_sample_write(struct perf_sums *sums, const struct perf_sample *sample)
 	perf_sample_begin(out, &sample->origin);
 	write_stack(out, sample);
 	write_number(out, "count", 1);
-	write_text(out, "event", perf_event_name(sample->event));
+	write_text(out, "event", perf_event_name(sample->counted));
 	if (sample->period)
 		write_number(out, "period", min_u64(sample->period, PERF_EXACT_LIMIT));
 	if (branches.left)

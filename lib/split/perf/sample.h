@@ -8,11 +8,12 @@
 
 /* Points into the record. */
 struct perf_sample {
-	const struct perf_event *event;
+	const struct perf_event *event;	  /* that took the sample */
+	const struct perf_event *counted; /* whose period it is: that, or a member of its group */
 	struct perf_origin origin;
 	unsigned mode;
 	uint64_t ip, period; /* a period of 0 is unknown */
-	struct cursor chain, branches, user_regs, user_stack;
+	struct cursor counters, chain, branches, user_regs, user_stack;
 	bool has_user_stack; /* even if it is of no use, and `user_stack` is empty */
 
 	/* For the caller to set before writing. */
@@ -22,6 +23,10 @@ struct perf_sample {
 
 int perf_sample_read(struct perf_sample *sample, const struct perf_events *events,
 		     struct perf_record *record, struct error *error);
+
+/* The next of the counters that were read with a sample of a group's leader; false after the last.
+ */
+bool perf_sample_take_counter(struct perf_sample *sample, uint64_t *id, uint64_t *value);
 
 /* A guest's addresses mean nothing in the host's maps. */
 bool perf_sample_is_guest(const struct perf_sample *sample);

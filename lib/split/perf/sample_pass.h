@@ -11,8 +11,11 @@ struct perf_sampler {
 	struct input *input;
 	struct perf_sums *sums;
 	const struct user_arch *arch; /* or NULL */
+	struct table counters;
 	uint64_t order, written, of_guests, not_unwound;
 };
+
+void perf_sampler_free(struct perf_sampler *sampler); /* with its sums */
 
 /* Takes any record, and writes a sample. The context is the sampler. */
 perf_visit perf_sampler_visit;
