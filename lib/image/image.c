@@ -242,9 +242,23 @@ struct Elf *image_elf(struct image *image)
 	return image_binary(image) ? image_binary(image)->elf : NULL;
 }
 
-const struct segment *image_segments(struct image *image, size_t *count)
+static const struct binary *separate(struct image *image, enum debug_need need);
+
+/* Where only names are wanted, a debug file stands in for a binary that is missing. */
+static const struct binary *with_segments(struct image *image)
 {
 	const struct binary *binary = image_binary(image);
+
+	if (binary || !image->images->finder.options->any_machine ||
+	    image->name.kind != IMAGE_FILE || !image->name.build_id)
+		return binary;
+	binary = separate(image, NEED_SYMTAB);
+	return binary && binary->debug_only ? binary : NULL;
+}
+
+const struct segment *image_segments(struct image *image, size_t *count)
+{
+	const struct binary *binary = with_segments(image);
 
 	*count = binary ? binary->segments.count : 0;
 	return binary ? binary->segments.items : NULL;

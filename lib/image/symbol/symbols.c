@@ -153,6 +153,17 @@ bool symbols_recorded_vaddr(struct symbols *symbols, const char *path, uint64_t 
 	return recorded->has_bias;
 }
 
+/* Only in .symtab is a version part of a name, as in "memcpy@@GLIBC_2.17". The names that JIT
+ * compilers give are free text, in which an @ is no such thing. */
+static const char *version_in(const char *name)
+{
+	static const char linker_characters[] =
+		"@_.$-0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+	const char *at = strchr(name, '@');
+
+	return at && !name[strspn(name, linker_characters)] ? at : NULL;
+}
+
 static void add_elf_symbols(struct image_symbols *own, struct symbol_table *resolvers, Elf *elf,
 			    uint32_t table_type)
 {
@@ -161,8 +172,7 @@ static void add_elf_symbols(struct image_symbols *own, struct symbol_table *reso
 	for (elf_symbols_open(&all, elf, image_elf(own->key), table_type);
 	     elf_symbols_next(&all);) {
 		const int type = GELF_ST_TYPE(all.symbol.st_info);
-		/* Only in .symtab is a version part of the name, as in "memcpy@@GLIBC_2.17". */
-		const char *version = table_type == SHT_SYMTAB ? strchr(all.name, '@') : NULL;
+		const char *version = table_type == SHT_SYMTAB ? version_in(all.name) : NULL;
 		struct symbol symbol = {
 			.start = all.place,
 			.size = all.symbol.st_size ? all.symbol.st_size : all.room,
