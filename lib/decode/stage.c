@@ -31,7 +31,8 @@ struct decode_stage {
 	struct statistics stats;
 	struct summary summary;
 	bool has_windows;
-	uint64_t trace_end; /* the latest time of a chunk so far */
+	uint64_t estimated_samples; /* in the windows so far */
+	uint64_t trace_end;	    /* the latest time of a chunk so far */
 	struct replay replay;
 
 	const struct mode *mode; /* or NULL */
@@ -389,11 +390,23 @@ static void *open_stage(const void *given, struct stream *stream, const struct r
 	return stage;
 }
 
+/* Any other estimates than its own are an earlier etm-decode's, of the same samples. */
+static void finish_replay(struct decode_stage *stage)
+{
+	const struct inferences *inferences = &stage->stream->inferences;
+	const bool estimate = estimates(stage) &&
+			      inferences_counted_samples(inferences) == stage->estimated_samples;
+
+	replay_finish(&stage->replay, stage->stream, estimate);
+	if (estimate)
+		stage->estimated_samples = inferences_counted_samples(inferences);
+}
+
 static void write_counts(struct decode_stage *stage)
 {
 	count_sources counts = {0};
 
-	replay_finish(&stage->replay, stage->stream, estimates(stage));
+	finish_replay(stage);
 	thread_pool_collect(stage->queues.pool, &counts, &stage->stats);
 	VEC_PUSH(&counts, counters_counts(&stage->replayed));
 	sum_write(&counts, stage->shared.options->weight, &stage->shared.image_ids);
@@ -423,8 +436,10 @@ static int take_round(void *state, const struct round *round, struct error *erro
 	take_writer(stage);
 	if (stage->mode && stage->mode->round)
 		stage->mode->round(stage->sink.self, round->next_start_time);
-	drain(stage);
-	maps_forget(decode->maps, round->next_start_time);
+	if (maps_are_worth_forgetting(decode->maps)) {
+		drain(stage);
+		maps_forget(decode->maps, round->next_start_time);
+	}
 	return 0;
 }
 

@@ -191,14 +191,19 @@ static struct tasks *copy_from(struct tasks *old, uint64_t horizon)
 	return new;
 }
 
+bool tasks_are_worth_forgetting(const struct tasks *tasks)
+{
+	return tasks->all.nodes.count >=
+	       tasks->entries_kept + min_u64(tasks->entries_kept / 4, HISTORY_LIMIT) + FEW_ENTRIES;
+}
+
 struct tasks *tasks_forget(struct tasks *tasks, uint64_t time)
 {
 	const size_t count = tasks->all.nodes.count;
 	uint64_t horizon = max_u64(tasks->next_forgotten, tasks->forgotten_until);
 	struct tasks *new = tasks;
 
-	if (count <
-	    tasks->entries_kept + min_u64(tasks->entries_kept / 4, HISTORY_LIMIT) + FEW_ENTRIES)
+	if (!tasks_are_worth_forgetting(tasks))
 		return tasks;
 	if (count > HISTORY_LIMIT)
 		horizon = max_u64(

@@ -73,6 +73,11 @@ static void keep_names(struct maps *maps)
 	process_keep_names(&maps->all, &maps->shared);
 }
 
+bool maps_are_worth_forgetting(const struct maps *maps)
+{
+	return tasks_are_worth_forgetting(maps->tasks);
+}
+
 void maps_forget(struct maps *maps, uint64_t time)
 {
 	const uint64_t forgotten_until = maps->tasks->forgotten_until;

@@ -27,6 +27,8 @@ int maps_apply(struct maps *maps, struct record *record, struct error *error);
 /* No later question is about anything before this time, so what ended by then may be dropped.
  * Names from maps_comm() do not outlast this. */
 void maps_forget(struct maps *maps, uint64_t time);
+/* While this is false, that does nothing. */
+bool maps_are_worth_forgetting(const struct maps *maps);
 
 /* Closes the binaries that no map shows any more. The caller holds no image, but for those that
  * `release`, which may be NULL, then drops; see images_forget(). */

@@ -62,5 +62,6 @@ void tasks_limit_time(const struct tasks *tasks, struct span span, struct interv
 /* Nothing will be asked about times before `time`. Returns the tasks to go on with: the same, or,
  * once that is worth its cost, new ones without the past, for which the old are freed. */
 struct tasks *tasks_forget(struct tasks *tasks, uint64_t time);
+bool tasks_are_worth_forgetting(const struct tasks *tasks);
 
 #endif

@@ -241,9 +241,6 @@ void replay_estimate(struct replay *replay, struct stream *stream)
 	struct estimation *estimation = &replay->estimation;
 	struct event_pcs *pcs = best_event(estimation);
 
-	/* An earlier etm-decode has counted them. */
-	if (inferences_counted_samples(&stream->inferences))
-		return;
 	if (estimation->branch_samples) {
 		count_sampled_branches(replay);
 		stream_inference(stream, &(struct inference){INFERRED_BRANCH_SAMPLES,
