@@ -40,14 +40,15 @@ struct run_end {
 /* What the call loop knows of an edge of its thread's graph. Zeroed, it knows nothing. */
 struct call_step {
 	uint32_t next; /* as in struct edge */
-	uint32_t insns : 32 - LOG_BRANCH_BITS;
-	uint32_t tag : LOG_BRANCH_BITS; /* 0 if it is not logged */
+	/* The tag, or 0 if it is not logged; and below that the instructions of its block. */
+	uint32_t tag_and_insns;
 };
 
 struct log_writer {
 	uint64_t *at, *end; /* in the block that is being filled */
 	void *stream;	    /* of the last LOG_STREAM */
 	uint32_t next_tag;
+	bool timestamps_are_dense; /* in the last run */
 	struct functions functions;
 	VEC(struct call_step) steps;
 };

@@ -2,61 +2,37 @@
  * leaves those out, and then goes through the atoms from one address to the next: by the run table
  * where that knows the way, and else along the edges of the graph. Where it meets something that is
  * not plain, it hands back the rest of the batch, at the very atom or address. */
-#include "arm/batch.h"
-#include "arm/registers.h"
+#include "decode/flow/batch_walk.h"
 #include "decode/flow/counting.h"
 
 /* In atoms. Longer runs would seldom repeat. */
 enum { OPEN_RUN_LENGTH = 8, CLOSED_RUN_LIMIT = 20 };
 
-enum { WALK_LENGTH = 56 }; /* the most atoms that batch_atoms() gives */
-
-/* Where execution is, and how much of the batch led there. */
-struct progress {
-	uint64_t base; /* the address at which the node's view is mapped */
-	size_t atoms;
-	uint32_t node;
-	size_t addresses;
-};
-
-INLINE size_t atoms_to_address(const struct batch *batch, const struct progress *at)
-{
-	return batch->atoms_before[at->addresses] - at->atoms;
-}
-
 /* Takes the indirect branch that the next atom stands for, if its target is at hand. */
-INLINE bool take_indirect(struct counting *counting, const struct batch *batch, struct progress *at,
-			  bool links, bool return_stack)
+INLINE bool take_indirect(struct counting *counting, const struct batch *batch,
+			  struct batch_position *at, bool links, bool return_stack)
 {
-	struct flow *flow = counting->flow;
-	bool pops = atoms_to_address(batch, at) > 1;
-	struct region *region;
+	const size_t addresses = at->addresses;
 	uint64_t address;
+	const struct region *region =
+		take_batch_target(counting->flow, batch, at, return_stack, &address);
 
-	if (pops ? !return_stack || !flow->returns.depth : at->addresses == batch->address_count)
+	if (!region)
 		return false;
-	address = pops ? return_stack_peek(&flow->returns) : batch_address(batch, at->addresses);
-	region = trace_stream_region(flow->walker.trace, address);
-	if (address & 3 || !walker_view(&flow->walker, region))
-		return false;
-	if (pops) {
-		return_stack_pop(&flow->returns);
-		counting->used_return_stack = true;
-	}
+	counting->used_return_stack |= at->addresses == addresses;
 	if (return_stack && links)
 		push_return(counting, at->base, at->node);
 	at->base = region->code.start;
 	at->node =
 		count_link(counting, at->node, (uint64_t)region->view << 32 | (address - at->base));
 	at->atoms++;
-	at->addresses += !pops;
 	return true;
 }
 
 /* Takes some of the atoms before the next address and, after the last of them, that address: the
  * target of an indirect branch, or one that only says where we are. False if it stopped short. */
-INLINE bool walk_atoms(struct counting *counting, const struct batch *batch, struct progress *at,
-		       size_t count, bool return_stack)
+INLINE bool walk_atoms(struct counting *counting, const struct batch *batch,
+		       struct batch_position *at, size_t count, bool return_stack)
 {
 	const size_t end = at->atoms + count, next = at->addresses;
 
@@ -71,19 +47,13 @@ INLINE bool walk_atoms(struct counting *counting, const struct batch *batch, str
 		    !take_indirect(counting, batch, at, stop == EDGE_INDIRECT_CALL, return_stack))
 			return false;
 	}
-	if (at->addresses != next || end < batch->atoms_before[next])
-		return true;
-	if (next == batch->address_count ||
-	    batch_address(batch, next) != at->base + graph_block(counting->graph, at->node)->offset)
-		return false;
-	at->addresses++;
-	return true;
+	return take_due_address(counting->graph, batch, at, next);
 }
 
 static __attribute__((noinline)) bool walk(struct counting *counting, const struct batch *batch,
-					   struct progress *shared, size_t count)
+					   struct batch_position *shared, size_t count)
 {
-	struct progress at = *shared;
+	struct batch_position at = *shared;
 	bool plain = counting->return_stack ? walk_atoms(counting, batch, &at, count, true)
 					    : walk_atoms(counting, batch, &at, count, false);
 
@@ -92,7 +62,7 @@ static __attribute__((noinline)) bool walk(struct counting *counting, const stru
 }
 
 static bool walk_to_address(struct counting *counting, const struct batch *batch,
-			    struct progress *at)
+			    struct batch_position *at)
 {
 	return walk(counting, batch, at, min_u64(atoms_to_address(batch, at), WALK_LENGTH));
 }
@@ -100,12 +70,13 @@ static bool walk_to_address(struct counting *counting, const struct batch *batch
 /* Counts runs while the table has them. Returns the slot of the next, with its key in `missed`; or
  * NULL if what comes next is no run. */
 INLINE struct counted_run *look_up(struct counting *counting, const struct batch *batch,
-				   struct progress *shared, uint64_t origin, struct run_key *missed)
+				   struct batch_position *shared, uint64_t origin,
+				   struct run_key *missed)
 {
 	const struct run_table runs = counting->graph->runs;
 	struct trace_stream *trace = counting->flow->walker.trace;
 	const uint32_t weight = counting->weight;
-	struct progress at = *shared;
+	struct batch_position at = *shared;
 	struct counted_run *slot;
 	struct run_key key = {0};
 
@@ -146,7 +117,8 @@ INLINE struct counted_run *look_up(struct counting *counting, const struct batch
 	return slot;
 }
 
-static void count_runs(struct counting *counting, const struct batch *batch, struct progress *at)
+static void count_runs(struct counting *counting, const struct batch *batch,
+		       struct batch_position *at)
 {
 	for (uint64_t origin = at->node;;) {
 		struct run_key key;
@@ -163,8 +135,10 @@ static void count_runs(struct counting *counting, const struct batch *batch, str
 	}
 }
 
-static void count_batch(struct counting *counting, const struct batch *batch, struct progress *at)
+static void count_batch(void *self, const struct batch *batch, struct batch_position *at)
 {
+	struct counting *counting = self;
+
 	if (run_table_prepare(counting->graph)) {
 		counting->wasted = 0;
 		count_runs(counting, batch, at);
@@ -176,48 +150,7 @@ static void count_batch(struct counting *counting, const struct batch *batch, st
 	counting->timing_packets += batch->timing_packets;
 }
 
-/* Moves the loop and the flow past what was used. True if another batch may get further. */
-static bool finish_batch(struct loop *loop, const struct batch *batch, const struct progress *at)
-{
-	struct batch_rest rest = batch_finish(batch, loop->parser, at->atoms, at->addresses);
-	struct walker *walker = &loop->flow->walker;
-	uint32_t *limit = &walker->graph->batch_blocks;
-	/* The last atom may be an indirect branch whose address is in the next batch. */
-	bool used_up = at->addresses == batch->address_count && at->atoms + 1 >= batch->atom_count;
-
-	if (at->atoms || at->addresses)
-		loop->flow->followed =
-			!at->addresses || at->atoms > batch->atoms_before[at->addresses - 1];
-	walker->address = at->base + graph_block(walker->graph, at->node)->offset;
-	walker->node = at->node;
-	loop->at += rest.offset;
-	loop->atoms = rest.atoms;
-	loop->took_timestamp |= rest.has_timestamp;
-	/* Where much is not plain, as without a binary, little is then parsed in vain. */
-	*limit = used_up ? (uint32_t)min_u64(2 * (uint64_t)*limit, BATCH_BLOCKS) : 1;
-	return used_up && !batch->stopped && rest.offset;
-}
-
 void count_dense(struct counting *counting, struct loop *loop)
 {
-	struct walker *walker = &loop->flow->walker;
-	struct progress at = {walker->region.code.start, .node = walker->node};
-	const uint8_t *start = loop->at;
-	struct batch batch;
-
-	while (loop->end - loop->at >= BATCH_MARGIN) {
-		struct batch_options options = {walker->graph->batch_blocks, loop->takes_timestamps,
-						walker->trace->unit.configr & TRCCONFIGR_CCI};
-
-		batch_parse(&batch, loop->parser, options, loop->atoms, loop->at,
-			    (size_t)(loop->end - loop->at));
-		at.atoms = at.addresses = 0;
-		count_batch(counting, &batch, &at);
-		if (!finish_batch(loop, &batch, &at))
-			break;
-	}
-	if (loop->took_timestamp)
-		trace_stream_pass_timestamp(walker->trace,
-					    loop->position + (uint64_t)(loop->at - start),
-					    loop->parser->ticks);
+	loop_through_batches(loop, count_batch, counting);
 }
