@@ -165,13 +165,25 @@ static void add_sample(void *state, const void *item)
 	slices_leave(timeline->slices, stack, depth, NULL);
 }
 
+static void add_kept_samples(struct timeline_writer *timeline)
+{
+	if (!timeline->failed)
+		timeline->failed =
+			sorter_replay(timeline->samples, add_sample, timeline, &timeline->failure);
+}
+
+/* A buffer that is still filling may hold older samples than those so far. */
+static void end_round(struct timeline_writer *timeline, const struct record *round)
+{
+	if (field_time_or(round, "next_start_time", 0) >= field_time(round, "time"))
+		add_kept_samples(timeline);
+}
+
 static void end_stream(struct timeline_writer *timeline)
 {
 	struct table *threads = &timeline->tracks.table;
 
-	if (!timeline->failed)
-		timeline->failed =
-			sorter_replay(timeline->samples, add_sample, timeline, &timeline->failure);
+	add_kept_samples(timeline);
 	for (; timeline->first_thread < threads->count; timeline->first_thread++) {
 		struct timeline_thread *thread = table_at(threads, timeline->first_thread);
 
@@ -190,6 +202,8 @@ static void add_record(void *state, const struct streamed *streamed)
 
 	if (record->type == RECORD_END)
 		end_stream(timeline);
+	else if (record->type == RECORD_ROUND)
+		end_round(timeline, record);
 	else if (record->type == RECORD_TASK)
 		tracks_find(&timeline->tracks, record);
 	else if (record->type == RECORD_CALL && is_shown(timeline, calls_event))

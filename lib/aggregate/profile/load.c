@@ -245,6 +245,15 @@ static int load_end(struct loader *loader, const struct record *record, struct e
 	return record_check(record, error) ? -1 : pass_to_streamer(loader, record, error);
 }
 
+static int load_round(struct loader *loader, const struct record *record, struct error *error)
+{
+	if (pass_to_streamer(loader, record, error))
+		return -1;
+	if (loader->end_round)
+		loader->end_round(loader->self);
+	return 0;
+}
+
 static bool has_weight(const struct loader *loader)
 {
 	for (enum input_kind kind = 0; kind < INPUT_KINDS; kind++)
@@ -353,9 +362,7 @@ static int load_record(struct loader *loader, const struct record *record, struc
 	case RECORD_WINDOW:
 		return load_window(loader, record, error);
 	case RECORD_ROUND:
-		if (loader->end_round)
-			loader->end_round(loader->self);
-		return 0;
+		return load_round(loader, record, error);
 	case RECORD_END:
 		return load_end(loader, record, error);
 	case RECORD_PACKET:

@@ -42,7 +42,7 @@ while data:
 
 wait_for() {
 	local tries
-	for ((tries = 0; tries < 1200; tries++)); do
+	for ((tries = 0; tries < 600; tries++)); do
 		eval "$1" && return
 		sleep 0.05
 	done
@@ -277,4 +277,33 @@ for _ in range(30):
 	run -0 perf-split < <(cat perf.pipe)
 	contains "$output" '"reason":"missing_aux","count":1,"bytes":4096'
 	(($(grep -c '"type":"round"' <<<"$output") > 15))
+}
+
+SAMPLED='one = binary("one", "one: cbnz one; ret; two: ret"); r = Recording([Attr(1, 0, ids=(1,))]); spawn(r, 7, one)
+for i in range(40):
+    r.time += 10**6; r.sample(7, TEXT + 8 * (i % 2)); r.add(FINISHED_ROUND)'
+
+@test "every window of samples has its estimated counts" {
+	build "$SAMPLED"
+	profile --format ndjson --every 0.01 --output-dir parts - < <(cat perf.pipe)
+	[[ $(grep -c '"reason":"pc_samples","count":10,' parts/* | cut -d: -f2 | xargs) == "1 1 1 1" ]]
+}
+
+@test "a timeline of samples comes while the pipe is open, and is the file's" {
+	build "$SAMPLED"
+	PIPE=perf.pipe start_half_way "etm-profile --symfs root --format timeline - >timeline"
+	wait_for 'grep -q "\"two\"" timeline'
+	exec {feeder}>&-
+	wait "$group"
+	profile --format timeline perf.data | cmp - timeline
+}
+
+@test "SPE's records are passed on by round, and their windows add up" {
+	build 'import spe
+one = binary("one", "one: cbnz one; ret; two: ret"); r = spe.recording(); spawn(r, 7, one)
+for i in range(12):
+    r.time += 10**6; r.itrace_start(7)
+    r.trace(7, (spe.address(spe.PC, TEXT + 8 * (i % 3 > 0)) + spe.events(spe.RETIRED) + spe.timestamp(r.time + 1000)) * 5)'
+	TMPDIR=/nonexistent profile --format folded --every 0.003 --output-dir parts - < <(cat perf.pipe)
+	[[ $(cat parts/* | xargs) == "$(printf 'one 5 two 10 %.0s' 1 2 3 4 | xargs)" ]]
 }
