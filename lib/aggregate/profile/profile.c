@@ -448,15 +448,28 @@ static bool is_whole_match(const regex_t *pattern, const char *build_id)
 	       (size_t)match.rm_eo >= build_id_length(build_id);
 }
 
+/* Recorders call the kernel "[kernel.kallsyms]", and a module without a known path "[fat]". */
+static bool matches_kernel_file(const struct profile_image *image, const regex_t *pattern)
+{
+	const bool is_kernel = image->kind && strcmp(image->kind, "kernel") == 0;
+	const bool is_module = image->kind && strcmp(image->kind, "module") == 0;
+	char *module;
+	bool matches;
+
+	if (!is_module || *image->path != '[')
+		return is_kernel && regexec(pattern, "vmlinux", 0, NULL, 0) == 0;
+	module = must_asprintf("%.*s.ko", (int)strcspn(image->path + 1, "]"), image->path + 1);
+	matches = regexec(pattern, module, 0, NULL, 0) == 0;
+	free(module);
+	return matches;
+}
+
 bool profile_image_matches(const struct profile_image *image, const regex_t *pattern)
 {
 	VEC_EACH (path, &image->paths)
 		if (regexec(pattern, *path, 0, NULL, 0) == 0)
 			return true;
-	if (image->kind && strcmp(image->kind, "kernel") == 0 &&
-	    regexec(pattern, "vmlinux", 0, NULL, 0) == 0)
-		return true;
-	return image->build_id && is_whole_match(pattern, image->build_id);
+	return matches_kernel_file(image, pattern) || (image->build_id && is_whole_match(pattern, image->build_id));
 }
 
 uint64_t profile_range_length(const struct profile_range *range)

@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "decode/replay/counting.h"
 #include "decode/replay/file_walk.h"
+#include "image/binary.h"
 #include "record/atoms.h"
 
 struct entry_replay {
@@ -80,6 +81,11 @@ static bool find_start(const struct atoms_record *entry, struct file_location *s
 	return image_offset(start->image, start->vaddr, &offset);
 }
 
+static bool is_patched_when_it_runs(struct image *image)
+{
+	return image_name(image)->kind != IMAGE_FILE && binary_section_data(image_elf(image), ".altinstructions");
+}
+
 int replay_atoms(struct replay *replay, const struct record *record, struct error *error)
 {
 	struct atoms_record entry;
@@ -93,6 +99,8 @@ int replay_atoms(struct replay *replay, const struct record *record, struct erro
 		return 0;
 	run = (struct entry_replay){
 		replay, {.image = images_intern(replay->images, &name), entry.vaddr}, entry.count};
+	if (!replay->unpatched_kernel)
+		replay->unpatched_kernel = is_patched_when_it_runs(run.at.image);
 	if (!find_start(&entry, &run.at))
 		replay_miss(replay, run.at.image, entry.vaddr, entry.count);
 	else if (!file_walk_isa(run.at.image, entry.thumb, &run.at.isa))

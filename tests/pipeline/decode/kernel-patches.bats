@@ -97,4 +97,7 @@ in_pieces() {
 	jq -c 'if .type == "unit" then .idr8 = "0x4" else . end' trace >speculating
 	decode --symfs . <speculating
 	shows 'of("inference").reason' unpatched_kernel
+	etm-decode --symfs . --emit atoms <trace | grep -v '"inference"' >branch-list
+	decode --symfs . <branch-list
+	shows 'of("inference").reason' unpatched_kernel
 }
