@@ -1,6 +1,7 @@
 #include "aggregate/autofdo/attribute.h"
 
 #include "aggregate/autofdo/check.h"
+#include "aggregate/autofdo/merge.h"
 #include "aggregate/autofdo/tally.h"
 #include "base/search.h"
 #include "base/text.h"
@@ -248,6 +249,27 @@ static void add_target(struct attribution *attribution, struct site caller,
 		sample_tree_add_target(&attribution->samples, site, name, branch->count);
 }
 
+/* As gcc_join_parts() wants it: a child that has only a head count. */
+static void add_call_of_part(struct attribution *attribution, struct site caller,
+			     const struct profile_branch *branch)
+{
+	struct lines *lines = attribution->image->lines;
+
+	if (attribution->dialect.consumer != FOR_GCC || branch->to_image != attribution->image ||
+	    branch->kind == BRANCH_RETURN || branch->kind == BRANCH_EXCEPTION_RETURN)
+		return;
+	const struct lines_function *part = lines_function_at(lines, branch->to);
+
+	if (!part || part->entry != branch->to || !dialect_is_part(&attribution->dialect, part) ||
+	    part == lines_function_at(lines, branch->from))
+		return;
+	const char *name = attribution_name(attribution, part->entry);
+	struct site site = attribution_site(attribution, caller, branch->from);
+
+	if (name && site.node != SAMPLE_ROOT)
+		sample_tree_enter(&attribution->samples, site, name, branch->count);
+}
+
 /* The rows of all the parts and clones that have this name, whichever of them ran. */
 static void add_namesakes(struct attribution *attribution, const struct counts *counts,
 			  struct site caller, const char *name)
@@ -283,8 +305,10 @@ void attribution_add(struct attribution *attribution, const struct counts *count
 		if (added)
 			add_namesakes(attribution, counts, caller, name);
 	}
-	VEC_EACH (branch, &counts->branches)
+	VEC_EACH (branch, &counts->branches) {
 		add_target(attribution, caller, *branch);
+		add_call_of_part(attribution, caller, *branch);
+	}
 	table_free(&done);
 	table_free(&functions);
 }

@@ -102,6 +102,12 @@ const char *dialect_llvm_name(const char *name, struct names *names)
 	return shared;
 }
 
+bool dialect_is_part(const struct dialect *dialect, const struct lines_function *function)
+{
+	return dialect->consumer == FOR_GCC && function->symbol &&
+	       strstr(function->symbol, ".part.");
+}
+
 const char *dialect_name(const struct dialect *dialect, const struct lines_function *function,
 			 const struct lines_scope *scope, struct names *names)
 {
@@ -112,7 +118,16 @@ const char *dialect_name(const struct dialect *dialect, const struct lines_funct
 	if (dialect->consumer == FOR_GCC) {
 		size_t length = strcspn(name, ".");
 
-		return length ? names_text(names, names_intern_span(names, name, length)) : NULL;
+		if (!length)
+			return NULL;
+		bool is_part =
+			scope == function->scopes.items && dialect_is_part(dialect, function);
+		char *text =
+			must_asprintf("%.*s%s", (int)length, name, is_part ? GCC_PART_SUFFIX : "");
+
+		name = names_share(names, text);
+		free(text);
+		return name;
 	}
 	return dialect_llvm_name(name, names);
 }

@@ -36,6 +36,11 @@ struct location dialect_location(const struct dialect *dialect,
 uint32_t dialect_factor(const struct dialect *dialect, const struct lines_function *function,
 			uint32_t discriminator);
 
+/* For GCC, the parts that it split off a function go by the function's name with this after it. */
+#define GCC_PART_SUFFIX ".part"
+
+bool dialect_is_part(const struct dialect *dialect, const struct lines_function *function);
+
 /* The name of a scope without the suffixes of clones, shared through `names`. NULL if it has none,
  * or if the consumer cannot use it. */
 const char *dialect_name(const struct dialect *dialect, const struct lines_function *function,

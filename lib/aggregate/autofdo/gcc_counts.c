@@ -8,13 +8,14 @@
  * those are added:
  *
  *   1. where it has a conditional branch or a call, which are copied but not moved;
- *   2. failing that, where one of its statements begins;
- *   3. failing that, in a block that witnesses nothing else.
+ *   2. failing that, where one of its statements begins and it has code;
+ *   3. failing that, where it has code in a block that witnesses nothing else;
+ *   4. failing that, where a statement begins without code.
  *
  * A location without a witness is left for GCC to work out.
  *
  * GCC 12 has one count for all the blocks of a line. Most of those blocks also hold a statement of
- * a simpler line, an anchor, and the line's count is spent on those that do not. */
+ * a simple line, an anchor, and the line's count is spent on those that do not. */
 #include "aggregate/autofdo/gcc_counts.h"
 
 #include "base/number.h"
@@ -42,19 +43,30 @@ struct line_block {
 
 struct machine_block {
 	uint64_t key;
-	bool is_witness, has_anchor;
+	bool is_witness;
+};
+
+/* The first simple line that one copy of a function has in a machine block. The key's line and
+ * discriminator are 0. */
+struct anchor {
+	struct part_key key;
+	uint32_t line;
+};
+
+struct simple_count {
+	uint64_t key;
 };
 
 struct location_count {
 	struct part *first, *end;
 	uint64_t count; /* if not known, the most that it is likely to be */
-	bool is_known, has_test;
+	bool is_known, is_bare, has_test;
 };
 
 struct evidence {
 	const struct counts *counts;
 	const block_start_list *starts;
-	struct table parts, line_blocks, blocks;
+	struct table parts, line_blocks, blocks, anchors, simple_counts;
 	VEC(struct location_count) locations; /* by copy and discriminator */
 };
 
@@ -256,7 +268,7 @@ static void list_locations(struct evidence *evidence)
 	}
 }
 
-/* Steps 1 and 2. A test that only another test of its location leads to is no copy of that one,
+/* Steps 1, 2 and 4. A test that only another test of its location leads to is no copy of that one,
  * but the next step of a switch or of a compound condition. */
 static void count_witnesses(struct evidence *evidence, struct location_count *location)
 {
@@ -282,6 +294,7 @@ static void count_witnesses(struct evidence *evidence, struct location_count *lo
 		location->is_known |= part->is_witness;
 		block_of(evidence, part)->is_witness |= part->is_witness;
 	}
+	location->is_bare = location->is_known && !has_code && !location->has_test && !calls;
 }
 
 /* Step 3. Code that never ran is believed if it has a discriminator, and so no statement that could
@@ -301,9 +314,13 @@ static void count_unwitnessed(struct evidence *evidence, struct location_count *
 		is_alone = true;
 		most_alone = max_u64(most_alone, part->count);
 	}
+	if (location->is_bare && !most_alone)
+		return;
 	location->is_known = most_alone || (has_code && !most &&
 					    (is_alone || location->first->key.discriminator));
 	location->count = location->is_known ? most_alone : most;
+	for (struct part *part = location->first; part < location->end; part++)
+		part->is_witness = false;
 }
 
 static void add_line(struct sample_tree *samples, const struct location_count *location,
@@ -323,36 +340,69 @@ static void add_line(struct sample_tree *samples, const struct location_count *l
 struct line_counts {
 	size_t blocks, unanchored;
 	uint64_t least, most, least_unanchored;
+	uint64_t most_unmatched; /* of the unanchored counts that no simple line has */
 	bool has_test;
 };
 
-static void add_source_block(struct line_counts *line, uint64_t count, bool is_anchored)
+static void add_source_block(const struct evidence *evidence, struct line_counts *line,
+			     uint64_t count, bool is_anchored)
 {
 	line->least = line->blocks++ ? min_u64(line->least, count) : count;
 	line->most = max_u64(line->most, count);
-	if (!is_anchored)
-		line->least_unanchored =
-			line->unanchored++ ? min_u64(line->least_unanchored, count) : count;
+	if (is_anchored)
+		return;
+	line->least_unanchored =
+		line->unanchored++ ? min_u64(line->least_unanchored, count) : count;
+	if (!table_find(&evidence->simple_counts, &count))
+		line->most_unmatched = max_u64(line->most_unmatched, count);
+}
+
+static struct part_key anchor_key(const struct part *part)
+{
+	struct part_key key = {.copy = part->key.copy, .block = part->key.block};
+
+	key.copy.line = 0;
+	return key;
+}
+
+/* A test that follows later lines is that of a loop, and had a block to itself before rotation. */
+static bool has_anchor(const struct evidence *evidence, const struct part *part)
+{
+	struct part_key key = anchor_key(part);
+	const struct anchor *anchor = table_find(&evidence->anchors, &key);
+
+	return anchor && (!part->has_test || anchor->line < part->key.copy.line);
+}
+
+/* The lines of a copy come in order, so the first anchor of a block stays. */
+static void add_anchor(struct evidence *evidence, const struct part *part)
+{
+	struct part_key key = anchor_key(part);
+	bool added;
+	struct anchor *anchor = table_add(&evidence->anchors, &key, &added);
+
+	if (added)
+		anchor->line = part->key.copy.line;
 }
 
 /* GCC 12 does not always give the statement after a test a discriminator. */
 static void add_source_blocks(struct evidence *evidence, const struct location_count *location,
 			      struct line_counts *line)
 {
-	bool is_anchored = false;
+	size_t witnesses = 0, anchored = 0;
 
 	for (struct part *part = location->first; part < location->end; part++) {
 		if (!part->is_witness)
 			continue;
-		bool has_anchor = block_of(evidence, part)->has_anchor;
-
 		if (!location->has_test ||
-		    line_in(evidence, part->key.copy, part->key.block)->has_test)
-			is_anchored |= has_anchor;
-		else if (part->has_statement && part->has_instruction)
-			add_source_block(line, part->count, has_anchor);
+		    line_in(evidence, part->key.copy, part->key.block)->has_test) {
+			witnesses++;
+			anchored += has_anchor(evidence, part);
+		} else if (part->has_statement && part->has_instruction) {
+			add_source_block(evidence, line, part->count, has_anchor(evidence, part));
+		}
 	}
-	add_source_block(line, location->count, is_anchored);
+	add_source_block(evidence, line, location->count, witnesses && anchored == witnesses);
 	line->has_test |= location->has_test;
 }
 
@@ -372,24 +422,39 @@ static struct location_count *count_line(struct evidence *evidence, struct locat
 	return location;
 }
 
-/* A test that has an anchor needs no count, and its line may hold an arm that left no trace. */
-static void add_whole_lines(struct sample_tree *samples, struct evidence *evidence)
+static void find_simple_lines(struct evidence *evidence)
 {
 	struct location_count *end = evidence->locations.items + evidence->locations.count, *next;
 	struct line_counts line;
 
 	for (struct location_count *first = evidence->locations.items; first < end; first = next) {
 		next = count_line(evidence, first, &line);
-		if (!line.has_test && line.least == line.most)
-			for (struct part *part = first->first; part < next[-1].end; part++)
-				block_of(evidence, part)->has_anchor |= part->is_witness;
+		if (!line.blocks || line.has_test || line.least != line.most)
+			continue;
+		table_add(&evidence->simple_counts, &line.most, NULL);
+		for (struct part *part = first->first; part < next[-1].end; part++)
+			if (part->is_witness)
+				add_anchor(evidence, part);
 	}
+}
+
+/* GCC raises a block to the count of another that always runs with it, but never lowers one. So the
+ * line gets its least count, unless a greater one is to be had nowhere else. A lone test that has
+ * an anchor gets none, since its line may hold an arm that left no trace. */
+static void add_whole_lines(struct sample_tree *samples, struct evidence *evidence)
+{
+	struct location_count *end = evidence->locations.items + evidence->locations.count, *next;
+	struct line_counts line;
+
+	find_simple_lines(evidence);
 	for (struct location_count *first = evidence->locations.items; first < end; first = next) {
 		struct location_count whole = *first;
 
 		next = count_line(evidence, first, &line);
 		if (line.blocks)
-			whole.count = line.unanchored ? line.least_unanchored : line.least;
+			whole.count = line.unanchored
+					      ? max_u64(line.least_unanchored, line.most_unmatched)
+					      : line.least;
 		whole.is_known =
 			line.blocks > 1 || (line.blocks && !line.has_test) || line.unanchored;
 		add_line(samples, &whole, 0);
@@ -406,6 +471,8 @@ void gcc_counts_add(struct sample_tree *samples, const gcc_row_list *rows,
 		.parts = TABLE_OF(struct part),
 		.line_blocks = TABLE_OF(struct line_block),
 		.blocks = TABLE_OF(struct machine_block),
+		.anchors = TABLE_OF(struct anchor),
+		.simple_counts = TABLE_OF(struct simple_count),
 	};
 
 	VEC_EACH (row, rows)
@@ -417,7 +484,7 @@ void gcc_counts_add(struct sample_tree *samples, const gcc_row_list *rows,
 	VEC_EACH (location, &evidence.locations)
 		count_witnesses(&evidence, location);
 	VEC_EACH (location, &evidence.locations) {
-		if (!location->is_known)
+		if (!location->is_known || location->is_bare)
 			count_unwitnessed(&evidence, location);
 		if (discriminators)
 			add_line(samples, location, location->first->key.discriminator);
@@ -428,4 +495,6 @@ void gcc_counts_add(struct sample_tree *samples, const gcc_row_list *rows,
 	table_free(&evidence.parts);
 	table_free(&evidence.line_blocks);
 	table_free(&evidence.blocks);
+	table_free(&evidence.anchors);
+	table_free(&evidence.simple_counts);
 }

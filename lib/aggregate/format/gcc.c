@@ -3,7 +3,7 @@
 
 #include "aggregate/autofdo/attribute.h"
 #include "aggregate/autofdo/builds.h"
-#include "aggregate/autofdo/merge.h"
+#include "aggregate/autofdo/gcc_copies.h"
 #include "base/number.h"
 #include "record/source_lines.h"
 
@@ -243,8 +243,6 @@ static int attribute_for_gcc(const struct format_job *job, const struct profile_
 	return 0;
 }
 
-/* GCC inlines only some of the copies again before it reads their counts. For the others it looks
- * at the function itself, which has no entry of its own if it was always inlined. */
 static int write_gcc(const struct format_job *job, struct error *error)
 {
 	uint64_t version = chosen_version(job);
@@ -255,8 +253,9 @@ static int write_gcc(const struct format_job *job, struct error *error)
 	if (!version)
 		remark("no debug information names a release of GCC, so the profile is for GCC 12: "
 		       "give --gcc-version for another");
+	gcc_join_parts(&samples, job->source->line_count);
 	if (version < GCC_WITH_VERSION_3)
-		sample_tree_outline(&samples, job->source->line_count);
+		gcc_outline_copies(&samples, job->source->line_count);
 	write_afdo(job->file, sample_tree_node(&samples, SAMPLE_ROOT), version);
 	sample_tree_free(&samples);
 	return 0;
@@ -268,7 +267,7 @@ const struct format gcc_format = {
 	.summary = "for gcc -fauto-profile; needs va-resolve --lines",
 	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES,
 	.needs = {.resolve = "--lines"},
-	.binaries = FORMAT_ONE_BINARY,
+	.binaries = FORMAT_ONE_PROGRAM,
 	.not_text = true,
 	.write = write_gcc,
 };

@@ -32,6 +32,7 @@ struct format_job {
 enum format_binaries {
 	FORMAT_ANY_BINARIES,
 	FORMAT_ONE_BINARY,	/* several are refused */
+	FORMAT_ONE_PROGRAM,	/* the same, unless they are builds that are to be merged */
 	FORMAT_BEST_ONE_BINARY, /* several get a warning */
 };
 
