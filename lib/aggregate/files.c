@@ -1,7 +1,9 @@
 #include "aggregate/files.h"
 
+#include "aggregate/autofdo/options.h"
 #include "aggregate/shortfall.h"
 #include "base/number.h"
+#include "record/source_lines.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -84,6 +86,14 @@ static int prepare_file(const struct file_set *set, size_t index, const char *na
 	return status;
 }
 
+/* With --min-attributed, a binary that has debug information may not go without its file. */
+static bool is_required(const struct format_job *job, const struct profile_image *image)
+{
+	const struct lines_debug *debug = lines_debug(image->lines);
+
+	return job->binary || (job->source->min_attributed > 0 && debug && debug->units);
+}
+
 /* Most recordings have system libraries without symbols or DWARF. Unless --binary asked for them,
  * they do not keep the others from being written. */
 static int prepare_files(const struct file_set *set, char **names, struct output **outputs,
@@ -101,7 +111,7 @@ static int prepare_files(const struct file_set *set, char **names, struct output
 		const struct profile_image *image = set->job->images[i];
 
 		if (prepare_file(set, i, names[i], &outputs[i], error) ||
-		    (!outputs[i] && set->job->binary))
+		    (!outputs[i] && is_required(set->job, image)))
 			return -1;
 		refused += !outputs[i];
 		left_out = add_saturating(left_out, outputs[i] ? 0 : weights[image->index]);

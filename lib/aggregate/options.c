@@ -98,6 +98,12 @@ static void check_view_options(const struct format *format, const struct view_op
 		cli_usage_error("--last must be at least 1");
 }
 
+/* The formats for people, and partial profiles, also keep samples and code that has no source. */
+static bool is_source_level(const struct format *format)
+{
+	return (format->keeps & (KEEP_LINES | KEEP_SAMPLES)) == KEEP_LINES;
+}
+
 struct cli_list aggregate_parse(struct aggregate_options *options, int argc, char **argv)
 {
 	const struct cli_group groups[] = {
@@ -108,7 +114,7 @@ struct cli_list aggregate_parse(struct aggregate_options *options, int argc, cha
 	};
 	const struct cli cli = {
 		.name = "fdo-aggregate",
-		.operands = "[FILE|@LIST]...",
+		.operands = "[[WEIGHT,]FILE|@LIST]...",
 		.summary = "Sum streams of records into one profile.",
 		.groups = groups,
 		.group_count = COUNT_OF(groups),
@@ -128,6 +134,13 @@ struct cli_list aggregate_parse(struct aggregate_options *options, int argc, cha
 	if ((options->output && !*options->output) ||
 	    (options->output_dir && !*options->output_dir))
 		cli_usage_error("the name of the output is empty");
+	if (options->source.min_attributed > 0 && !is_source_level(options->format) &&
+	    !options->needs)
+		remark("warning: --format %s is not made of source locations, so --min-attributed "
+		       "checks nothing",
+		       options->format->name);
+	if (options->source.merge_builds && options->output_dir)
+		cli_usage_error("--merge-builds makes one file: use -o, with --binary if you like");
 	if (options->output_dir && options->view.diff)
 		cli_usage_error("--diff makes one file: use -o, with --binary if you like");
 	if (options->output_dir && options->format->streamer)

@@ -75,21 +75,35 @@ static int check_result(const struct aggregate_stage *run, bool empty, struct er
 	return shortfall_report(&run->job, error);
 }
 
+static bool have_one_name(const struct format_job *job)
+{
+	for (size_t i = 1; i < job->image_count; i++)
+		if (strcmp(text_base_name(job->images[0]->path),
+			   text_base_name(job->images[i]->path)))
+			return false;
+	return true;
+}
+
 static int check_one_binary(const struct aggregate_stage *run, struct error *error)
 {
-	bool refused = run->format->binaries == FORMAT_ONE_BINARY;
+	bool can_merge = run->format->binaries == FORMAT_ONE_PROGRAM;
+	bool refused = can_merge || run->format->binaries == FORMAT_ONE_BINARY;
 	struct buffer list = {0};
 	int status = 0;
 
-	if (run->job.image_count < 2 || run->format->binaries == FORMAT_ANY_BINARIES)
+	if (run->job.image_count < 2 || run->format->binaries == FORMAT_ANY_BINARIES ||
+	    (can_merge && run->options->source.merge_builds))
 		return 0;
 	choice_list(&run->choice, true, refused ? LISTED_IN_ERROR : LISTED_IN_WARNING, &list);
 	if (refused)
 		status = error_set(
 			error,
 			"--format %s holds one binary, but %zu ran. Give --output-dir DIR "
-			"for a file each, or choose one:%s",
-			run->format->name, run->job.image_count, buffer_text(&list));
+			"for a file each, %sor choose one:%s",
+			run->format->name, run->job.image_count,
+			can_merge && have_one_name(&run->job) ? "--merge-builds to add them up, "
+							      : "",
+			buffer_text(&list));
 	else
 		remark("warning: the profile holds %zu binaries, but create_llvm_prof reads only "
 		       "the first. Give --output-dir DIR for a file each, or choose one:%s",

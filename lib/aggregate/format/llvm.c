@@ -192,7 +192,7 @@ const struct format llvm_format = {
 	.summary = "for clang -fprofile-sample-use; needs va-resolve --lines",
 	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES,
 	.needs = {.resolve = "--lines"},
-	.binaries = FORMAT_ONE_BINARY,
+	.binaries = FORMAT_ONE_PROGRAM,
 	.write = write_by_line,
 };
 
@@ -203,7 +203,7 @@ const struct format llvm_cs_format = {
 	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES | KEEP_STACKS | KEEP_CONTEXTS |
 		 KEEP_HOT_PATHS,
 	.needs = {.decode = "--stacks --stack-ranges", .resolve = "--lines"},
-	.binaries = FORMAT_ONE_BINARY,
+	.binaries = FORMAT_ONE_PROGRAM,
 	.write = write_by_line,
 };
 
@@ -213,7 +213,7 @@ const struct format llvm_probe_format = {
 	.summary = "llvm, for a build with -fpseudo-probe-for-profiling",
 	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES,
 	.needs = {.resolve = "--lines"},
-	.binaries = FORMAT_ONE_BINARY,
+	.binaries = FORMAT_ONE_PROGRAM,
 	.write = write_by_probe,
 };
 
@@ -224,6 +224,6 @@ const struct format llvm_probe_cs_format = {
 	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_LINES | KEEP_STACKS | KEEP_CONTEXTS |
 		 KEEP_HOT_PATHS,
 	.needs = {.decode = "--stacks --stack-ranges", .resolve = "--lines"},
-	.binaries = FORMAT_ONE_BINARY,
+	.binaries = FORMAT_ONE_PROGRAM,
 	.write = write_by_probe,
 };
