@@ -16,6 +16,24 @@ ETM_SOURCES ?= %.c
 ETM_BOLT ?= llvm-bolt-19
 ETM_BOLT_FLAGS ?= -reorder-blocks=ext-tsp
 
+# The format that NAME.fdo is compiled with: the best that the traced build allows.
+ifneq ($(findstring clang,$(shell $(CC) --version 2>/dev/null)),)
+ETM_FORMAT ?= $(if $(filter -fpseudo-probe-for-profiling,$(CFLAGS)),llvm-probe-cs,llvm)
+ETM_USE_FLAGS ?= -mllvm -sample-profile-use-profi -mllvm -enable-ext-tsp-block-placement
+else
+ETM_FORMAT ?= gcc
+endif
+
+etm_suffix_gcc := afdo
+etm_suffix_llvm := prof
+etm_suffix_llvm-cs := csprof
+etm_suffix_llvm-probe := probeprof
+etm_suffix_llvm-probe-cs := probecsprof
+etm_compiler_formats := gcc llvm llvm-cs llvm-probe llvm-probe-cs
+ifeq ($(etm_suffix_$(ETM_FORMAT)),)
+$(error ETM_FORMAT is "$(ETM_FORMAT)": it must be one of $(etm_compiler_formats))
+endif
+
 ifeq ($(filter local srun array,$(ETM_RUN)),)
 $(error ETM_RUN is "$(ETM_RUN)": it must be local, srun or array)
 endif
@@ -55,8 +73,14 @@ etm_callers_goal := $(.DEFAULT_GOAL)
 $(ETM_DIR)/%: private SHELL := bash
 $(ETM_DIR)/%: private .SHELLFLAGS := -eo pipefail -c
 
+# $(call etm_needs,STAGE,FORMAT): the options that the format needs of that stage.
+etm_needs = $(shell fdo-aggregate --needs --format $2 $(ETM_FORMAT_FLAGS) | sed -n 's/^$1 //p')
+
+# Calling contexts make the parts larger and slower, so they are decoded only if they may be wanted.
+etm_context_flags := $(if $(filter %-cs %csprof,$(ETM_FORMAT) $(MAKECMDGOALS)),$(call etm_needs,etm-decode,llvm-cs))
+
 etm_symfs := $(addprefix --symfs ,$(call etm_quote_all,$(call etm_relative,$(ETM_SYMFS))))
-etm_decode := $(strip etm-profile --format ndjson --allow-empty $(etm_symfs) $(ETM_FLAGS))
+etm_decode := $(strip etm-profile --format ndjson --allow-empty $(etm_symfs) $(etm_context_flags) $(ETM_FLAGS))
 etm_srun := $(if $(filter-out local,$(ETM_RUN)),srun --ntasks=1 --input=none $(ETM_SLURM_FLAGS))
 
 # A part lies at its recording's path, since a fleet's recordings are all called perf.data.
@@ -136,9 +160,6 @@ $(ETM_DIR)/merged.ndjson: $(call etm_in_rule,$(etm_parts)) $(ETM_DIR)/parts.list
 	$(if $(filter array,$(ETM_RUN)),$(etm_run_array))
 	$(etm_srun) fdo-aggregate --format ndjson -o $@ @$(ETM_DIR)/parts.list
 
-# $(call etm_needs,STAGE,FORMAT): the options that the format needs of that stage.
-etm_needs = $(shell fdo-aggregate --needs --format $2 $(ETM_FORMAT_FLAGS) | sed -n 's/^$1 //p')
-
 # $(call etm_format,SUFFIX,FORMAT): the stem is the binary's base name.
 etm_binary = $(or $(ETM_BINARY),(^|/)$(subst +,[+],$(subst .,[.],$*))$$)
 define etm_format
@@ -148,8 +169,9 @@ $(ETM_DIR)/%.$1: $(ETM_DIR)/merged.ndjson $(ETM_DIR)/format.flags
 		fdo-aggregate --format $2 --binary '$$(subst ','\'',$$(etm_binary))' $$(ETM_FORMAT_FLAGS) \
 		-o $$(etm_output)
 endef
-$(eval $(call etm_format,prof,llvm))
-$(eval $(call etm_format,afdo,gcc))
+$(foreach format,$(etm_compiler_formats),$(eval $(call etm_format,$(etm_suffix_$(format)),$(format))))
+$(eval $(call etm_format,clusters,propeller))
+$(eval $(call etm_format,symorder,propeller-order))
 $(eval $(call etm_format,info,lcov))
 $(eval $(call etm_format,autofdo,autofdo))
 $(eval $(call etm_format,profgen,profgen))
@@ -157,19 +179,33 @@ $(eval $(call etm_format,preagg,bolt))
 $(eval $(call etm_format,order,symbol-order))
 $(eval $(call etm_format,callgraph,call-graph))
 
-ifneq ($(findstring clang,$(shell $(CC) --version 2>/dev/null)),)
-etm_profile := $(ETM_DIR)/%.prof
-etm_use := -g -fdebug-info-for-profiling -fprofile-sample-use
-else
-etm_profile := $(ETM_DIR)/%.afdo
+ifeq ($(ETM_FORMAT),gcc)
 etm_use := -g -fauto-profile
+else ifneq ($(filter llvm-probe%,$(ETM_FORMAT)),)
+etm_use := -g -fpseudo-probe-for-profiling -fprofile-sample-use
+else
+etm_use := -g -fdebug-info-for-profiling -fprofile-sample-use
 endif
 
-%.fdo: $(etm_profile) $(ETM_SOURCES)
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(etm_use)=$(etm_input) $(LDFLAGS) -o $(etm_output) \
-		$(call etm_quote_all,$(filter-out $< %.h,$^)) $(LDLIBS)
+# $(call etm_compile,FLAGS): the prerequisites that are neither profiles nor headers are the sources.
+etm_compile = $(CC) $(CPPFLAGS) $(CFLAGS) $1 $(LDFLAGS) -o $(etm_output) \
+	$(call etm_quote_all,$(filter-out $< %.symorder %.h,$^)) $(LDLIBS)
 
+%.fdo: $(ETM_DIR)/%.$(etm_suffix_$(ETM_FORMAT)) $(ETM_SOURCES)
+	$(call etm_compile,$(etm_use)=$(etm_input) $(ETM_USE_FLAGS))
+
+etm_comma := ,
+etm_clusters = $(if $(filter -flto%,$(CFLAGS)),-Wl$(etm_comma)--lto-basic-block-sections,-fbasic-block-sections=list)
+%.propeller: $(ETM_DIR)/%.clusters $(ETM_DIR)/%.symorder $(ETM_SOURCES)
+	$(call etm_compile,-ffunction-sections $(etm_clusters)=$(etm_input) -fuse-ld=lld \
+		-Xlinker --symbol-ordering-file=$(call etm_quote,$(word 2,$^)))
+
+# BOLT takes the profile of another build without complaint, and NAME.fdo changes with its profile.
+etm_check_recorded = id=$$(readelf -n $(etm_input) | sed -n 's/.*Build ID: //p'); \
+	! grep -q '"build_id"' $(ETM_DIR)/merged.ndjson || grep -q "\"build_id\":\"$$id" $(ETM_DIR)/merged.ndjson || \
+	{ echo "etm.mk: no recording is of this build of" $(etm_input)": record it again" >&2; exit 1; }
 %.bolt: % $(ETM_DIR)/%.preagg
+	@$(etm_check_recorded)
 	$(ETM_BOLT) $(etm_input) -o $(etm_output) -pa -p $(call etm_quote,$(word 2,$^)) $(ETM_BOLT_FLAGS)
 
 .DEFAULT_GOAL := $(etm_callers_goal)

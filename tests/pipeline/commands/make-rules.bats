@@ -132,6 +132,55 @@ merged_holds() {
 	[ "$(qemu-aarch64 demo.bolt)" = "$expected" ]
 }
 
+# record_build FILE: adds a recording of a program, which is kept under root.
+record_build() {
+	cp "$1" "root/bin/$1"
+	mkdir "traces/$1"
+	"$ROOT/tests/truth/record" --root root -o "traces/$1/perf" "/bin/$1"
+}
+
+@test "a build with probes gets contexts, one with an address map Propeller, and BOLT follows FDO" {
+	need clang-19 ld.lld-19 llvm-bolt-19 qemu-aarch64 readelf
+	need_plain_build
+	local expected
+	expected=$(qemu-aarch64 root/bin/demo)
+	sed -i '1i CC = clang-19 --target=aarch64-linux-gnu -w -fuse-ld=lld\
+LDFLAGS = -static -nostdlib -e start -Wl,-q,--build-id\
+CFLAGS = -O2 -g -ffreestanding -ffunction-sections $(MAPS)' Makefile
+	cp demo.c probed.c
+	cp demo.c mapped.c
+
+	export MAPS=-fpseudo-probe-for-profiling
+	make probed && record_build probed
+	run -0 make probed.fdo CPPFLAGS=-Rpass=sample-profile-inline
+	contains "$output" "to match profiling context"
+	grep -q '^\[.* @ .*\]' etm/probed.probecsprof
+	record_build probed.fdo
+	run -0 make probed.fdo.bolt
+	contains "$output" "have non-empty execution profile"
+	[ "$(qemu-aarch64 probed.fdo.bolt)" = "$expected" ]
+	rm probed.fdo{,.bolt}
+	run -2 make probed.fdo.bolt ETM_USE_FLAGS=-O1
+	contains "$output" "no recording is of this build of probed.fdo"
+
+	MAPS=-fbasic-block-address-map
+	make mapped && record_build mapped
+	make mapped.propeller
+	llvm-nm-19 -nj mapped.propeller | grep -Fxf etm/mapped.symorder | diff - etm/mapped.symorder
+	grep -q '\.cold$' etm/mapped.symorder
+	[ "$(qemu-aarch64 mapped.propeller)" = "$expected" ]
+}
+
+@test "contexts are decoded when a goal or ETM_FORMAT needs them" {
+	make etm/demo.prof
+	run -1 grep -q '"type":"stack"' etm/merged.ndjson
+	make etm/demo.csprof
+	grep -q '^\[start:[0-9]* @ ' etm/demo.csprof
+	make --question ETM_FORMAT=llvm-cs etm/merged.ndjson
+	run -2 make ETM_FORMAT=bolt
+	contains "$output" "it must be one of"
+}
+
 @test "the includer keeps its default goal, and mistakes are named" {
 	printf 'first:\n\t@echo mine\n' >>Makefile
 	[ "$(make)" = mine ]
