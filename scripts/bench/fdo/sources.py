@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from common import ROOT
 from steps import execute, once
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
@@ -13,10 +14,9 @@ KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 def private_apt(work: Path) -> list[str]:
     """Apt with lists, sources and a cache of its own, so that the system's stay as they are."""
     state = work / "apt"
-    apt = ["apt-get", "-qq", "-oAPT::Architecture=arm64", "-oAPT::Architectures=arm64",
-           f"-oAPT::Sandbox::User={getpass.getuser()}", f"-oDir::Cache={state}/cache",
-           f"-oDir::State::Lists={state}/lists", f"-oDir::Etc::SourceList={state}/sources.list",
-           "-oDir::Etc::SourceParts=-"]
+    apt = ["apt-get", "-qq", f"-oAPT::Sandbox::User={getpass.getuser()}",
+           f"-oDir::Cache={state}/cache", f"-oDir::State::Lists={state}/lists",
+           f"-oDir::Etc::SourceList={state}/sources.list", "-oDir::Etc::SourceParts=-"]
     with once(state, "fetching Debian's package lists") as is_due:
         if is_due:
             release = platform.freedesktop_os_release()["VERSION_CODENAME"]
@@ -24,9 +24,8 @@ def private_apt(work: Path) -> list[str]:
                             "$(REPO_URI)", f"Release: {release}", "Component: main"]).split()[0]
             (state / "lists/partial").mkdir(parents=True)
             (state / "cache/archives/partial").mkdir(parents=True)
-            (state / "sources.list").write_text("".join(
-                f"{kind} [signed-by={KEYRING}] {site} {release} main\n"
-                for kind in ("deb", "deb-src")))
+            (state / "sources.list").write_text(
+                f"deb-src [signed-by={KEYRING}] {site} {release} main\n")
             execute([*apt, "update"])
     return apt
 
@@ -50,8 +49,8 @@ def clang_profile_runtime(work: Path) -> Path:
     name = "libclang_rt.profile-aarch64.a"
     with once(directory, "fetching clang's profiling runtime for AArch64") as is_due:
         if is_due:
-            with tempfile.TemporaryDirectory() as downloads:
-                execute([*private_apt(work), "download", "libclang-rt-19-dev"], downloads)
-                execute(["dpkg", "-x", *Path(downloads).glob("*.deb"), downloads])
-                shutil.copy(next(Path(downloads).rglob(name)), directory)
+            with tempfile.TemporaryDirectory() as scratch:
+                execute([ROOT / "scripts/build/unpack-arm64", f"{scratch}/root",
+                         "libclang-rt-19-dev"])
+                shutil.copy(next(Path(scratch).rglob(name)), directory)
     return directory / name

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clang_maps import propeller, with_probes
+from common import Command
+from edits import EditedTrial
 from sampled import sampled_recording
 from sources import clang_profile_runtime
 from steps import digest, execute, once
@@ -73,6 +75,27 @@ def gcc_with(*options: str) -> Recipe:
     return recipe
 
 
+def after_edit(recipe: Recipe) -> Recipe:
+    return lambda trial, flags: recipe(
+        EditedTrial(trial.name, trial.work, trial.program, trial.compiler, trial.profile_options),
+        flags)
+
+
+def plain(trial: Trial, flags: Sequence[str]) -> Path:
+    return trial.build(*trial.compiler.debug, *flags)
+
+
+def then_bolt(recipe: Recipe) -> Recipe:
+    """Traces what a recipe builds. BOLT 19 cannot move Lua's loop, with its table of labels."""
+    def rewrite(trial: Trial, flags: Sequence[str]) -> Path:
+        root = recipe(trial, flags)
+        command: Command = ["llvm-bolt-19", root / trial.program.binary, "-pa", "-p",
+                            trial.profile(root, "bolt"), "-reorder-blocks=ext-tsp",
+                            "-skip-funcs=luaV_execute.*"]
+        return trial.make_root(command, "BOLT", lambda binary: execute([*command, "-o", binary]))
+    return rewrite
+
+
 VARIANTS = [
     Variant("llvm-cs", CLANG, clang_with("llvm-cs"), EXT_TSP),
     Variant("llvm", CLANG, clang_with("llvm"), EXT_TSP),
@@ -82,4 +105,11 @@ VARIANTS = [
     Variant("llvm-probe-cs", CLANG, with_probes("llvm-probe-cs"), EXT_TSP),
     Variant("propeller", CLANG, propeller),
     Variant("gcc", GCC, gcc_with()),
+    Variant("bolt", (*CLANG, *GCC), then_bolt(plain)),
+    Variant("gcc+bolt", GCC, then_bolt(gcc_with())),
+    Variant("llvm-probe-cs+bolt", CLANG, then_bolt(with_probes("llvm-probe-cs")), EXT_TSP),
+    Variant("llvm-stale", CLANG, after_edit(clang_with("llvm")), EXT_TSP, by_default=False),
+    Variant("llvm-probe-cs-stale", CLANG, after_edit(with_probes("llvm-probe-cs")), EXT_TSP,
+            by_default=False),
+    Variant("gcc-stale", GCC, after_edit(gcc_with()), by_default=False),
 ]
