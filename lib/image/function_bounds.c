@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "image/binary.h"
 #include "image/eh_frame.h"
+#include "image/symbol/stubs.h"
 
 struct unwind_tables {
 	struct image *key;
@@ -78,9 +79,14 @@ static bool find_function(void *self, struct image *image, uint64_t offset,
 	uint64_t vaddr, start, size;
 
 	if (symbol) {
-		*bounds =
-			(struct function_bounds){symbol->start, symbol->size, symbol->stub,
-						 symbol->stub && strcmp(symbol->name, ".plt") == 0};
+		*bounds = (struct function_bounds){
+			.start = symbol->start,
+			.size = symbol->size,
+			.stub = symbol->stub,
+			.plt_head = symbol->stub && strcmp(symbol->name, ".plt") == 0,
+			.runs_on =
+				symbol->size == BTI_THUNK_SIZE && symbol_is_bti_thunk(symbol->name),
+		};
 		return true;
 	}
 	if (!image_vaddr(image, offset, &vaddr))

@@ -8,6 +8,7 @@ struct function_bounds {
 	uint64_t start, size;
 	bool stub;     /* a PLT entry, thunk or veneer */
 	bool plt_head; /* the stub that leads to the dynamic linker, to bind a call lazily */
+	bool runs_on;  /* a stub without a branch, just before its function */
 };
 
 struct function_finder {

@@ -172,7 +172,7 @@ static bool branch_enters(const struct profile_branch *branch, const struct line
 	if (!caller)
 		return true;
 	if (caller->entry == callee->entry)
-		return branch->kind == BRANCH_CALL || branch->kind == BRANCH_INDIRECT_CALL;
+		return branch_links(branch->kind) || branch->kind == BRANCH_INDIRECT_JUMP;
 	return !callee->symbol || !strstr(callee->symbol, ".part.") ||
 	       caller->scopes.items[0].name != callee->scopes.items[0].name;
 }

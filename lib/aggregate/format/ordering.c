@@ -50,6 +50,15 @@ static struct ordering_entry *add_entry(struct table *entries, const char *symbo
 	return entry;
 }
 
+/* A range may begin in a stub that runs on into its function. */
+static const char *symbol_of_range(const struct profile_image *image,
+				   const struct profile_range *range)
+{
+	const char *symbol = profile_symbol(image, range->start);
+
+	return symbol_is_bti_thunk(symbol) ? profile_symbol(image, range->last) : symbol;
+}
+
 static const struct ordering_entry *find_function(const struct table *functions, const char *symbol)
 {
 	return table_find(functions, &(struct ordering_entry){.key.symbol = symbol}.key);
@@ -61,7 +70,7 @@ static uint64_t collect_functions(const struct profile_image *image, struct tabl
 	uint64_t nameless = 0;
 
 	VEC_EACH (range, &image->ranges) {
-		const char *symbol = profile_symbol(image, range->start);
+		const char *symbol = symbol_of_range(image, range);
 		struct ordering_entry *function;
 
 		if (!find_function(functions, symbol) && !linker_can_take(symbol)) {
@@ -103,7 +112,7 @@ static const char *symbol_at(const struct profile_image *image, uint64_t offset)
 	const char *symbol = profile_symbol(image, offset);
 	const struct profile_range *range = symbol ? NULL : profile_range_before(image, offset);
 
-	return range && offset <= range->last ? profile_symbol(image, range->start) : symbol;
+	return range && offset <= range->last ? symbol_of_range(image, range) : symbol;
 }
 
 static void collect_calls(const struct profile *profile, const struct profile_image *image,

@@ -67,6 +67,12 @@ static bool find_target(const struct profile_image *image, uint64_t stub, uint64
 	return false;
 }
 
+static bool runs_on(const struct profile_place *stub, uint64_t *target)
+{
+	*target = stub->key + BTI_THUNK_SIZE;
+	return symbol_is_bti_thunk(stub->symbol);
+}
+
 static void find_stubs(const struct profile *profile, struct profile_image *image)
 {
 	struct table foreign = TABLE_OF(struct foreign_target);
@@ -84,7 +90,8 @@ static void find_stubs(const struct profile *profile, struct profile_image *imag
 	TABLE_EACH (const struct profile_place, place, &image->places)
 		if (symbol_is_stub(place->symbol) &&
 		    (find_target(image, place->key, &target) ||
-		     find_lazy_target(profile, &foreign, place->symbol, &target)))
+		     find_lazy_target(profile, &foreign, place->symbol, &target) ||
+		     runs_on(place, &target)))
 			((struct profile_stub *)table_add(&image->stubs, &place->key, NULL))
 				->target = target;
 	table_free(&foreign);

@@ -47,7 +47,7 @@ static void define(struct branch_reader *reader, struct functions *functions,
 		.kind = (uint8_t)logged->kind,
 	};
 
-	branch.to_entry = branch.to == branch.to_function->bounds.start;
+	branch.to_entry = branch.to <= branch.to_function->bounds.start;
 	branch.plain_kind = (uint8_t)plain_kind_of(&branch);
 	VEC_PUSH(&reader->known, branch);
 }

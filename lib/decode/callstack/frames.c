@@ -189,7 +189,7 @@ void frames_jump(struct shadow *shadow, const struct place *place)
 	frame->function = to;
 	frame->binding = from->bounds.plt_head;
 	frame->finished = false;
-	if (place->offset == to->bounds.start)
+	if (place->offset <= to->bounds.start)
 		count_entry(shadow, frame->node);
 	shadow->entered_at = shadow->insns;
 }

@@ -33,6 +33,10 @@ static struct function *look_up(struct functions *functions, struct image *image
 	pthread_mutex_lock(functions->shared.lock);
 	if (!finder->function(finder->self, image, offset, &found.bounds))
 		found.bounds = (struct function_bounds){.start = offset};
+	/* No branch will show where such a stub ends, so it counts as its function. */
+	if (found.bounds.runs_on)
+		finder->function(finder->self, image, found.bounds.start + found.bounds.size,
+				 &found.bounds);
 	pthread_mutex_unlock(functions->shared.lock);
 	struct known_place *start = place_in(&functions->by_start, image, found.bounds.start);
 

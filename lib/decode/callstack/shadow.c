@@ -16,7 +16,7 @@ static bool is_function_entry(struct shadow *shadow, const struct place *place)
 	const struct function *function =
 		functions_at(&shadow->shared->functions, place->image, place->offset);
 
-	return function->bounds.size && function->bounds.start == place->offset;
+	return function->bounds.size && place->offset <= function->bounds.start;
 }
 
 static void run_at(struct shadow *shadow, const struct place *place)

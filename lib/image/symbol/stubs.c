@@ -43,3 +43,8 @@ bool symbol_is_stub(const char *name)
 	return (name[0] == 'e' || (name[0] == '_' && name[1] == '_')) &&
 	       (is_lld_thunk(name) || is_gnu_veneer(name) || is_erratum_patch(name));
 }
+
+bool symbol_is_bti_thunk(const char *name)
+{
+	return name && text_starts_with(name, "__AArch64BTIThunk_");
+}

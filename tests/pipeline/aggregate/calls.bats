@@ -39,6 +39,38 @@ targets() {
 	done
 }
 
+@test "so are the BTI thunks of lld 22, also one that runs on into its function" {
+	need clang-22 ld.lld-22
+	cat >bti.c <<-'END'
+		volatile int sink;
+		__attribute__((noinline, section(".far"))) static void far(void) { sink++; }
+		void _start(void) { for (int i = 0; i < 100; i++) far(); __asm__("mov x0, 0; mov x8, 93; svc 0"); }
+	END
+	CROSS_CC="clang-22 --target=aarch64-linux-gnu -fuse-ld=lld" cross_compile bti -O1 -g \
+		-mbranch-protection=bti -nostdlib -static bti.c \
+		-Wl,--build-id,--section-start=.text=0x800000,--section-start=.far=0x20000000
+	llvm-nm-19 -S root/bin/bti | grep -E '0004 t __AArch64BTIThunk_'
+	count bti --stack-ranges
+	[[ $(profile bti llvm | targets) == far:100 ]]
+	profile bti llvm-cs | grep -E '^\[_start:[0-9.]+ @ far\]:[0-9]+:100$'
+	profile bti call-graph | grep -x '_start far 100'
+	va-resolve <bti.counts | jq -se 'map(select(.type == "stack" and .symbol == "far").calls) == [100]'
+}
+
+@test "a tail call through a pointer is a call, even of the same function" {
+	cat >next.c <<-'END'
+		int step(int n);
+		int (*volatile next)(int) = step;
+		__attribute__((noinline)) int step(int n) { return n ? next(n - 1) : 0; }
+		int main(int argc, char **argv) { return step(29 + argc) + !argv; }
+	END
+	with_clang next "${PROFILING[@]}" next.c
+	count next
+	profile next llvm >prof
+	grep -E '^step:[0-9]+:31$' prof
+	[[ $(targets <prof) == "step:1 step:30" ]]
+}
+
 @test "a library's calls to itself through the PLT have targets, bound lazily or not" {
 	echo 'int run(int, char **); int main(int c, char **v) { return run(c, v); }' >user.c
 	for binding in lazy now; do
