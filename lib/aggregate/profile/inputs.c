@@ -59,6 +59,33 @@ static const char *listed_name(char *line)
 	return line[0] == '#' ? "" : line;
 }
 
+typedef int load_input(struct loader *loader, const char *name, struct error *error);
+
+/* Loads "WEIGHT,NAME" as if NAME had been given that many times, unless a file is called so. */
+static int load_weighted(struct loader *loader, const char *input, load_input *load,
+			 struct error *error)
+{
+	size_t length = strspn(input, "0123456789.");
+	uint64_t outer = loader->weight, weight;
+	int status;
+
+	if (!length || input[length] != ',' || access(input, F_OK) == 0)
+		return load(loader, input, error);
+	if (!text_to_decimal(input, length, &weight) || !weight ||
+	    __builtin_mul_overflow(weight, outer ? outer : 1, &weight))
+		return error_set(error,
+				 "%s: a weight is a whole number from 1; to make an input "
+				 "count for less, give the others more",
+				 input);
+	if (loader->streamer)
+		return error_set(
+			error, "%s: a timeline shows each event once, and takes no weights", input);
+	loader->weight = weight;
+	status = load(loader, input + length + 1 + strspn(input + length + 1, " "), error);
+	loader->weight = outer;
+	return status;
+}
+
 static int load_listed(struct loader *loader, FILE *list, const char *path, struct error *error)
 {
 	struct buffer line = {0};
@@ -73,7 +100,7 @@ static int load_listed(struct loader *loader, FILE *list, const char *path, stru
 		if (name[0] == '{' && access(name, F_OK))
 			status = error_set(error, "a record, not a file name; leave out the @");
 		else if (name[0])
-			status = load_file(loader, name, error);
+			status = load_weighted(loader, name, load_file, error);
 		if (status < 0)
 			break;
 	}
@@ -130,7 +157,7 @@ static int load_operand(struct loader *loader, const char *operand, struct error
 int inputs_load(struct loader *loader, const struct cli_list *operands, struct error *error)
 {
 	for (size_t i = 0; i < operands->count; i++)
-		if (load_operand(loader, operands->items[i], error))
+		if (load_weighted(loader, operands->items[i], load_operand, error))
 			return -1;
 	return operands->count ? 0 : load_operand(loader, "-", error);
 }

@@ -1,4 +1,5 @@
-/* The operands of fdo-aggregate: files of records, and @files that list them. */
+/* The operands of fdo-aggregate: files of records, and @files that list them. Each may have a
+ * weight before it. */
 #ifndef AGGREGATE_PROFILE_INPUTS_H
 #define AGGREGATE_PROFILE_INPUTS_H
 

@@ -4,6 +4,7 @@
 #include "aggregate/profile/counts.h"
 #include "aggregate/profile/references.h"
 #include "aggregate/profile/sample.h"
+#include "aggregate/profile/scale.h"
 #include "aggregate/profile/stacks.h"
 #include "base/number.h"
 #include "record/reader.h"
@@ -405,13 +406,16 @@ int load_records(struct loader *loader, int fd, const char *name, struct error *
 {
 	struct reader *reader = reader_new(fd, name, loader->unframed);
 	unsigned keeps = loader->profile->keeps;
+	struct scaled_fields scaled = {0};
 	struct record record;
 	int status;
 
 	while ((status = reader_next(reader, &record, error)) > 0) {
+		if (loader->weight)
+			record_scale(&record, loader->weight, &scaled);
 		if ((status = load_record(loader, &record, error)))
 			break;
-		if (is_count(&record) && !basis_admits_counts(loader))
+		if (loader->weight || (is_count(&record) && !basis_admits_counts(loader)))
 			continue;
 		if (record.type == RECORD_STACK && (keeps & KEEP_STACKS))
 			load_waiting(loader, reader, load_stack_line);
@@ -421,6 +425,7 @@ int load_records(struct loader *loader, int fd, const char *name, struct error *
 			load_waiting(loader, reader, load_branch_line);
 	}
 	reader_free(reader);
+	scaled_fields_free(&scaled);
 	thread_names_free(&loader->thread_names);
 	forget_ids(loader);
 	names_free(&loader->total_names);

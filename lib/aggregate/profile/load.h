@@ -22,6 +22,7 @@ struct loader {
 	struct time_window window; /* that is being read */
 	struct names total_names;
 	VEC(uint64_t) windowed_totals; /* by those: what the windows that ended have had */
+	uint64_t weight;	       /* of the input being read, or 0 if it has none */
 	bool framed;		       /* the stream being read has its begin record */
 	uint64_t stream_gaps;
 	bool stream_inferences;

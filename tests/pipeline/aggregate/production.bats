@@ -98,3 +98,24 @@ release() {
 	run -0 fdo-aggregate --binary /work --format llvm -o profile unique
 	[[ $output != *warning* ]]
 }
+
+@test "an input with a weight counts as that many copies of it" {
+	enter_demo
+	etm-profile -q --symfs root --format ndjson --stacks --stack-ranges -o part perf.data
+	cp part 2,part
+	printf '%s\n' '3, part' 2,part >list
+	for format in autofdo folded bolt; do
+		fdo-aggregate -q --format $format part part part part >four
+		fdo-aggregate -q --format $format 3,part part | cmp - four
+		fdo-aggregate -q --format $format 4,- <part | cmp - four
+		fdo-aggregate -q --format $format @list | cmp - four
+	done
+	fdo-aggregate -q --format ndjson 5,@list >twenty
+	[[ $(instructions_in twenty) == $((20 * $(true_instructions))) ]]
+	for wrong in 0 0.5; do
+		run -1 fdo-aggregate "$wrong,part"
+		contains "$output" "a weight is a whole number"
+	done
+	run -1 fdo-aggregate 18446744073709551615,part
+	contains "$output" "when multiplied by the input's weight"
+}
