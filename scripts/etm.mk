@@ -13,6 +13,7 @@ ETM_DIR ?= etm
 ETM_RUN ?= local
 ETM_ARRAY_TASKS ?= 1000
 ETM_SOURCES ?= %.c
+ETM_PROFDATA ?= llvm-profdata-19
 ETM_BOLT ?= llvm-bolt-19
 ETM_BOLT_FLAGS ?= -reorder-blocks=ext-tsp
 
@@ -80,6 +81,7 @@ etm_needs = $(shell fdo-aggregate --needs --format $2 $(ETM_FORMAT_FLAGS) | sed 
 etm_context_flags := $(if $(filter %-cs %csprof,$(ETM_FORMAT) $(MAKECMDGOALS)),$(call etm_needs,etm-decode,llvm-cs))
 
 etm_symfs := $(addprefix --symfs ,$(call etm_quote_all,$(call etm_relative,$(ETM_SYMFS))))
+etm_symfs += $(addprefix --vmlinux ,$(call etm_quote_all,$(call etm_relative,$(ETM_VMLINUX))))
 etm_decode := $(strip etm-profile --format ndjson --allow-empty $(etm_symfs) $(etm_context_flags) $(ETM_FLAGS))
 etm_srun := $(if $(filter-out local,$(ETM_RUN)),srun --ntasks=1 --input=none $(ETM_SLURM_FLAGS))
 
@@ -178,6 +180,18 @@ $(eval $(call etm_format,profgen,profgen))
 $(eval $(call etm_format,preagg,bolt))
 $(eval $(call etm_format,order,symbol-order))
 $(eval $(call etm_format,callgraph,call-graph))
+
+# For CLANG_AUTOFDO_PROFILE: the kernel and its modules in one file. Text cannot say that
+# discriminators are flow-sensitive, as they are under CONFIG_AUTOFDO_CLANG.
+etm_kernel := $(ETM_DIR)/kernel
+$(etm_kernel).profdata: $(ETM_DIR)/merged.ndjson $(ETM_DIR)/format.flags
+	@rm -rf $(etm_kernel)
+	va-resolve $(call etm_needs,va-resolve,llvm) $(etm_symfs) <$< >$(etm_kernel).ndjson
+	fdo-aggregate --format llvm --binary '^vmlinux$$|[.]ko([.][a-z]+)?$$' $(ETM_FORMAT_FLAGS) \
+		--output-dir $(etm_kernel) $(etm_kernel).ndjson
+	$(ETM_PROFDATA) merge --sample --extbinary -o $@ $(etm_kernel)/*.prof \
+		$$(! grep -q '"flow_sensitive":true' $(etm_kernel).ndjson || echo --profile-isfs)
+	@rm $(etm_kernel).ndjson
 
 ifeq ($(ETM_FORMAT),gcc)
 etm_use := -g -fauto-profile

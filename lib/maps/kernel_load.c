@@ -96,7 +96,7 @@ static void place_by_symbols(struct kernel *kernel, struct kernel_load *load,
 		if (seen->start < load->map.first || seen->start > load->map.last)
 			continue;
 		name = names_intern(&names, seen->name);
-		if (name > addresses.count)
+		if (!addresses.items || name > addresses.count)
 			VEC_PUSH(&addresses, seen->start);
 		else if (addresses.items[name - 1] != seen->start)
 			addresses.items[name - 1] = MODULE_UNPLACED;

@@ -2,6 +2,7 @@
 #include "image/binary.h"
 #include "base/file.h"
 #include "image/archive.h"
+#include "image/patch_tables.h"
 #include "image/symbol/lists.h"
 #include "image/unpack.h"
 #include "maps/kernel.h"
@@ -31,6 +32,22 @@ static void read_names(const struct symbol_table *table)
 	}
 }
 
+static void read_patching(struct image *image)
+{
+	struct kernel_globals globals = {0};
+	struct trampoline trampoline;
+	patch_sites sites;
+
+	kernel_globals_read(&globals, image);
+	sites = patch_tables_read(image, &globals);
+	VEC_EACH (site, &sites)
+		touch(&(struct code){.size = site->size,
+				     .bytes = image_binary(image)->bytes + site->offset});
+	sink += kpti_find_trampoline(image_binary(image), &trampoline);
+	VEC_FREE(&sites);
+	kernel_globals_free(&globals);
+}
+
 static void use_image(struct images *images, struct kernel *kernel, const char *path,
 		      enum image_kind kind)
 {
@@ -40,6 +57,7 @@ static void use_image(struct images *images, struct kernel *kernel, const char *
 	struct code code;
 
 	read_names(symbols_of(kernel->symbols, image));
+	read_patching(image);
 	if (kind != IMAGE_FILE)
 		kernel_add(kernel, &(struct load_site){image,
 						       kind == IMAGE_KERNEL ? "_text" : NULL,

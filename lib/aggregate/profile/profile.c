@@ -469,7 +469,8 @@ bool profile_image_matches(const struct profile_image *image, const regex_t *pat
 	VEC_EACH (path, &image->paths)
 		if (regexec(pattern, *path, 0, NULL, 0) == 0)
 			return true;
-	return matches_kernel_file(image, pattern) || (image->build_id && is_whole_match(pattern, image->build_id));
+	return matches_kernel_file(image, pattern) ||
+	       (image->build_id && is_whole_match(pattern, image->build_id));
 }
 
 uint64_t profile_range_length(const struct profile_range *range)

@@ -83,7 +83,8 @@ static bool find_start(const struct atoms_record *entry, struct file_location *s
 
 static bool is_patched_when_it_runs(struct image *image)
 {
-	return image_name(image)->kind != IMAGE_FILE && binary_section_data(image_elf(image), ".altinstructions");
+	return image_name(image)->kind != IMAGE_FILE &&
+	       binary_section_data(image_elf(image), ".altinstructions");
 }
 
 int replay_atoms(struct replay *replay, const struct record *record, struct error *error)

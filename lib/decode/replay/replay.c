@@ -69,6 +69,7 @@ void replay_finish(struct replay *replay, struct stream *stream, bool estimate)
 		       "taken",
 		       replay->broken_ranges);
 	}
-	stream_inference(stream, &(struct inference){.reason = INFERRED_UNPATCHED_KERNEL, .count = replay->unpatched_kernel});
+	stream_inference(stream, &(struct inference){.reason = INFERRED_UNPATCHED_KERNEL,
+						     .count = replay->unpatched_kernel});
 	replay->unpatched_kernel = false;
 }

@@ -18,7 +18,7 @@ struct replay {
 	struct counters *counters;
 	struct estimation estimation;
 	struct table sampled_ranges; /* of branch stacks, not yet checked against the code */
-	bool unpatched_kernel; /* a branch list ran in code that the kernel patches */
+	bool unpatched_kernel;	     /* a branch list ran in code that the kernel patches */
 	uint64_t branch_stacks;
 	uint64_t broken_ranges; /* between sampled branches that cannot be neighbours */
 };
