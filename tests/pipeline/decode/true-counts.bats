@@ -29,12 +29,20 @@ profile() {
 	decode "$@" | va-resolve | fdo-aggregate --quiet
 }
 
-# exact RECORD_ARGUMENT...: both engines give the true counts, with no gap.
+# sum_of_windows FORMAT OPTION...: of the recording as it would come from `perf record -o -`.
+sum_of_windows() {
+	"$ROOT/tests/tools/perfforms.py" out.data . pipe
+	etm-profile --quiet --symfs root --strict --format ndjson --every 0.0007 "${@:2}" - < <(cat pipe) |
+		fdo-aggregate --quiet --format "$1"
+}
+
+# exact RECORD_ARGUMENT...: both engines give the true counts, with no gap, and so does a pipe.
 exact() {
 	record_program out "$@"
 	profile --strict --engine fast >fast.txt
 	matches_truth out <fast.txt
 	profile --strict --engine opencsd | cmp - fast.txt
+	sum_of_windows autofdo | cmp - fast.txt
 }
 
 # exact_stacks RECORD_ARGUMENT...
@@ -48,6 +56,7 @@ exact_stacks() {
 		awk '{ sum += $NF } END { print sum }')
 	[[ $output == *"wrong of $folded" ]] || fail "folded weights sum to $folded: $output"
 	decode --strict --emit calls | "$TRUTH/check-stacks" root out.stacks
+	sum_of_windows folded --stacks | cmp - <(va-resolve <stacks.ndjson | fdo-aggregate --format folded)
 }
 
 @test "the checkers notice one wrong count" {
