@@ -291,13 +291,20 @@ static bool keeps_sample(struct decode_stage *stage, const struct record *record
 	return kept;
 }
 
+static bool is_timed_sideband(const struct record *record)
+{
+	return (record->type == RECORD_MMAP || record->type == RECORD_TASK) &&
+	       field_time_or(record, "time", 0);
+}
+
 static int take_record(void *state, struct record *record, struct error *error)
 {
 	struct decode_stage *stage = state;
 
 	if (record->type == RECORD_TRACE)
 		return take_trace(stage, record, error);
-	if (release_held(stage, error))
+	if (!(is_timed_sideband(record) && learning_waits(&stage->learning)) &&
+	    release_held(stage, error))
 		return -1;
 	if (record->type == RECORD_SAMPLE && !keeps_sample(stage, record))
 		return record_check(record, error);
@@ -428,6 +435,8 @@ static int take_round(void *state, const struct round *round, struct error *erro
 	struct decode_stage *stage = state;
 	struct decode_context *decode = &stage->shared.decode;
 
+	if (learning_waits(&stage->learning))
+		return 0;
 	if (release_held(stage, error) ||
 	    (stage->order && order_release(stage->order, round->next_start_time, error)))
 		return -1;

@@ -5,7 +5,7 @@
 
 /* Bytes. A switch that this much kernel trace never meets is too rare to be worth settling: each
  * run that meets it later must prove its state. */
-enum { HOLD_LIMIT = 8 << 20 };
+enum { HOLD_LIMIT = 8 << 20, RECORD_COST = 256 };
 
 /* Bytes of trace within which a return is taken for that of a call. */
 enum { RETURN_DISTANCE = 2048 };
@@ -26,6 +26,7 @@ bool learning_add(struct learning *learning, const struct unit *unit, const stru
 
 	buffer_append(&held.bytes, bytes->bytes, bytes->size);
 	VEC_PUSH(&learning->held, held);
+	learning->holds_kernel |= trace_may_enter_kernel(bytes->bytes, bytes->size);
 	learning->size += sizeof held + bytes->size;
 	return learning->size >= HOLD_LIMIT;
 }
@@ -36,6 +37,14 @@ bool learning_add_gap(struct learning *learning, enum gap_reason reason)
 		return false;
 	VEC_PUSH(&learning->held, (struct held_piece){.is_gap = true, .reason = reason});
 	return true;
+}
+
+bool learning_waits(struct learning *learning)
+{
+	if (!learning->holds_kernel || learning->done)
+		return false;
+	learning->size += RECORD_COST;
+	return learning->size < HOLD_LIMIT;
 }
 
 struct learner {

@@ -16,7 +16,7 @@ struct held_piece {
 
 /* Zeroed, it has not begun. */
 struct learning {
-	bool done;
+	bool done, holds_kernel;
 	size_t size;
 	VEC(struct held_piece) held;
 };
@@ -29,6 +29,10 @@ bool learning_add(struct learning *learning, const struct unit *unit, const stru
 		  const struct buffer *bytes);
 /* False if nothing is held, so that the gap need not be. */
 bool learning_add_gap(struct learning *learning, enum gap_reason reason);
+
+/* Whether the trace stays held while a round or timed sideband goes by, as in a pipe. It does so
+ * for a bounded number of records, and only if it is the kernel's. */
+bool learning_waits(struct learning *learning);
 
 /* Learns from what is held. The caller then decodes that, and frees it. */
 void learning_finish(struct learning *learning, struct decode_context *decode);

@@ -92,6 +92,15 @@ in_pieces() {
 	etm-decode --symfs . --stacks <pieces | diff stacks -
 }
 
+@test "rounds and new tasks, as in a pipe, do not end the learning" {
+	run_kernel 1
+	in_pieces 42 <trace | jq -c '., if .type != "trace" then empty else
+		{type: "task", event: "comm", pid: 9, comm: "other", time: "5"},
+		{type: "round", time: "0", next_start_time: "0"} end' >piped
+	decode --symfs . <piped
+	is_exact
+}
+
 @test "trace that cannot be checked says that the kernel was taken as unpatched" {
 	run_kernel 1
 	jq -c 'if .type == "unit" then .idr8 = "0x4" else . end' trace >speculating
