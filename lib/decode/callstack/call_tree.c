@@ -1,6 +1,13 @@
 #include "decode/callstack/call_tree.h"
 
-enum { RECENT_NODE_BITS = 16 };
+#include "base/huge_pages.h"
+
+enum { FIRST_NODE_CAPACITY = 1 << 9 };
+
+struct node_slot {
+	uint32_t hash;
+	uint32_t node; /* index + 1; 0 is free */
+};
 
 struct counted_range {
 	struct {
@@ -21,19 +28,56 @@ struct counted_branch {
 	uint64_t count;
 };
 
+static struct call_nodes call_nodes_new(size_t capacity)
+{
+	return (struct call_nodes){large_table_new(capacity * sizeof(struct call_node)),
+				   large_table_new(2 * capacity * sizeof(struct node_slot)), 0,
+				   capacity};
+}
+
+static void call_nodes_free(struct call_nodes *nodes)
+{
+	large_table_free(nodes->entries, nodes->capacity * sizeof *nodes->entries);
+	large_table_free(nodes->slots, 2 * nodes->capacity * sizeof *nodes->slots);
+}
+
 struct call_tree call_tree_new(void)
 {
-	return (struct call_tree){TABLE_OF(struct call_node), TABLE_OF(struct counted_range),
-				  TABLE_OF(struct counted_branch),
-				  must_calloc(1 << RECENT_NODE_BITS, sizeof(uint32_t))};
+	return (struct call_tree){call_nodes_new(FIRST_NODE_CAPACITY),
+				  TABLE_OF(struct counted_range), TABLE_OF(struct counted_branch)};
 }
 
 void call_tree_free(struct call_tree *tree)
 {
-	table_free(&tree->nodes);
+	call_nodes_free(&tree->nodes);
 	table_free(&tree->ranges);
 	table_free(&tree->branches);
-	free(tree->recent);
+}
+
+/* The slot that has the key, or the free one where it belongs. A NULL key is in none. */
+static inline struct node_slot *find_slot(const struct call_nodes *nodes, uint32_t hash,
+					  const struct call_node_key *key)
+{
+	for (size_t i = hash;; i++) {
+		struct node_slot *slot = &nodes->slots[i & (2 * nodes->capacity - 1)];
+
+		if (!slot->node || (key && slot->hash == hash &&
+				    node_has_key(&nodes->entries[slot->node - 1], *key)))
+			return slot;
+	}
+}
+
+static void grow(struct call_nodes *nodes)
+{
+	struct call_nodes old = *nodes;
+
+	*nodes = call_nodes_new(2 * old.capacity);
+	nodes->count = old.count;
+	memcpy(nodes->entries, old.entries, old.count * sizeof *old.entries);
+	for (size_t i = 0; i < 2 * old.capacity; i++)
+		if (old.slots[i].node)
+			*find_slot(nodes, old.slots[i].hash, NULL) = old.slots[i];
+	call_nodes_free(&old);
 }
 
 static uint32_t depth_of(const struct call_tree *tree, uint32_t index)
@@ -43,12 +87,21 @@ static uint32_t depth_of(const struct call_tree *tree, uint32_t index)
 
 static uint32_t intern(struct call_tree *tree, const struct call_node_key *key)
 {
-	bool added;
-	struct call_node *node = table_add(&tree->nodes, key, &added);
+	struct call_nodes *nodes = &tree->nodes;
+	uint64_t edge = ((uintptr_t)key->function + (key->site << 24)) * GOLDEN_RATIO;
+	uint32_t hash = (uint32_t)hash_word((edge >> 32) + ((uint64_t)key->parent << 20), 32);
+	struct node_slot *slot;
 
-	if (added)
-		node->depth = depth_of(tree, key->parent) + (key->function != NULL);
-	return (uint32_t)(node - call_tree_node(tree, 0));
+	if (nodes->count == nodes->capacity)
+		grow(nodes);
+	slot = find_slot(nodes, hash, key);
+	if (!slot->node) {
+		nodes->entries[nodes->count] = (struct call_node){
+			.key = *key,
+			.depth = depth_of(tree, key->parent) + (key->function != NULL)};
+		*slot = (struct node_slot){hash, (uint32_t)++nodes->count};
+	}
+	return slot->node - 1;
 }
 
 static uint32_t unknown_at_limit(struct call_tree *tree, uint32_t index)
@@ -64,15 +117,10 @@ static uint32_t unknown_at_limit(struct call_tree *tree, uint32_t index)
 
 uint32_t call_tree_search(struct call_tree *tree, struct call_node_key key)
 {
-	uint64_t mixed = (uintptr_t)key.function + (key.site << 20) + ((uint64_t)key.parent << 42);
-	uint32_t *guess = &tree->recent[hash_word(mixed + key.parent, RECENT_NODE_BITS)];
-
-	if (*guess < tree->nodes.count && node_has_key(call_tree_node(tree, *guess), key))
-		return *guess;
 	if (depth_of(tree, key.parent) >= STACK_DEPTH_LIMIT)
 		key = (struct call_node_key){.function = key.function,
 					     .parent = unknown_at_limit(tree, key.parent)};
-	return *guess = intern(tree, &key);
+	return intern(tree, &key);
 }
 
 uint32_t call_tree_unknown_root(struct call_tree *tree)

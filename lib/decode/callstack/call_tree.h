@@ -42,9 +42,17 @@ struct call_node {
 	uint32_t last_child, successor;
 };
 
+/* A hash table of its own, since a search is mostly a wait for memory: here each node is one cache
+ * line, on a huge page. */
+struct call_nodes {
+	struct call_node *entries;
+	struct node_slot *slots; /* twice the capacity */
+	size_t count, capacity;
+};
+
 struct call_tree {
-	struct table nodes, ranges, branches;
-	uint32_t *recent; /* a guess at the node for a hash of its key */
+	struct call_nodes nodes;
+	struct table ranges, branches;
 };
 
 struct call_tree call_tree_new(void);
@@ -58,7 +66,7 @@ static inline size_t call_tree_size(const struct call_tree *tree)
 /* Valid until a node is added. */
 static inline struct call_node *call_tree_node(const struct call_tree *tree, uint32_t index)
 {
-	return (struct call_node *)tree->nodes.entries + index;
+	return &tree->nodes.entries[index];
 }
 
 static inline bool node_has_key(const struct call_node *node, struct call_node_key key)
