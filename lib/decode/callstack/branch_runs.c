@@ -11,12 +11,12 @@ enum { A64_INSTRUCTION_SIZE = 4 };
 enum plain_kind { NOT_PLAIN, PLAIN_CALL, PLAIN_RETURN, PLAIN_TAIL_CALL };
 
 struct known_branch {
+	struct logged_branch key;
 	const struct function *from_function, *to_function;
-	uint64_t from, to;
 	/* The node that a plain call or tail call led to last time, and the one that it left. */
 	uint32_t to_node, from_node;
 	uint32_t tree; /* the number of the tree that these are in, from 1 */
-	uint8_t kind, plain_kind;
+	uint8_t plain_kind;
 	bool to_entry;
 };
 
@@ -24,32 +24,44 @@ static enum plain_kind plain_kind_of(const struct known_branch *branch)
 {
 	const struct function *from = branch->from_function;
 
-	if (branch_links(branch->kind))
-		return branch->to == branch->from + 8 && !branch->to_entry ? NOT_PLAIN : PLAIN_CALL;
-	if (!branch->to_function->bounds.size || branch->kind == BRANCH_EXCEPTION_RETURN)
+	if (branch_links(branch->key.kind))
+		return branch->key.to == branch->key.from + 8 && !branch->to_entry ? NOT_PLAIN
+										   : PLAIN_CALL;
+	if (!branch->to_function->bounds.size || branch->key.kind == BRANCH_EXCEPTION_RETURN)
 		return NOT_PLAIN;
-	if (branch->kind == BRANCH_RETURN)
+	if (branch->key.kind == BRANCH_RETURN)
 		return PLAIN_RETURN;
-	if (function_holds(from, branch->to_function->image, branch->to) ||
+	if (function_holds(from, branch->to_function->image, branch->key.to) ||
 	    from == branch->to_function)
 		return NOT_PLAIN;
-	return branch->to_entry || !branch_is_indirect(branch->kind) ? PLAIN_TAIL_CALL : NOT_PLAIN;
+	return branch->to_entry || !branch_is_indirect(branch->key.kind) ? PLAIN_TAIL_CALL
+									 : NOT_PLAIN;
+}
+
+struct table known_branches_new(void)
+{
+	return TABLE_OF(struct known_branch);
 }
 
 static void define(struct branch_reader *reader, struct functions *functions,
 		   const struct logged_branch *logged)
 {
-	struct known_branch branch = {
-		.from_function = functions_at(functions, logged->from_image, logged->from),
-		.to_function = functions_at(functions, logged->to_image, logged->to),
-		.from = logged->from,
-		.to = logged->to,
-		.kind = (uint8_t)logged->kind,
-	};
+	bool added;
+	struct known_branch *branch = table_add(reader->known, logged, &added);
 
-	branch.to_entry = branch.to <= branch.to_function->bounds.start;
-	branch.plain_kind = (uint8_t)plain_kind_of(&branch);
-	VEC_PUSH(&reader->known, branch);
+	VEC_PUSH(&reader->indices, (uint32_t)table_index(reader->known, branch));
+	if (!added)
+		return;
+	branch->from_function = functions_at(functions, logged->from_image, logged->from);
+	branch->to_function = functions_at(functions, logged->to_image, logged->to);
+	branch->to_entry = logged->to <= branch->to_function->bounds.start;
+	branch->plain_kind = (uint8_t)plain_kind_of(branch);
+}
+
+static struct known_branch *branch_of(const struct branch_reader *reader, uint64_t word)
+{
+	return (struct known_branch *)reader->known->entries +
+	       reader->indices.items[log_tag(word) - LOG_FIRST_BRANCH];
 }
 
 /* Returns the shadow, which has now run the run's first `insns` instructions. */
@@ -103,17 +115,18 @@ static void pass_branch(struct branch_reader *reader, struct shadow *shadow,
 			const struct known_branch *branch, uint64_t bias)
 {
 	shadow->last =
-		(struct place){.image = branch->from_function->image, .offset = branch->from};
-	shadow->branch = branch->kind;
-	reader->at = (struct place){branch->to + bias, branch->to_function->image, branch->to};
+		(struct place){.image = branch->from_function->image, .offset = branch->key.from};
+	shadow->branch = branch->key.kind;
+	reader->at =
+		(struct place){branch->key.to + bias, branch->to_function->image, branch->key.to};
 }
 
 static void follow_any(struct branch_reader *reader, struct stack_stream *trace, uint64_t word)
 {
-	const struct known_branch *branch = &reader->known.items[log_tag(word) - LOG_FIRST_BRANCH];
+	const struct known_branch *branch = branch_of(reader, word);
 	struct shadow *shadow = run_to(reader, trace, log_value(word));
 
-	shadow->next_offset = branch->from + A64_INSTRUCTION_SIZE;
+	shadow->next_offset = branch->key.from + A64_INSTRUCTION_SIZE;
 	shadow->next = shadow->next_offset + reader->at.addr - reader->at.offset;
 	pass_branch(reader, shadow, branch, reader->bias);
 	stack_stream_branch(trace, &reader->at);
@@ -131,7 +144,7 @@ struct plain_run {
 static inline uint32_t node_after(struct stacks *stacks, struct known_branch *branch, uint32_t node)
 {
 	struct call_tree *tree = &stacks->shared.tree;
-	struct call_node_key key = {branch->to_function, branch->from, node, LINK_CALL};
+	struct call_node_key key = {branch->to_function, branch->key.from, node, LINK_CALL};
 
 	if (branch->from_node == node && branch->tree == stacks->tree_number)
 		return branch->to_node;
@@ -151,21 +164,20 @@ static inline bool take_plainly(struct plain_run *run, struct known_branch *bran
 	uint32_t node = top->node;
 
 	if (branch->plain_kind == PLAIN_RETURN) {
-		if (top->kind != FRAME_CALL || top->return_address != branch->to + run->to_bias ||
+		if (top->kind != FRAME_CALL ||
+		    top->return_address != branch->key.to + run->to_bias ||
 		    top[-1].function != branch->to_function)
 			return false;
 		run->top--;
 		return true;
 	}
-	if (UNLIKELY(run->stacks->shared.tree.nodes.count >= run->stacks->write_at))
-		return false;
 	if (branch->plain_kind == PLAIN_CALL && top != run->highest) {
-		uint64_t after = branch->from + A64_INSTRUCTION_SIZE + run->from_bias;
+		uint64_t after = branch->key.from + A64_INSTRUCTION_SIZE + run->from_bias;
 
 		top->calls |= frames_call_bit(after);
 		top = ++run->top;
 		*top = (struct shadow_frame){
-			.return_address = after, .site = branch->from, .kind = FRAME_CALL};
+			.return_address = after, .site = branch->key.from, .kind = FRAME_CALL};
 	} else if (branch->plain_kind != PLAIN_TAIL_CALL || !run->takes_tail_calls ||
 		   top->function != branch->from_function) {
 		return false;
@@ -192,7 +204,6 @@ static const uint64_t *follow_plainly(struct branch_reader *reader, struct stack
 		.counted = !shadow->unselected,
 		.takes_tail_calls = !trace->stacks->shared.keep_tail_callers,
 	};
-	struct known_branch *known = reader->known.items;
 	const struct known_branch *last = NULL;
 	uint64_t insns_before = shadow->insns - reader->insns;
 	uint64_t insns = reader->insns;
@@ -207,7 +218,7 @@ static const uint64_t *follow_plainly(struct branch_reader *reader, struct stack
 			run.to_bias = *++at;
 			continue;
 		}
-		branch = &known[log_tag(*at) - LOG_FIRST_BRANCH];
+		branch = branch_of(reader, *at);
 		if (!take_plainly(&run, branch))
 			break;
 		call_tree_node(&run.stacks->shared.tree, node)->counts.insns +=
@@ -219,6 +230,9 @@ static const uint64_t *follow_plainly(struct branch_reader *reader, struct stack
 			shadow->entered_at = insns_before + insns;
 		run.from_bias = run.to_bias;
 		last = branch;
+		/* The tree must be written at the same branch, whichever way that is taken. */
+		if (UNLIKELY(run.stacks->shared.tree.nodes.count >= run.stacks->write_at))
+			end = at + 1;
 	}
 	reader->bias = run.to_bias;
 	if (!last)
@@ -230,6 +244,7 @@ static const uint64_t *follow_plainly(struct branch_reader *reader, struct stack
 	shadow->next = reader->at.addr;
 	shadow->next_offset = reader->at.offset;
 	frames_run(shadow);
+	stacks_limit_tree(trace->stacks);
 	return at;
 }
 
@@ -249,5 +264,5 @@ const uint64_t *branch_reader_follow(struct branch_reader *reader, struct stack_
 
 void branch_reader_free(struct branch_reader *reader)
 {
-	VEC_FREE(&reader->known);
+	VEC_FREE(&reader->indices);
 }

@@ -6,9 +6,13 @@
 
 struct stack_stream;
 
-/* Zeroed, it is empty. */
+/* What is known of the branches that any writer has defined. */
+struct table known_branches_new(void);
+
+/* Set `known`, and zero the rest. */
 struct branch_reader {
-	VEC(struct known_branch) known; /* by tag, from LOG_FIRST_BRANCH */
+	struct table *known;
+	VEC(uint32_t) indices; /* in that, by tag from LOG_FIRST_BRANCH */
 
 	/* Of the run in progress. */
 	struct place at;

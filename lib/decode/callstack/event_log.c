@@ -3,7 +3,7 @@
 #include "decode/callstack/branch_runs.h"
 
 /* Enough for the branches of a usual chunk, so that a thread can finish one out of turn. */
-enum { WRITER_BLOCK_LIMIT = 64, WRITER_BLOCK_MINIMUM = 4, TOTAL_BLOCK_LIMIT = 512 };
+enum { WRITER_BLOCK_LIMIT = 64, WRITER_BLOCK_MINIMUM = 4, TOTAL_BLOCK_LIMIT = 256 };
 
 struct log_block {
 	struct log_block *next;
@@ -32,6 +32,7 @@ struct log_channel {
 struct event_log {
 	struct sink stacks;
 	struct shared_finder finder;
+	struct table known_branches;
 	VEC(struct log_channel *) channels;
 	size_t block_limit;
 
@@ -220,6 +221,7 @@ struct sink event_log_add_writer(struct event_log *log)
 	struct sink sink = log->stacks;
 
 	channel->log = log;
+	channel->branches.known = &log->known_branches;
 	channel->writer.next_tag = LOG_FIRST_BRANCH;
 	channel->writer.functions = functions_new(&log->finder);
 	pthread_cond_init(&channel->has_room, NULL);
@@ -244,6 +246,7 @@ struct event_log *event_log_new(struct stacks *stacks, const struct shared_finde
 
 	log->stacks = stacks_sink(stacks);
 	log->finder = *finder;
+	log->known_branches = known_branches_new();
 	log->block_limit = max_u64(min_u64(TOTAL_BLOCK_LIMIT / *threads, WRITER_BLOCK_LIMIT),
 				   WRITER_BLOCK_MINIMUM);
 	pthread_mutex_init(&log->lock, NULL);
@@ -284,6 +287,7 @@ void event_log_free(struct event_log *log)
 	VEC_EACH (channel, &log->channels)
 		free_channel(*channel);
 	VEC_FREE(&log->channels);
+	table_free(&log->known_branches);
 	for (struct log_block *block = log->spare, *next; block; block = next) {
 		next = block->next;
 		free(block);

@@ -4,7 +4,6 @@ struct functions functions_new(const struct shared_finder *finder)
 {
 	return (struct functions){
 		.shared = *finder,
-		.by_place = TABLE_OF(struct known_place),
 		.by_start = TABLE_OF(struct known_place),
 		.recent = must_calloc(1 << RECENT_PLACE_BITS, sizeof(struct known_place)),
 	};
@@ -12,7 +11,6 @@ struct functions functions_new(const struct shared_finder *finder)
 
 void functions_free(struct functions *functions)
 {
-	table_free(&functions->by_place);
 	table_free(&functions->by_start);
 	free(functions->recent);
 	arena_free(&functions->arena);
@@ -50,11 +48,7 @@ static struct function *look_up(struct functions *functions, struct image *image
 struct known_place functions_search(struct functions *functions, struct image *image,
 				    uint64_t offset)
 {
-	struct known_place *place = place_in(&functions->by_place, image, offset);
-
-	if (!place->function)
-		place->function = look_up(functions, image, offset);
-	return *place;
+	return (struct known_place){{image, offset}, look_up(functions, image, offset)};
 }
 
 bool functions_land_at(const struct functions *functions, struct image *image, uint64_t site,

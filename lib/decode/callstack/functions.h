@@ -32,8 +32,8 @@ struct shared_finder {
 
 struct functions {
 	struct shared_finder shared;
-	struct table by_place, by_start;
-	struct known_place *recent; /* copies, by a hash of the offset */
+	struct table by_start;
+	struct known_place *recent; /* by a hash of the offset */
 	struct arena arena;
 };
 

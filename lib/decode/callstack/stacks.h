@@ -20,8 +20,9 @@ enum {
 	STACK_DEPTH_LIMIT = 2048,
 	/* Frames kept for a thread; past it the oldest are forgotten. */
 	STACK_FRAME_LIMIT = 1 << 18,
-	/* Counters held before they are written out. */
-	STACK_TREE_LIMIT = 1 << 20,
+	/* Counters held before they are written out: a little short of where their table doubles.
+	 */
+	STACK_TREE_LIMIT = 1000000,
 };
 
 enum stack_records {
