@@ -4,6 +4,7 @@
 #include "aggregate/format/formats.h"
 #include "aggregate/format/slices.h"
 #include "aggregate/format/sorter.h"
+#include "aggregate/shortfall.h"
 #include "base/number.h"
 
 /* Where the period is not a time: how long a sample lasts, and the pause that ends a slice. */
@@ -34,25 +35,51 @@ struct timeline_writer {
 	uint64_t sample_count;
 	size_t first_thread; /* of the stream being read */
 	VEC(const struct frame *) frames;
-	const char *event; /* what is shown: the event of samples, or calls_event */
-	bool told_of_others, failed;
+	const char *event;	 /* what is shown: the event of samples, or calls_event */
+	const char *other_event; /* the first that is not */
+	uint64_t other_samples, other_calls;
+	bool failed;
 	struct error failure;
 };
 
 static const char calls_event[] = "calls";
 
 /* Unless --event names one, the first to arrive is shown, since we cannot look ahead. */
-static bool is_shown(struct timeline_writer *timeline, const char *event)
+static bool is_shown(struct timeline_writer *timeline, const struct record *record)
 {
+	bool is_call = record->type == RECORD_CALL;
+	const char *event =
+		is_call ? calls_event : event_name(field_text_or(record, "event", NULL));
+	struct names *names = &timeline->tracks.namer.names;
+
 	if (!timeline->event)
-		timeline->event = names_share(&timeline->tracks.namer.names, event);
+		timeline->event = names_share(names, event);
 	if (strcmp(timeline->event, event) == 0)
 		return true;
-	if (!timeline->told_of_others && !timeline->tracks.job->view->event)
-		remark("showing only %s; for other samples give, for example, --event %s",
-		       timeline->event, event);
-	timeline->told_of_others = true;
+	if (!timeline->other_event)
+		timeline->other_event = names_share(names, event);
+	if (is_call)
+		timeline->other_calls++;
+	else
+		timeline->other_samples = add_saturating(timeline->other_samples,
+							 field_number_or(record, "count", 1));
 	return false;
+}
+
+static int report_others(const struct timeline_writer *timeline, struct error *error)
+{
+	const struct format_job *job = timeline->tracks.job;
+	char *why;
+	int status;
+
+	if (!timeline->other_event || job->view->event)
+		return 0;
+	why = must_asprintf("showing only %s; for other samples give, for example, --event %s",
+			    timeline->event, timeline->other_event);
+	status = shortfall_leave_out(job, timeline->other_samples, "samples", why, error) ||
+		 shortfall_leave_out(job, timeline->other_calls, "call records", why, error);
+	free(why);
+	return -status;
 }
 
 static void add_call(struct timeline_writer *timeline, const struct streamed *streamed)
@@ -206,10 +233,9 @@ static void add_record(void *state, const struct streamed *streamed)
 		end_round(timeline, record);
 	else if (record->type == RECORD_TASK)
 		tracks_find(&timeline->tracks, record);
-	else if (record->type == RECORD_CALL && is_shown(timeline, calls_event))
+	else if (record->type == RECORD_CALL && is_shown(timeline, record))
 		add_call(timeline, streamed);
-	else if (record->type == RECORD_SAMPLE &&
-		 is_shown(timeline, event_name(field_text_or(record, "event", NULL))))
+	else if (record->type == RECORD_SAMPLE && is_shown(timeline, record))
 		keep_sample(timeline, streamed);
 }
 
@@ -258,7 +284,8 @@ static int finish_timeline(void *state, bool *empty, struct error *error)
 
 	if (timeline->failed)
 		return error_set(error, "%s", timeline->failure.message);
-	if (tracks_check_axis(&timeline->tracks, error) || explain_axis(&timeline->tracks, error))
+	if (tracks_check_axis(&timeline->tracks, error) || explain_axis(&timeline->tracks, error) ||
+	    report_others(timeline, error))
 		return -1;
 	return slices_finish(timeline->slices, empty, error);
 }
