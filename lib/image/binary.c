@@ -202,10 +202,6 @@ struct binary *binary_open(const char *path, struct error *error)
 		return NULL;
 	}
 	read_headers(binary);
-	/* libelf relocates and decompresses sections in place. */
-	if (binary->type != ET_REL && !binary->has_compressed_sections)
-		file_make_read_only(&binary->mapping);
-	file_trim_pages();
 	return binary;
 }
 

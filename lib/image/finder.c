@@ -56,8 +56,12 @@ const struct binary *finder_open(struct finder *finder, const char *path, struct
 	uint64_t key = names_intern(&finder->paths, path);
 	struct opened *opened = table_add(&finder->opened, &key, NULL);
 
-	if (!opened->binary)
-		opened->binary = binary_open(path, error);
+	if (opened->binary || !(opened->binary = binary_open(path, error)))
+		return opened->binary;
+	/* Sections are relocated and decompressed in place. */
+	if (opened->binary->type != ET_REL && !opened->binary->has_compressed_sections)
+		file_make_read_only(&opened->binary->mapping);
+	file_trim_pages();
 	return opened->binary;
 }
 

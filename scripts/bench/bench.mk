@@ -1,5 +1,5 @@
 # Speed and scale. WORKLOADS keeps the standard recordings, which are made on the first run.
-.PHONY: bench bench-scale bench-inputs
+.PHONY: bench bench-scale bench-cliffs bench-inputs
 
 WORKLOADS ?= $(BUILD)/workloads
 BENCH_PLACES = --build $(BUILD) --workloads $(WORKLOADS)
@@ -9,6 +9,12 @@ bench: bench-inputs ## time the pipeline beside OpenCSD and perf; BENCH_FLAGS=--
 
 bench-scale: bench-inputs ## check time and memory on huge inputs; needs 5 GB of disk
 	@scripts/bench/scale $(BENCH_PLACES) $(BENCH_FLAGS)
+	$(if $(BENCH_FLAGS),,@$(MAKE) --no-print-directory bench-cliffs)
+
+bench-cliffs: bench-inputs ## the last part of bench-scale: a huge --symfs, a kernel's DWARF, and crowds
+	@guest=$(SYSTEMS)/6.1; test -e $$guest/done || \
+		{ rm -rf $$guest && tests/system/fetch $$guest && touch $$guest/done; }
+	@scripts/bench/cliffs $(BENCH_PLACES) --vmlinux $(SYSTEMS)/6.1/vmlinux $(BENCH_FLAGS)
 
 bench-inputs:
 	@scripts/build/setup build record bench
