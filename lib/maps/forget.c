@@ -35,21 +35,18 @@ static void keep(struct copy *copy, int32_t id, enum line line, struct timeline_
 	VEC_PUSH(&copy->kept, (struct kept_entry){entry, copy->kept.count, id, line});
 }
 
-/* Returns how many there are. They come after all else of their time, in their old order. */
-static size_t keep_later(struct copy *copy, int32_t id, enum line line, struct timeline timeline)
+/* What is after the horizon stays as it is, in its old order. */
+static void keep_later(struct copy *copy, int32_t id, enum line line, struct timeline timeline)
 {
 	const struct timelines *all = &copy->old->all;
 	moment_list later = {0};
-	size_t count;
 
 	timeline_list(all, timeline, (struct window){END_OF(copy->horizon), END_OF(UINT64_MAX)},
 		      &later);
 	VEC_EACH (moment, &later)
 		VEC_PUSH(&copy->kept, (struct kept_entry){*timeline_entry(all, moment->order),
 							  moment->order, id, line});
-	count = later.count;
 	VEC_FREE(&later);
-	return count;
 }
 
 static const struct timeline_entry *at_horizon(const struct copy *copy, struct timeline timeline)
@@ -89,9 +86,9 @@ static void keep_thread(struct copy *copy, const struct thread *thread)
 static void keep_future(struct copy *copy, const struct process *process)
 {
 	const size_t first = copy->kept.count;
-	size_t count = keep_later(copy, process->pid, EPOCHS, process->epochs);
 
-	for (size_t i = first; i < first + count; i++) {
+	keep_later(copy, process->pid, EPOCHS, process->epochs);
+	for (size_t i = first; i < copy->kept.count; i++) {
 		struct timeline_entry *epoch = &copy->kept.items[i].entry;
 		const struct process *parent = epoch->what;
 

@@ -206,12 +206,13 @@ void layer_list_visible(struct ancestry *ancestry, struct layer layer, visible_m
 				 (uint32_t)i + 1);
 	for (;; span = (struct span){span.last + 1, UINT64_MAX}) {
 		const uint32_t number = interval_map_get(&intervals, unmerged, span.first, &span);
+		const struct made_map *made = number && maps.items ? &maps.items[number - 1] : NULL;
 		const struct timeline_entry *map =
-			number ? timeline_entry(all, maps.items[number - 1].moment.order)
-			       : inherited_map(ancestry, &layer, span.first, &span);
+			made ? timeline_entry(all, made->moment.order)
+			     : inherited_map(ancestry, &layer, span.first, &span);
 		const bool is_code =
-			number ? maps.items[number - 1].is_code
-			       : map && map == inherited_code(ancestry, &layer, span.first, &span);
+			made ? made->is_code
+			     : map && map == inherited_code(ancestry, &layer, span.first, &span);
 
 		if (map)
 			VEC_PUSH(visible,
