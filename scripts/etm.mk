@@ -23,6 +23,8 @@ ETM_FORMAT ?= $(if $(filter -fpseudo-probe-for-profiling,$(CFLAGS)),llvm-probe-c
 ETM_USE_FLAGS ?= -mllvm -sample-profile-use-profi -mllvm -enable-ext-tsp-block-placement
 else
 ETM_FORMAT ?= gcc
+# With a profile, the vectoriser of GCC 12 may divide by zero unless it keeps to the model of -O2.
+ETM_USE_FLAGS ?= $(if $(filter 12 12.%,$(shell $(CC) -dumpversion)),-fvect-cost-model=very-cheap)
 endif
 
 etm_suffix_gcc := afdo

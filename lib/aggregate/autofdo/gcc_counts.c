@@ -53,10 +53,6 @@ struct anchor {
 	uint32_t line;
 };
 
-struct simple_count {
-	uint64_t key;
-};
-
 struct location_count {
 	struct part *first, *end;
 	uint64_t count; /* if not known, the most that it is likely to be */
@@ -66,7 +62,8 @@ struct location_count {
 struct evidence {
 	const struct counts *counts;
 	const block_start_list *starts;
-	struct table parts, line_blocks, blocks, anchors, simple_counts;
+	struct table parts, line_blocks, blocks, anchors;
+	uint64_t simple_magnitudes;	      /* of the counts of simple lines */
 	VEC(struct location_count) locations; /* by copy and discriminator */
 };
 
@@ -340,9 +337,15 @@ static void add_line(struct sample_tree *samples, const struct location_count *l
 struct line_counts {
 	size_t blocks, unanchored;
 	uint64_t least, most, least_unanchored;
-	uint64_t most_unmatched; /* of the unanchored counts that no simple line has */
+	uint64_t most_unmatched; /* of the unanchored counts that no simple line comes near */
 	bool has_test;
 };
+
+/* The highest bit. */
+static uint64_t magnitude(uint64_t count)
+{
+	return count ? UINT64_C(1) << (63 - __builtin_clzll(count)) : 0;
+}
 
 static void add_source_block(const struct evidence *evidence, struct line_counts *line,
 			     uint64_t count, bool is_anchored)
@@ -353,7 +356,7 @@ static void add_source_block(const struct evidence *evidence, struct line_counts
 		return;
 	line->least_unanchored =
 		line->unanchored++ ? min_u64(line->least_unanchored, count) : count;
-	if (!table_find(&evidence->simple_counts, &count))
+	if (!(evidence->simple_magnitudes & (magnitude(count) | magnitude(count) >> 1)))
 		line->most_unmatched = max_u64(line->most_unmatched, count);
 }
 
@@ -431,7 +434,7 @@ static void find_simple_lines(struct evidence *evidence)
 		next = count_line(evidence, first, &line);
 		if (!line.blocks || line.has_test || line.least != line.most)
 			continue;
-		table_add(&evidence->simple_counts, &line.most, NULL);
+		evidence->simple_magnitudes |= magnitude(line.most);
 		for (struct part *part = first->first; part < next[-1].end; part++)
 			if (part->is_witness)
 				add_anchor(evidence, part);
@@ -472,7 +475,6 @@ void gcc_counts_add(struct sample_tree *samples, const gcc_row_list *rows,
 		.line_blocks = TABLE_OF(struct line_block),
 		.blocks = TABLE_OF(struct machine_block),
 		.anchors = TABLE_OF(struct anchor),
-		.simple_counts = TABLE_OF(struct simple_count),
 	};
 
 	VEC_EACH (row, rows)
@@ -496,5 +498,4 @@ void gcc_counts_add(struct sample_tree *samples, const gcc_row_list *rows,
 	table_free(&evidence.line_blocks);
 	table_free(&evidence.blocks);
 	table_free(&evidence.anchors);
-	table_free(&evidence.simple_counts);
 }

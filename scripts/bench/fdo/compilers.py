@@ -1,6 +1,6 @@
 """The compilers of the suite, all for AArch64."""
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from common import ROOT
 from steps import execute
@@ -11,6 +11,7 @@ class Compiler:
     cc: list[str]
     cxx: list[str]
     debug: list[str]  # for the build that is traced, and for those that use its profile
+    with_profile: list[str] = field(default_factory=list)  # for ours and for PGO's alike
 
 
 def clang19() -> Compiler:
@@ -19,12 +20,13 @@ def clang19() -> Compiler:
                     ["-gline-tables-only", "-fdebug-info-for-profiling"])
 
 
-def gcc(prefix: str) -> Compiler:
-    return Compiler([f"{prefix}gcc"], [f"{prefix}g++"], ["-g"])
+def gcc(prefix: str, *with_profile: str) -> Compiler:
+    return Compiler([f"{prefix}gcc"], [f"{prefix}g++"], ["-g"], list(with_profile))
 
 
 def gcc12() -> Compiler:
-    return gcc("aarch64-linux-gnu-")
+    """With a profile its vectoriser may divide by zero, unless it keeps to the model of -O2."""
+    return gcc("aarch64-linux-gnu-", "-fvect-cost-model=very-cheap")
 
 
 def gcc15() -> Compiler:

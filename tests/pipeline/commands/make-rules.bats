@@ -117,7 +117,8 @@ merged_holds() {
 	local expected
 	expected=$(qemu-aarch64 root/bin/demo)
 
-	make "${flags[@]}" CC='aarch64-linux-gnu-gcc -ffunction-sections -save-temps' demo.fdo
+	run -0 make "${flags[@]}" CC='aarch64-linux-gnu-gcc -ffunction-sections -save-temps' demo.fdo
+	contains "$output" -fvect-cost-model=very-cheap
 	grep -q '\.text\.hot\.' ./*.s
 	[ "$(qemu-aarch64 demo.fdo)" = "$expected" ]
 
