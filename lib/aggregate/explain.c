@@ -71,7 +71,7 @@ static const char *other_input(const struct profile *profile, const struct forma
 	if (seen[RECORD_STACK] && (!(format->keeps & KEEP_STACKS) || format->keeps & KEEP_CONTEXTS))
 		return "call stacks (for folded, flamegraph, pprof, callgrind or top)";
 	if (seen[RECORD_CALL] && (!(format->keeps & KEEP_CALLS) || format->keeps & KEEP_LISTINGS))
-		return "calls in order (for timeline, perfetto or latency)";
+		return "calls in order (for timeline)";
 	if (seen[RECORD_PACKET] || (seen[RECORD_ELEMENT] && !(format->keeps & KEEP_LISTINGS)))
 		return "a listing of packets or elements";
 	return NULL;

@@ -84,7 +84,7 @@ lint-tidy: $(GENERATED)
 	$(MAKE) $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
 # The programs that tests trace are for AArch64, and some use attributes of GCC's.
-tidy/tests/demo/% tidy/tests/programs/% tidy/%_neon.c: \
+tidy/tests/demo/% tidy/tests/server/% tidy/tests/programs/% tidy/%_neon.c: \
 	TIDY_FLAGS = --target=aarch64-linux-gnu -Wno-unknown-attributes
 
 tidy/%.c: %.c

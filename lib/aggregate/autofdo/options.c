@@ -61,7 +61,7 @@ static const struct cli_option table[] = {
 	CLI_OPTION(struct source_options, gcc_discriminators, CLI_FLAG, "gcc-discriminators", NULL,
 		   "gcc: keep discriminators, whatever the release"),
 	CLI_OPTION(struct source_options, source_maps, CLI_CUSTOM, "source-map", "OLD=NEW",
-		   "lcov: replace the directory OLD in source paths; may be repeated",
+		   "lcov, annotate: replace the directory OLD in source paths; may be repeated",
 		   .parse = parse_source_map),
 	{0},
 };

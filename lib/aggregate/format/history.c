@@ -127,7 +127,7 @@ static void add_range(struct history *history, struct history_thread *thread,
 		close_row(history, thread);
 	if (!row->passes)
 		*row = (struct history_row){
-			.key = {range->image, name, offset},
+			.key = {.image = range->image, .name = name, .first = offset},
 			.address = field_address_or(record, "vaddr", field_address(record, "addr")),
 			.passes = 1};
 	row->key.last = offset + max_u64(field_number(record, "size"), 1) - 1;
@@ -254,11 +254,11 @@ static void append_span(struct buffer *text, const struct history_row *row)
 static void add_row(struct text_table *table, const struct history_row *row)
 {
 	struct buffer place = {0};
-	bool is_code = row->key.last;
 
-	text_table_cell(table, is_code ? "%#" PRIx64 : "", row->address);
+	/* A precision of 0 prints nothing for an event, which has neither. */
+	text_table_cell(table, "%#.0" PRIx64, row->address);
 	text_table_cell(table, "%" PRIu64, row->passes);
-	text_table_cell(table, is_code ? "%" PRIu64 : "", row->insns);
+	text_table_cell(table, "%.0" PRIu64, row->insns);
 	text_table_cell(table, "%s", row->key.ending ? row->key.ending : "");
 	append_span(&place, row);
 	text_table_name(table, row->key.name, place.size ? buffer_text(&place) : NULL);

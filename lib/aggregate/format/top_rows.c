@@ -49,6 +49,12 @@ static void add_binary(struct top *top, const char *path, struct amount amount)
 	top->total = add_saturating(top->total, amount.weight);
 }
 
+/* Otherwise such code goes by its binary, and needs no row of its own. */
+static bool shows_addresses(const struct top *top)
+{
+	return top->job->view->unnamed == UNNAMED_ADDRESS && !top->job->view->diff;
+}
+
 static void add_block(struct top *top, const struct frame *frame, struct amount amount)
 {
 	add(&top->tables[TOP_BLOCKS], namer_frame(top->namer, frame), NULL, 0, amount);
@@ -141,7 +147,7 @@ static void add_range(struct top *top, struct image_rows *rows, const struct pro
 	add_source_runs(top, rows, range, &function, amount.weight);
 	add(&rows->threads, NULL, NULL,
 	    (uint64_t)(uint32_t)range->owner.pid << 32 | (uint32_t)range->owner.tid, amount);
-	if (!function.key.name && !function.key.line) {
+	if (!function.key.name && !function.key.line && shows_addresses(top)) {
 		struct frame start = frame_at(rows->image, range->start);
 
 		add_block(top, &start, amount);
@@ -154,7 +160,7 @@ static const char *function_name(struct top *top, const struct profile_image *im
 	struct frame frame = frame_at(image, row->key.line ? row->key.line - 1 : 0);
 
 	frame.symbol = row->key.name;
-	return row->key.name || row->key.line || top->job->view->diff
+	return row->key.name || row->key.line || !shows_addresses(top)
 		       ? namer_frame(top->namer, &frame)
 		       : namer_text(top->namer, NO_SYMBOL_NAME);
 }
@@ -303,7 +309,7 @@ static int add_view(struct top *top, struct error *error)
 {
 	const struct view_options *options = top->job->view;
 	struct view view;
-	int status = view_open(&view, top->job, !options->diff, error);
+	int status = view_open(&view, top->job, shows_addresses(top), error);
 
 	if (!status) {
 		top->measure = namer_text(top->namer, view.measure);

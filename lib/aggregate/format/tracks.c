@@ -106,7 +106,7 @@ const char *tracks_function(struct tracks *tracks, const struct streamed *stream
 
 static enum weight choose_axis(const struct view_options *options, const bool *has)
 {
-	if (options->weight != BY_DEFAULT)
+	if (options->weight == BY_INSTRUCTIONS || view_trace_weight(options) != WEIGHT_INSTRUCTIONS)
 		return view_trace_weight(options);
 	return has[WEIGHT_TIME]	    ? WEIGHT_TIME
 	       : has[WEIGHT_CYCLES] ? WEIGHT_CYCLES
