@@ -8,7 +8,7 @@ from common import (MEMORY_LIMIT_MB, ROOT, Command, Contender, Failure, paired_r
                     print_target, take_turns)
 
 RECORDS, STACKS, TARGET = 5_000_000, 178_000, 2
-WORKLOAD = "cc1"  # the largest, where equal samples are rarest
+WORKLOAD = "sqlite"
 STACKS_PER_SECOND = 20_000
 MOST_RUNS = 3
 

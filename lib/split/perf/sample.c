@@ -90,7 +90,8 @@ int perf_sample_read(struct perf_sample *sample, const struct perf_events *event
 	if (!event)
 		return error_set(error, "damaged: a sample comes before any event is described");
 	fields = event->sample_type;
-	*sample = (struct perf_sample){.event = event,
+	*sample = (struct perf_sample){.events = events,
+				       .event = event,
 				       .counted = event,
 				       .origin = {-1, -1, -1, 0},
 				       .mode = record->misc & PERF_MODE};
@@ -271,20 +272,47 @@ static void write_link_register(struct writer *out, uint64_t link)
 	write_object_end(out);
 }
 
+/* Followed by the chain. Events go by index, since a pipe may yet add to their list. */
+struct summed_sample {
+	const struct perf_events *events;
+	uint64_t ip, link;
+	uint16_t event, counted;
+	uint16_t mode;
+	bool ip_leads, has_period;
+};
+
+static void write_summed(struct writer *out, struct cursor key)
+{
+	struct summed_sample fixed;
+	struct perf_sample sample;
+
+	memcpy(&fixed, cursor_take(&key, sizeof fixed), sizeof fixed);
+	sample = (struct perf_sample){.event = &fixed.events->list.items[fixed.event],
+				      .mode = fixed.mode,
+				      .ip = fixed.ip,
+				      .chain = key,
+				      .ip_leads = fixed.ip_leads};
+	write_stack(out, &sample);
+	write_text(out, "event", perf_event_name(&fixed.events->list.items[fixed.counted]));
+	write_link_register(out, fixed.link);
+}
+
 static void add_to_sum(struct perf_sums *sums, const struct perf_sample *sample, uint64_t link)
 {
-	const uint64_t fixed[] = {(uintptr_t)sample->counted, sample->ip, link,
-				  sample->mode << 1 | !sample->period};
-	const struct perf_sum_key key = {fixed, sample->chain.at, sizeof fixed, sample->chain.left};
-	struct writer *first =
-		perf_sums_add(sums, &sample->origin, &key,
-			      &(struct perf_weight){.count = 1, .period = sample->period});
+	const struct perf_event *first = sample->events->list.items;
+	const struct summed_sample fixed = {sample->events,
+					    sample->ip,
+					    link,
+					    (uint16_t)(sample->event - first),
+					    (uint16_t)(sample->counted - first),
+					    (uint16_t)sample->mode,
+					    sample->ip_leads,
+					    sample->period};
+	const struct perf_sum_key key = {write_summed, &fixed, sample->chain.at, sizeof fixed,
+					 sample->chain.left};
 
-	if (!first)
-		return;
-	write_stack(first, sample);
-	write_text(first, "event", perf_event_name(sample->counted));
-	write_link_register(first, link);
+	perf_sums_add(sums, &sample->origin, &key,
+		      &(struct perf_weight){.count = 1, .period = sample->period});
 }
 
 void perf_sample_write(struct perf_sums *sums, const struct perf_sample *sample)

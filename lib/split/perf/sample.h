@@ -8,6 +8,7 @@
 
 /* Points into the record. */
 struct perf_sample {
+	const struct perf_events *events;
 	const struct perf_event *event;	  /* that took the sample */
 	const struct perf_event *counted; /* whose period it is: that, or a member of its group */
 	struct perf_origin origin;

@@ -17,9 +17,14 @@ struct perf_sums {
 	bool enabled;
 
 	struct table change_times; /* by process */
-	struct table sums;
-	struct buffer keys;
-	struct writer *fields; /* of the sums, one after another */
+	struct sum_epoch {
+		int32_t pid;
+		uint64_t from, until, number; /* `until` is not included */
+	} epoch;			      /* of the last sample */
+
+	struct buffer sums; /* each is followed by its key */
+	struct sum_slot *slots;
+	size_t count, slot_count;
 };
 
 struct perf_sums *perf_sums_new(struct writer *out, bool enabled);
@@ -31,16 +36,18 @@ void perf_sums_note_change(struct perf_sums *sums, int32_t pid, uint64_t time);
 /* For when the sums have been written, and no sample from before those changes is to come. */
 void perf_sums_forget_changes(struct perf_sums *sums);
 
-/* The parts of a sample that must be equal, besides its thread. */
+/* Writes a sum's fields, other than its origin and its weight, from the two parts of its key. */
+typedef void perf_key_writer(struct writer *out, struct cursor key);
+
+/* The parts of a sample that must be equal, besides its thread. Both sizes are multiples of 8. */
 struct perf_sum_key {
+	perf_key_writer *write;
 	const void *fixed, *variable;
 	size_t fixed_size, variable_size;
 };
 
-/* Adds a sample to its sum. For the first of a sum it starts the record, and returns where to
- * write the fields other than the origin and the weight; for the others it returns NULL. */
-struct writer *perf_sums_add(struct perf_sums *sums, const struct perf_origin *origin,
-			     const struct perf_sum_key *key, const struct perf_weight *weight);
+void perf_sums_add(struct perf_sums *sums, const struct perf_origin *origin,
+		   const struct perf_sum_key *key, const struct perf_weight *weight);
 
 /* Writes the sums so far. */
 void perf_sums_flush(struct perf_sums *sums);

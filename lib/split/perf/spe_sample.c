@@ -94,25 +94,46 @@ static void write_own_fields(struct writer *out, const struct spe_record *record
 	}
 }
 
+struct summed_operation {
+	const char *event;
+	uint64_t pc, target, events, data_source;
+	uint32_t midr;
+	uint16_t operation, present;
+};
+
+static void write_summed(struct writer *out, struct cursor key)
+{
+	struct summed_operation fixed;
+	struct spe_record record;
+
+	memcpy(&fixed, key.at, sizeof fixed);
+	record = (struct spe_record){fixed.present,
+				     {[SPE_PC] = fixed.pc,
+				      [SPE_TARGET] = fixed.target,
+				      [SPE_EVENTS] = fixed.events,
+				      [SPE_DATA_SOURCE] = fixed.data_source,
+				      [SPE_OPERATION] = fixed.operation}};
+	write_shared_fields(
+		out, &(struct spe_sample){&record, .event = fixed.event, .midr = fixed.midr});
+}
+
 static void add_to_sum(struct perf_sums *sums, const struct spe_sample *sample,
 		       const struct perf_weight *weight)
 {
 	const struct spe_record *record = sample->record;
-	const uint64_t shared[] = {
-		(uintptr_t)sample->event,
-		spe_payload(record, SPE_PC),
-		has_target(record) ? spe_payload(record, SPE_TARGET) : 0,
-		spe_payload(record, SPE_EVENTS),
-		spe_payload(record, SPE_OPERATION) | (uint64_t)record->present << 32,
-		spe_has(record, SPE_DATA_SOURCE)
-			? spe_payload(record, SPE_DATA_SOURCE) ^ sample->midr << 32
-			: 0,
-	};
-	const struct perf_sum_key key = {.fixed = shared, .fixed_size = sizeof shared};
-	struct writer *first = perf_sums_add(sums, &sample->origin, &key, weight);
+	const struct summed_operation fixed = {sample->event,
+					       spe_payload(record, SPE_PC),
+					       has_target(record) ? spe_payload(record, SPE_TARGET)
+								  : 0,
+					       spe_payload(record, SPE_EVENTS),
+					       spe_payload(record, SPE_DATA_SOURCE),
+					       (uint32_t)sample->midr,
+					       (uint16_t)spe_payload(record, SPE_OPERATION),
+					       (uint16_t)record->present};
 
-	if (first)
-		write_shared_fields(first, sample);
+	perf_sums_add(sums, &sample->origin,
+		      &(struct perf_sum_key){write_summed, &fixed, .fixed_size = sizeof fixed},
+		      weight);
 }
 
 void spe_sample_write(struct perf_sums *sums, const struct spe_sample *sample)

@@ -30,7 +30,13 @@ void perf_threads_mention(struct perf_threads *threads, int32_t pid, int32_t tid
 
 	if (pid <= 0 || tid <= 0)
 		return;
+	thread = threads->last < threads->mentions.count
+			 ? table_at(&threads->mentions, threads->last)
+			 : NULL;
+	if (thread && thread->key.pid == pid && thread->key.tid == tid && time > thread->time)
+		return;
 	thread = table_add(&threads->mentions, &mention.key, &added);
+	threads->last = table_index(&threads->mentions, thread);
 	if (added || time < thread->time || (time == thread->time && introduced))
 		*thread = mention;
 }

@@ -14,6 +14,7 @@ struct perf_thread {
 
 struct perf_threads {
 	struct table mentions; /* struct perf_thread */
+	size_t last;	       /* a guess at the next one's index, since samples come in runs */
 	struct table known;    /* the process that the output has last given each thread */
 	size_t exited;	       /* of those */
 	uint64_t completed;    /* the time of the last perf_threads_complete() */
