@@ -41,8 +41,10 @@ static double score(const struct layout_graph *graph, const uint32_t *order)
 {
 	double starts[SMALL], at = 0, sum = 0;
 
-	for (size_t i = 0; i < SMALL; at += (double)graph->nodes.items[order[i++]].size)
+	for (size_t i = 0; i < SMALL; i++) {
 		starts[order[i]] = at;
+		at += (double)graph->nodes.items[order[i]].size;
+	}
 	VEC_EACH (edge, &graph->edges) {
 		double jump = starts[edge->to] - starts[edge->from] -
 			      (double)graph->nodes.items[edge->from].size;

@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "record/source_lines.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 struct listed_symbol {
@@ -46,6 +47,7 @@ static void write_clusters(FILE *file, const struct table *symbols)
 		const struct listed_symbol *all = symbols->entries;
 		const struct cluster *cluster = all[i].cluster;
 
+		assert(cluster);
 		fputc('f', file);
 		for (; i < symbols->count && all[i].cluster == cluster; i++)
 			fprintf(file, " %s", all[i].key);
