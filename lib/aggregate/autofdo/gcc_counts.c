@@ -12,59 +12,16 @@
  *   3. failing that, where it has code in a block that witnesses nothing else;
  *   4. failing that, where a statement begins without code.
  *
- * A location without a witness is left for GCC to work out.
- *
- * GCC 12 has one count for all the blocks of a line. Most of those blocks also hold a statement of
- * a simple line, an anchor, and the line's count is spent on those that do not. */
+ * A location without a witness is left for GCC to work out. */
 #include "aggregate/autofdo/gcc_counts.h"
 
-#include "base/number.h"
+#include "aggregate/autofdo/gcc_evidence.h"
 #include "base/search.h"
 #include "record/source_lines.h"
-
-/* What one location has in one machine block. */
-struct part {
-	struct part_key {
-		struct line_copy copy;
-		uint64_t discriminator, block;
-	} key;
-	uint64_t count;
-	uint64_t from_own_test; /* passes that came straight from a test of the same location */
-	bool has_instruction, has_test, has_call, has_statement;
-	bool is_witness;
-};
-
-/* What all the locations of one line have in one machine block; the key's discriminator is 0. */
-struct line_block {
-	struct part_key key;
-	uint32_t first_discriminator; /* of its statements */
-	bool has_instruction, has_test, has_statement, has_discriminated_statement;
-};
 
 struct machine_block {
 	uint64_t key;
 	bool is_witness;
-};
-
-/* The first simple line that one copy of a function has in a machine block. The key's line and
- * discriminator are 0. */
-struct anchor {
-	struct part_key key;
-	uint32_t line;
-};
-
-struct location_count {
-	struct part *first, *end;
-	uint64_t count; /* if not known, the most that it is likely to be */
-	bool is_known, is_bare, has_test;
-};
-
-struct evidence {
-	const struct counts *counts;
-	const block_start_list *starts;
-	struct table parts, line_blocks, blocks, anchors;
-	uint64_t simple_magnitudes;	      /* of the counts of simple lines */
-	VEC(struct location_count) locations; /* by copy and discriminator */
 };
 
 static bool is_call(enum branch_kind kind)
@@ -124,11 +81,6 @@ static struct part *part_of(struct evidence *evidence, const struct gcc_row *row
 {
 	return table_add(&evidence->parts, &(struct part_key){row->copy, row->discriminator, block},
 			 NULL);
-}
-
-static struct line_block *line_in(struct evidence *evidence, struct line_copy copy, uint64_t block)
-{
-	return table_add(&evidence->line_blocks, &(struct part_key){copy, 0, block}, NULL);
 }
 
 static struct machine_block *block_of(struct evidence *evidence, const struct part *part)
@@ -233,14 +185,6 @@ static void note_statement(struct evidence *evidence, const struct gcc_row *row)
 		note_bare_statement(evidence, row, offset);
 }
 
-static int compare_copies(const struct line_copy *one, const struct line_copy *other)
-{
-	RETURN_IF_ORDERED(COMPARE(one->node, other->node));
-	RETURN_IF_ORDERED(COMPARE(one->entry, other->entry));
-	RETURN_IF_ORDERED(COMPARE(one->scope_id, other->scope_id));
-	return COMPARE(one->line, other->line);
-}
-
 static int compare_locations(const struct part_key *one, const struct part_key *other)
 {
 	RETURN_IF_ORDERED(compare_copies(&one->copy, &other->copy));
@@ -320,150 +264,6 @@ static void count_unwitnessed(struct evidence *evidence, struct location_count *
 		part->is_witness = false;
 }
 
-static void add_line(struct sample_tree *samples, const struct location_count *location,
-		     uint32_t discriminator)
-{
-	const struct line_copy *copy = &location->first->key.copy;
-	struct sample_line *line =
-		sample_tree_line(samples, (struct site){copy->node, {copy->line, discriminator}});
-
-	if (location->is_known)
-		line->count = add_saturating(line->count, location->count);
-	else
-		line->doubt = add_saturating(line->doubt, add_saturating(location->count, 1));
-}
-
-/* The different counts that the source blocks of one line have. */
-struct line_counts {
-	size_t blocks, unanchored;
-	uint64_t least, most, least_unanchored;
-	uint64_t most_unmatched; /* of the unanchored counts that no simple line comes near */
-	bool has_test;
-};
-
-/* The highest bit. */
-static uint64_t magnitude(uint64_t count)
-{
-	return count ? UINT64_C(1) << (63 - __builtin_clzll(count)) : 0;
-}
-
-static void add_source_block(const struct evidence *evidence, struct line_counts *line,
-			     uint64_t count, bool is_anchored)
-{
-	line->least = line->blocks++ ? min_u64(line->least, count) : count;
-	line->most = max_u64(line->most, count);
-	if (is_anchored)
-		return;
-	line->least_unanchored =
-		line->unanchored++ ? min_u64(line->least_unanchored, count) : count;
-	if (!(evidence->simple_magnitudes & (magnitude(count) | magnitude(count) >> 1)))
-		line->most_unmatched = max_u64(line->most_unmatched, count);
-}
-
-static struct part_key anchor_key(const struct part *part)
-{
-	struct part_key key = {.copy = part->key.copy, .block = part->key.block};
-
-	key.copy.line = 0;
-	return key;
-}
-
-/* A test that follows later lines is that of a loop, and had a block to itself before rotation. */
-static bool has_anchor(const struct evidence *evidence, const struct part *part)
-{
-	struct part_key key = anchor_key(part);
-	const struct anchor *anchor = table_find(&evidence->anchors, &key);
-
-	return anchor && (!part->has_test || anchor->line < part->key.copy.line);
-}
-
-/* The lines of a copy come in order, so the first anchor of a block stays. */
-static void add_anchor(struct evidence *evidence, const struct part *part)
-{
-	struct part_key key = anchor_key(part);
-	bool added;
-	struct anchor *anchor = table_add(&evidence->anchors, &key, &added);
-
-	if (added)
-		anchor->line = part->key.copy.line;
-}
-
-/* GCC 12 does not always give the statement after a test a discriminator. */
-static void add_source_blocks(struct evidence *evidence, const struct location_count *location,
-			      struct line_counts *line)
-{
-	size_t witnesses = 0, anchored = 0;
-
-	for (struct part *part = location->first; part < location->end; part++) {
-		if (!part->is_witness)
-			continue;
-		if (!location->has_test ||
-		    line_in(evidence, part->key.copy, part->key.block)->has_test) {
-			witnesses++;
-			anchored += has_anchor(evidence, part);
-		} else if (part->has_statement && part->has_instruction) {
-			add_source_block(evidence, line, part->count, has_anchor(evidence, part));
-		}
-	}
-	add_source_block(evidence, line, location->count, witnesses && anchored == witnesses);
-	line->has_test |= location->has_test;
-}
-
-/* Returns the first location of the next line. */
-static struct location_count *count_line(struct evidence *evidence, struct location_count *first,
-					 struct line_counts *line)
-{
-	struct location_count *end = evidence->locations.items + evidence->locations.count;
-	struct location_count *location = first;
-
-	*line = (struct line_counts){0};
-	for (;
-	     location < end && !compare_copies(&location->first->key.copy, &first->first->key.copy);
-	     location++)
-		if (location->is_known)
-			add_source_blocks(evidence, location, line);
-	return location;
-}
-
-static void find_simple_lines(struct evidence *evidence)
-{
-	struct location_count *end = evidence->locations.items + evidence->locations.count, *next;
-	struct line_counts line;
-
-	for (struct location_count *first = evidence->locations.items; first < end; first = next) {
-		next = count_line(evidence, first, &line);
-		if (!line.blocks || line.has_test || line.least != line.most)
-			continue;
-		evidence->simple_magnitudes |= magnitude(line.most);
-		for (struct part *part = first->first; part < next[-1].end; part++)
-			if (part->is_witness)
-				add_anchor(evidence, part);
-	}
-}
-
-/* GCC raises a block to the count of another that always runs with it, but never lowers one. So the
- * line gets its least count, unless a greater one is to be had nowhere else. A lone test that has
- * an anchor gets none, since its line may hold an arm that left no trace. */
-static void add_whole_lines(struct sample_tree *samples, struct evidence *evidence)
-{
-	struct location_count *end = evidence->locations.items + evidence->locations.count, *next;
-	struct line_counts line;
-
-	find_simple_lines(evidence);
-	for (struct location_count *first = evidence->locations.items; first < end; first = next) {
-		struct location_count whole = *first;
-
-		next = count_line(evidence, first, &line);
-		if (line.blocks)
-			whole.count = line.unanchored
-					      ? max_u64(line.least_unanchored, line.most_unmatched)
-					      : line.least;
-		whole.is_known =
-			line.blocks > 1 || (line.blocks && !line.has_test) || line.unanchored;
-		add_line(samples, &whole, 0);
-	}
-}
-
 void gcc_counts_add(struct sample_tree *samples, const gcc_row_list *rows,
 		    const struct counts *counts, const block_start_list *starts,
 		    bool discriminators)
@@ -474,7 +274,6 @@ void gcc_counts_add(struct sample_tree *samples, const gcc_row_list *rows,
 		.parts = TABLE_OF(struct part),
 		.line_blocks = TABLE_OF(struct line_block),
 		.blocks = TABLE_OF(struct machine_block),
-		.anchors = TABLE_OF(struct anchor),
 	};
 
 	VEC_EACH (row, rows)
@@ -492,10 +291,9 @@ void gcc_counts_add(struct sample_tree *samples, const gcc_row_list *rows,
 			add_line(samples, location, location->first->key.discriminator);
 	}
 	if (!discriminators && evidence.locations.count)
-		add_whole_lines(samples, &evidence);
+		gcc_add_whole_lines(samples, &evidence);
 	VEC_FREE(&evidence.locations);
 	table_free(&evidence.parts);
 	table_free(&evidence.line_blocks);
 	table_free(&evidence.blocks);
-	table_free(&evidence.anchors);
 }
