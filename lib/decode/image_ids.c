@@ -1,6 +1,6 @@
 #include "decode/image_ids.h"
 
-#include "record/counted.h"
+#include "record/ids.h"
 
 static void write_image(struct writer *out, uint32_t id, struct image *image)
 {
@@ -45,5 +45,6 @@ int image_ids_avoid(struct image_ids *image_ids, const struct record *image, str
 void image_ids_free(struct image_ids *image_ids)
 {
 	VEC_FREE(&image_ids->ids);
-	image_ids->next_id = 0;
+	if (image_ids->next_id > ID_WRAP)
+		image_ids->next_id = 0;
 }

@@ -18,7 +18,7 @@ uint32_t image_ids_get(struct image_ids *image_ids, struct image *image);
 /* For an image record that passes through, whose id must not be given again. */
 int image_ids_avoid(struct image_ids *image_ids, const struct record *image, struct error *error);
 
-/* Ids then start again. */
+/* It stays usable: each image then gets a new id, and its record again. */
 void image_ids_free(struct image_ids *image_ids);
 
 #endif

@@ -76,7 +76,7 @@ static uint32_t join(struct interval_maps *all, uint32_t below, uint32_t above)
 void interval_map_set(struct interval_maps *all, struct interval_map *map, struct span span,
 		      uint32_t value)
 {
-	uint32_t parts[2] = {map->root, 0}, rest = 0, stroke;
+	uint32_t parts[2] = {map->root, 0}, rest = 0, up_to_span;
 
 	if (span.last != UINT64_MAX) {
 		const uint64_t next = span.last + 1;
@@ -89,8 +89,8 @@ void interval_map_set(struct interval_maps *all, struct interval_map *map, struc
 			rest = join(all, new_edge(all, next, resumed), rest);
 	}
 	split(all, parts[BELOW], span.first, parts);
-	stroke = join(all, parts[BELOW], new_edge(all, span.first, value));
-	map->root = join(all, stroke, rest);
+	up_to_span = join(all, parts[BELOW], new_edge(all, span.first, value));
+	map->root = join(all, up_to_span, rest);
 }
 
 uint32_t interval_map_get(const struct interval_maps *all, struct interval_map map,

@@ -24,7 +24,7 @@ void interval_maps_freeze(struct interval_maps *all);
 void interval_map_set(struct interval_maps *all, struct interval_map *map, struct span span,
 		      uint32_t value);
 
-/* Also shrinks `*span` around the address, to what one stroke left there. */
+/* Also shrinks `*span` around the address, to what one interval_map_set() left there. */
 uint32_t interval_map_get(const struct interval_maps *all, struct interval_map map,
 			  uint64_t address, struct span *span);
 

@@ -9,10 +9,15 @@ struct sparse_id {
 
 void ids_set(struct ids *ids, uint32_t id, uint32_t index)
 {
-	if (id < ids->dense.count + LONGEST_STRIDE) {
-		while (ids->dense.count <= id)
+	uint32_t place;
+
+	if (!ids->dense.count && id >= LONGEST_STRIDE)
+		ids->base = id;
+	place = id - ids->base;
+	if (place < ids->dense.count + LONGEST_STRIDE) {
+		while (ids->dense.count <= place)
 			VEC_PUSH(&ids->dense, NO_ID);
-		ids->dense.items[id] = index;
+		ids->dense.items[place] = index;
 		return;
 	}
 	if (!ids->sparse.count)
@@ -29,6 +34,7 @@ uint32_t ids_get_sparse(const struct ids *ids, uint32_t id)
 
 void ids_free(struct ids *ids)
 {
+	ids->base = 0;
 	VEC_FREE(&ids->dense);
 	table_free(&ids->sparse);
 }

@@ -5,8 +5,12 @@
 #include "base/table.h"
 #include "record/counted.h"
 
+/* No id is given twice in a stream, but a window that would start beyond this starts from 0. */
+enum { ID_WRAP = 1 << 30 };
+
 struct ids {
-	VEC(uint32_t) dense; /* the usual case: ids that count up from near zero */
+	uint32_t base;	     /* the first that was set */
+	VEC(uint32_t) dense; /* the usual case: ids that count up from near that */
 	struct table sparse;
 };
 
@@ -17,8 +21,10 @@ void ids_free(struct ids *ids); /* leaves it empty */
 /* NO_ID if it was not set. */
 static inline uint32_t ids_get(const struct ids *ids, uint32_t id)
 {
-	if (id < ids->dense.count && ids->dense.items[id] != NO_ID)
-		return ids->dense.items[id];
+	const uint32_t place = id - ids->base;
+
+	if (place < ids->dense.count && ids->dense.items[place] != NO_ID)
+		return ids->dense.items[place];
 	return ids_get_sparse(ids, id);
 }
 

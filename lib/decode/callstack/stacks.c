@@ -1,4 +1,5 @@
 #include "decode/callstack/threads.h"
+#include "record/ids.h"
 
 /* The idle task, and code with no known thread, run on all units at once. */
 struct thread_entry {
@@ -164,7 +165,8 @@ void stacks_write_window(struct stacks *stacks)
 {
 	forks_drop_finished(&stacks->forks);
 	stacks_start_new_tree(stacks);
-	stacks->first_id = 0;
+	if (stacks->first_id > ID_WRAP)
+		stacks->first_id = 0;
 }
 
 void stacks_finish(struct stacks *stacks)

@@ -70,7 +70,7 @@ void stacks_fork(struct stacks *stacks, int32_t parent_tid, int32_t tid, bool ne
 /* All the trace of a thread that has exited has been given. */
 void stacks_forget_thread(struct stacks *stacks, int32_t tid);
 
-/* Writes what has been counted, but for what back-patching may still move. Ids then start again. */
+/* Writes what has been counted, but for what back-patching may still move. */
 void stacks_write_window(struct stacks *stacks);
 /* Writes what is still held, once every trace stream is closed. */
 void stacks_finish(struct stacks *stacks);

@@ -108,6 +108,14 @@ finish_feeding() {
 	profile --format llvm perf.data | cmp - sum
 }
 
+@test "no id stands for two things in a stream of windows" {
+	need jq
+	perf-split --every 0.0005 perf.data | etm-frames | etm-decode -q --symfs root --stacks >stream
+	run -0 jq -sc 'map(select(.type == "image" or .type == "stack") | [.type, .id]) |
+		[length > 20, length == (unique | length)]' stream
+	[[ $output == "[true,true]" ]]
+}
+
 @test "top is drawn again on a terminal" {
 	run -0 python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' \
 		etm-profile -q --symfs root --format top --every 0.001 perf.data </dev/null
