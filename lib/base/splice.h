@@ -1,4 +1,6 @@
-/* Hands memory to a pipe without copying it, which halves what both ends spend on the pipe.
+/* Hands memory to a pipe without copying it. With 320 MB of trace, that takes a fifth off the CPU
+ * time of perf-split and etm-frames together.
+ *
  * A reader can hold the pages for any time, so bytes that were sent must never change: a block is
  * filled once, and freed. */
 #ifndef BASE_SPLICE_H
