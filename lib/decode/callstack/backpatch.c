@@ -6,7 +6,7 @@
  * root. */
 enum { BACKPATCH_LIMIT = 1 << 14 };
 
-struct note {
+struct noted_counts {
 	struct {
 		uint32_t segment, node;
 	} key;
@@ -24,14 +24,14 @@ void backpatch_add_segment(struct backpatch *backpatch, struct backpatch_segment
 	if (backpatch->segments.count == BACKPATCH_LIMIT)
 		backpatch_end(backpatch);
 	if (!backpatch->segments.count)
-		backpatch->notes = TABLE_OF(struct note);
+		backpatch->notes = TABLE_OF(struct noted_counts);
 	VEC_PUSH(&backpatch->segments, segment);
 }
 
 void backpatch_note(struct backpatch *backpatch, uint32_t node, struct node_counts counts)
 {
-	struct note wanted = {.key = {(uint32_t)backpatch->segments.count - 1, node}};
-	struct note *note = table_add(&backpatch->notes, &wanted.key, NULL);
+	struct noted_counts wanted = {.key = {(uint32_t)backpatch->segments.count - 1, node}};
+	struct noted_counts *note = table_add(&backpatch->notes, &wanted.key, NULL);
 
 	node_counts_add(&note->counts, counts);
 	if (backpatch->notes.count == BACKPATCH_LIMIT)
@@ -59,15 +59,15 @@ static void place_segments(struct backpatch *backpatch, const struct shadow_fram
 }
 
 /* The same path with `base` for its first frame. The depth limit bounds the recursion. */
-static uint32_t graft(struct call_tree *tree, uint32_t index, uint32_t base)
+static uint32_t move_under_base(struct call_tree *tree, uint32_t index, uint32_t base)
 {
 	struct call_node_key key = call_tree_node(tree, index)->key;
 	struct call_node_key base_key = call_tree_node(tree, base)->key;
 
 	if (!key.function) /* stands for callers past the limit, and is added again */
-		return graft(tree, key.parent, base);
+		return move_under_base(tree, key.parent, base);
 	if (call_tree_node(tree, key.parent)->key.parent != NO_ID) {
-		key.parent = graft(tree, key.parent, base);
+		key.parent = move_under_base(tree, key.parent, base);
 		return call_tree_search(tree, key);
 	}
 	base_key.function = key.function; /* which a tail call may have changed */
@@ -78,12 +78,12 @@ void backpatch_apply(struct backpatch *backpatch, struct call_tree *tree,
 		     const struct shadow_frame *frames)
 {
 	place_segments(backpatch, frames);
-	TABLE_EACH (const struct note, note, &backpatch->notes) {
+	TABLE_EACH (const struct noted_counts, note, &backpatch->notes) {
 		uint32_t base = backpatch->segments.items[note->key.segment].node;
 
 		if (base == NO_ID)
 			continue;
-		uint32_t index = graft(tree, note->key.node, base);
+		uint32_t index = move_under_base(tree, note->key.node, base);
 
 		node_counts_subtract(&call_tree_node(tree, note->key.node)->counts, note->counts);
 		node_counts_add(&call_tree_node(tree, index)->counts, note->counts);
@@ -93,7 +93,7 @@ void backpatch_apply(struct backpatch *backpatch, struct call_tree *tree,
 
 void backpatch_withhold(const struct backpatch *backpatch, struct call_tree *tree)
 {
-	TABLE_EACH (const struct note, note, &backpatch->notes)
+	TABLE_EACH (const struct noted_counts, note, &backpatch->notes)
 		node_counts_subtract(&call_tree_node(tree, note->key.node)->counts, note->counts);
 }
 
@@ -102,11 +102,11 @@ void backpatch_change_tree(struct backpatch *backpatch, struct call_tree *tree,
 {
 	struct table notes = backpatch->notes;
 
-	backpatch->notes = TABLE_OF(struct note);
-	TABLE_EACH (struct note, note, &notes) {
+	backpatch->notes = TABLE_OF(struct noted_counts);
+	TABLE_EACH (struct noted_counts, note, &notes) {
 		note->key.node = call_tree_copy(tree, old, note->key.node, copies);
 		node_counts_add(&call_tree_node(tree, note->key.node)->counts, note->counts);
-		*(struct note *)table_add(&backpatch->notes, &note->key, NULL) = *note;
+		*(struct noted_counts *)table_add(&backpatch->notes, &note->key, NULL) = *note;
 	}
 	table_free(&notes);
 }

@@ -58,7 +58,7 @@ static int add_block(struct queue_store *store, struct byte_queue *queue, struct
 {
 	struct queue_block *block;
 
-	if (queue->last != queue->first &&
+	if (queue->last && queue->last != queue->first &&
 	    store->resident >= QUEUE_MEMORY_LIMIT / QUEUE_BLOCK_SIZE &&
 	    move_to_file(store, queue->last, error))
 		return -1;

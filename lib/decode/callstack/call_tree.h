@@ -7,13 +7,13 @@
 #include "decode/element.h"
 
 /* How a function came to run under its parent. */
-enum link { LINK_NONE, LINK_CALL, LINK_TAIL_CALL, LINK_INTERRUPT };
+enum call_link { LINK_NONE, LINK_CALL, LINK_TAIL_CALL, LINK_INTERRUPT };
 
 struct call_node_key {
 	const struct function *function; /* NULL stands for unknown callers */
 	uint64_t site;			 /* 0 with LINK_NONE */
 	uint32_t parent;		 /* NO_ID for a root */
-	enum link link;
+	enum call_link link;
 };
 
 /* What ran in a node, without its callees. */

@@ -9,7 +9,7 @@ enum {
 	SIBLING_SEARCH_LIMIT = 1 << 10,
 };
 
-struct snapshot {
+struct stack_snapshot {
 	frame_list frames;
 	uint64_t repeats; /* system calls in a row that had this stack, and that no child has taken
 			   */
@@ -17,24 +17,24 @@ struct snapshot {
 
 struct system_call_site {
 	uint64_t address;
-	VEC(struct snapshot) snapshots; /* the oldest first */
-	bool incomplete;		/* a system call here has no snapshot */
+	VEC(struct stack_snapshot) snapshots; /* the oldest first */
+	bool incomplete;		      /* a system call here has no snapshot */
 };
 
-struct child {
+struct announced_child {
 	int32_t tid;
 	bool new_process, started;
 };
 
-struct birth {
+struct fork_origin {
 	int32_t parent_tid;
 	size_t index; /* among the parent's children */
 };
 
 struct forking_task {
 	int32_t key;
-	VEC(struct birth) births; /* that are still to be seen; a tid may be used again */
-	VEC(struct child) children;
+	VEC(struct fork_origin) origins; /* that are still to be seen; a tid may be used again */
+	VEC(struct announced_child) children;
 	size_t first_unstarted;
 	VEC(struct system_call_site) sites;
 };
@@ -62,7 +62,7 @@ static void clear_sites(struct forking_task *task)
 static void free_task(struct forking_task *task)
 {
 	clear_sites(task);
-	VEC_FREE(&task->births);
+	VEC_FREE(&task->origins);
 	VEC_FREE(&task->children);
 }
 
@@ -81,11 +81,11 @@ static bool expects_child(const struct forking_task *task)
 void forks_announce(struct forks *forks, int32_t parent_tid, int32_t tid, bool new_process)
 {
 	struct forking_task *task = table_add(&forks->tasks, &parent_tid, NULL);
-	struct birth birth = {parent_tid, task->children.count};
+	struct fork_origin origin = {parent_tid, task->children.count};
 
-	VEC_PUSH(&task->children, (struct child){tid, new_process, false});
+	VEC_PUSH(&task->children, (struct announced_child){tid, new_process, false});
 	task = table_add(&forks->tasks, &tid, NULL);
-	VEC_PUSH(&task->births, birth);
+	VEC_PUSH(&task->origins, origin);
 }
 
 static struct system_call_site *find_site(const struct forking_task *task, uint64_t address)
@@ -97,7 +97,7 @@ static struct system_call_site *find_site(const struct forking_task *task, uint6
 }
 
 /* A node stands for all the functions and call sites above it. */
-static bool has_stack(const struct snapshot *snapshot, const struct shadow *shadow)
+static bool has_stack(const struct stack_snapshot *snapshot, const struct shadow *shadow)
 {
 	return snapshot->frames.count == shadow->frames.count &&
 	       snapshot->frames.items[snapshot->frames.count - 1].node == frames_top(shadow)->node;
@@ -106,7 +106,7 @@ static bool has_stack(const struct snapshot *snapshot, const struct shadow *shad
 static void add_snapshot(struct system_call_site *site, const struct shadow *shadow)
 {
 	size_t count = site->snapshots.count;
-	struct snapshot snapshot = {.repeats = 1};
+	struct stack_snapshot snapshot = {.repeats = 1};
 
 	if (count && has_stack(&site->snapshots.items[count - 1], shadow)) {
 		site->snapshots.items[count - 1].repeats++;
@@ -148,9 +148,9 @@ static size_t unstarted_before(const struct forking_task *parent, size_t index)
 }
 
 /* The snapshot of the system call that comes after `skipped` others, or NULL. */
-static struct snapshot *snapshot_after(const struct system_call_site *site, size_t skipped)
+static struct stack_snapshot *snapshot_after(const struct system_call_site *site, size_t skipped)
 {
-	struct snapshot *only = NULL;
+	struct stack_snapshot *only = NULL;
 	size_t waiting = 0;
 
 	VEC_EACH (snapshot, &site->snapshots) {
@@ -190,26 +190,27 @@ void forks_inherit(struct forks *forks, int32_t tid, uint64_t address, struct sh
 	struct forking_task *task = table_find(&forks->tasks, &tid);
 	const struct shadow_frame *top = frames_top(shadow);
 
-	if (!task || !task->births.count || (top && top->return_address == address))
+	if (!task || !task->origins.count || (top && top->return_address == address))
 		return;
-	struct birth birth = task->births.items[0];
-	struct forking_task *parent = table_find(&forks->tasks, &birth.parent_tid);
+	struct fork_origin origin = task->origins.items[0];
+	struct forking_task *parent = table_find(&forks->tasks, &origin.parent_tid);
 	struct system_call_site *site = find_site(parent, address);
 
 	/* With a stack, it is an earlier thread of the same tid that goes on. */
 	if (!site && top && top->level == 0)
 		return;
-	struct snapshot *snapshot =
-		site ? snapshot_after(site, unstarted_before(parent, birth.index)) : NULL;
+	struct stack_snapshot *snapshot =
+		site ? snapshot_after(site, unstarted_before(parent, origin.index)) : NULL;
 
-	if (snapshot && parent->children.items[birth.index].new_process)
+	if (snapshot && parent->children.items[origin.index].new_process)
 		shadow_inherit(shadow, &snapshot->frames);
 	if (snapshot) {
 		snapshot->repeats--;
 		drop_taken_snapshots(site);
 	}
-	memmove(task->births.items, task->births.items + 1, --task->births.count * sizeof birth);
-	mark_started(parent, birth.index);
+	memmove(task->origins.items, task->origins.items + 1,
+		--task->origins.count * sizeof origin);
+	mark_started(parent, origin.index);
 }
 
 void forks_lose_parent(struct forks *forks, int32_t tid)
@@ -226,9 +227,9 @@ void forks_forget_thread(struct forks *forks, int32_t tid)
 
 	if (!task)
 		return;
-	VEC_EACH (birth, &task->births)
-		mark_started(table_find(&forks->tasks, &birth->parent_tid), birth->index);
-	VEC_FREE(&task->births);
+	VEC_EACH (origin, &task->origins)
+		mark_started(table_find(&forks->tasks, &origin->parent_tid), origin->index);
+	VEC_FREE(&task->origins);
 }
 
 void forks_drop_finished(struct forks *forks)
@@ -237,7 +238,7 @@ void forks_drop_finished(struct forks *forks)
 
 	*forks = forks_new();
 	TABLE_EACH (struct forking_task, task, &all) {
-		if (expects_child(task) || task->births.count)
+		if (expects_child(task) || task->origins.count)
 			*(struct forking_task *)table_add(&forks->tasks, &task->key, NULL) = *task;
 		else
 			free_task(task);

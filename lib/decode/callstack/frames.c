@@ -111,7 +111,7 @@ void frames_enter(struct shadow *shadow, const struct place *place)
 {
 	struct call_tree *tree = &shadow->shared->tree;
 	struct shadow_frame *frame = frames_top(shadow);
-	enum link link = frame->kind == FRAME_CALL ? LINK_CALL : LINK_INTERRUPT;
+	enum call_link link = frame->kind == FRAME_CALL ? LINK_CALL : LINK_INTERRUPT;
 
 	frame->function = function_at(shadow, place);
 	frame->node = call_tree_add(

@@ -14,7 +14,7 @@ enum {
 };
 
 /* In a queue, each is followed by its bytes. */
-struct slice {
+struct trace_slice {
 	struct piece piece;
 	uint64_t ticks;
 	uint64_t stream_number; /* counts trace streams as they begin, and breaks ties */
@@ -28,11 +28,11 @@ struct slice {
 struct unit_slices {
 	uint32_t key;
 	struct byte_queue waiting; /* all but the header of the first */
-	struct slice first;
+	struct trace_slice first;
 	size_t count;
 
 	bool in_trace_stream, has_dates;
-	struct slice next; /* what `uncut` will become */
+	struct trace_slice next; /* what `uncut` will become */
 	struct buffer uncut;
 	size_t scanned;
 	struct turn_scanner scanner;
@@ -85,8 +85,8 @@ static struct unit_slices *heap_queue(const struct order *order, size_t index)
 
 static bool comes_before(const struct order *order, size_t left, size_t right)
 {
-	const struct slice *a = &heap_queue(order, left)->first;
-	const struct slice *b = &heap_queue(order, right)->first;
+	const struct trace_slice *a = &heap_queue(order, left)->first;
+	const struct trace_slice *b = &heap_queue(order, right)->first;
 
 	return a->ticks != b->ticks ? a->ticks < b->ticks : a->stream_number < b->stream_number;
 }
@@ -113,7 +113,7 @@ static void sink_earliest(struct order *order)
 	}
 }
 
-static int hold(struct order *order, struct unit_slices *queue, const struct slice *slice,
+static int hold(struct order *order, struct unit_slices *queue, const struct trace_slice *slice,
 		const uint8_t *bytes, struct error *error)
 {
 	order->held += sizeof *slice + slice->size;
@@ -132,7 +132,7 @@ static int hold(struct order *order, struct unit_slices *queue, const struct sli
 static int release_earliest(struct order *order, struct error *error)
 {
 	struct unit_slices *queue = heap_queue(order, 0);
-	struct slice slice = queue->first;
+	struct trace_slice slice = queue->first;
 	uint8_t *bytes = buffer_reserve(&order->bytes, slice.size);
 
 	if (byte_queue_read(&order->store, &queue->waiting, bytes, slice.size, error) ||
@@ -156,7 +156,7 @@ static int release_earliest(struct order *order, struct error *error)
 static int cut(struct order *order, struct unit_slices *queue, size_t *from, size_t until,
 	       bool dated, struct error *error)
 {
-	struct slice slice = queue->next;
+	struct trace_slice slice = queue->next;
 	const uint8_t *bytes = until ? queue->uncut.bytes + *from : NULL;
 
 	slice.ticks = queue->scanner.ticks;
@@ -230,10 +230,10 @@ static int hold_gaps(struct order *order, struct error *error)
 {
 	VEC_EACH (reason, &order->gaps) {
 		struct unit_slices *queue = table_find(&order->queues, &order->arriving.unit);
-		struct slice slice = {.ticks = queue->scanner.ticks,
-				      .stream_number = queue->next.stream_number,
-				      .is_gap = true,
-				      .reason = *reason};
+		struct trace_slice slice = {.ticks = queue->scanner.ticks,
+					    .stream_number = queue->next.stream_number,
+					    .is_gap = true,
+					    .reason = *reason};
 
 		if (hold(order, queue, &slice, NULL, error))
 			return -1;
@@ -244,7 +244,7 @@ static int hold_gaps(struct order *order, struct error *error)
 
 static bool earliest_is_due(const struct order *order)
 {
-	const struct slice *slice = &heap_queue(order, 0)->first;
+	const struct trace_slice *slice = &heap_queue(order, 0)->first;
 
 	return !slice->can_wait || slice->piece.chunk.time <= order->settled_until;
 }

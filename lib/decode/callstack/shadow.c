@@ -180,7 +180,7 @@ static void return_from_base(struct shadow *shadow, const struct place *target)
 	frames_run(shadow);
 }
 
-static void stray_return(struct shadow *shadow, const struct place *target)
+static void unmatched_return(struct shadow *shadow, const struct place *target)
 {
 	size_t frames = unwind_to_landing_pad(shadow, target);
 	enum frame_kind kind = frames_top(shadow)->kind;
@@ -189,7 +189,7 @@ static void stray_return(struct shadow *shadow, const struct place *target)
 		unwind_to(shadow, frames, target);
 		return;
 	}
-	shadow->stray_return = shadow->insns;
+	shadow->unmatched_return = shadow->insns;
 	if (kind == FRAME_INTERRUPT)
 		run_at(shadow, target);
 	else if (kind == FRAME_CALL)
@@ -265,7 +265,7 @@ void shadow_branch(struct shadow *shadow, const struct place *target)
 	else if (kind == BRANCH_RETURN && returns_to(shadow, target))
 		unwind_to(shadow, shadow->frames.count - 1, target);
 	else if (kind == BRANCH_RETURN)
-		stray_return(shadow, target);
+		unmatched_return(shadow, target);
 	else if (kind == BRANCH_INDIRECT_JUMP)
 		indirect_jump(shadow, target);
 	else
@@ -291,8 +291,8 @@ void shadow_exception(struct shadow *shadow, uint64_t resume_address)
 		shadow_forget(shadow);
 		return;
 	}
-	if (top->kind != FRAME_CALL && shadow->stray_return &&
-	    shadow->insns - shadow->stray_return <= SIGNAL_STUB_LENGTH)
+	if (top->kind != FRAME_CALL && shadow->unmatched_return &&
+	    shadow->insns - shadow->unmatched_return <= SIGNAL_STUB_LENGTH)
 		top->finished = true;
 	frames_push(shadow, FRAME_INTERRUPT, resume_address, shadow->next_offset);
 	frames_stop(shadow, SHADOW_AT_VECTOR);

@@ -85,7 +85,7 @@ struct shadow {
 
 	uint64_t settled_insns, settled_weight; /* already counted in the tree */
 	uint64_t entered_at;			/* `insns` when it last entered a function */
-	uint64_t stray_return; /* `insns` at the last return that matched no call */
+	uint64_t unmatched_return; /* `insns` at the last return that matched no call */
 	enum shadow_state state;
 	uint8_t level;
 	bool unselected; /* it is followed, but not counted: `node` is NO_ID */

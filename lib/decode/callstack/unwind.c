@@ -25,8 +25,8 @@ size_t unwind_to_landing_pad(const struct shadow *shadow, const struct place *pl
 
 /* Finds the innermost of the first `below` - 1 frames that once made a call which returned to
  * `place`. Returns the number of frames up to and including it, or 0. */
-static size_t next_fit(const struct shadow *shadow, const struct shadow_frame *frames,
-		       const struct place *place, size_t below)
+static size_t find_past_caller(const struct shadow *shadow, const struct shadow_frame *frames,
+			       const struct place *place, size_t below)
 {
 	const struct function *function =
 		functions_at(&shadow->shared->functions, place->image, place->offset);
@@ -44,7 +44,7 @@ static size_t next_fit(const struct shadow *shadow, const struct shadow_frame *f
 }
 
 /* The same among the frames that an ambiguous base stands for. */
-static size_t hidden_fit(const struct shadow *shadow, const struct place *place)
+static size_t find_hidden_past_caller(const struct shadow *shadow, const struct place *place)
 {
 	const struct ambiguous_unwind *ambiguity = &shadow->ambiguity;
 
@@ -53,18 +53,19 @@ static size_t hidden_fit(const struct shadow *shadow, const struct place *place)
 	for (size_t i = 1; i < shadow->frames.count; i++)
 		if (!has_caller(shadow->frames.items, i))
 			return 0; /* code that we did not see lies between */
-	return next_fit(shadow, ambiguity->frames.items, place, ambiguity->cases.items[0] + 1);
+	return find_past_caller(shadow, ambiguity->frames.items, place,
+				ambiguity->cases.items[0] + 1);
 }
 
 size_t unwind_to_earlier_call(struct shadow *shadow, const struct place *place)
 {
 	const struct shadow_frame *frames = shadow->frames.items;
-	size_t innermost = next_fit(shadow, frames, place, shadow->frames.count);
+	size_t innermost = find_past_caller(shadow, frames, place, shadow->frames.count);
 
-	if (!innermost || next_fit(shadow, frames, place, innermost))
+	if (!innermost || find_past_caller(shadow, frames, place, innermost))
 		return 0;
 	/* It may have gone further down, so what follows proves nothing about what came before. */
-	if (shadow->ambiguity.backpatch.segments.count && hidden_fit(shadow, place))
+	if (shadow->ambiguity.backpatch.segments.count && find_hidden_past_caller(shadow, place))
 		backpatch_end(&shadow->ambiguity.backpatch);
 	return innermost;
 }
@@ -106,9 +107,9 @@ size_t unwind_ambiguously(struct shadow *shadow, const struct place *place)
 {
 	struct ambiguous_unwind *ambiguity = &shadow->ambiguity;
 	struct shadow_frame *base = shadow->frames.items;
-	size_t fit = next_fit(shadow, base, place, shadow->frames.count);
+	size_t depth = find_past_caller(shadow, base, place, shadow->frames.count);
 
-	if (fit) {
+	if (depth) {
 		backpatch_end(&ambiguity->backpatch);
 		base->ambiguous = false;
 		swap_with_ambiguous(shadow);
@@ -116,11 +117,11 @@ size_t unwind_ambiguously(struct shadow *shadow, const struct place *place)
 		/* The base will be replaced, and any of the cases may have made its calls. */
 		VEC_EACH (remaining, &ambiguity->cases)
 			ambiguity->frames.items[*remaining - 1].calls |= base->calls;
-		fit = hidden_fit(shadow, place);
+		depth = find_hidden_past_caller(shadow, place);
 	}
 	ambiguity->cases.count = 0;
-	for (; fit; fit = next_fit(shadow, ambiguity->frames.items, place, fit))
-		VEC_PUSH(&ambiguity->cases, fit);
+	for (; depth; depth = find_past_caller(shadow, ambiguity->frames.items, place, depth))
+		VEC_PUSH(&ambiguity->cases, depth);
 	return note_cases(shadow, true);
 }
 
