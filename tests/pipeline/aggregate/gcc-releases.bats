@@ -29,7 +29,7 @@ read_back() {
 
 # counts_of STATEMENT: the counts of the blocks that hold it, as a sorted set.
 counts_of() {
-	awk -v wanted="$1" '/;;   basic block/ { sub(/.*count /, ""); count = $1 + 0 }
+	awk -v wanted="$1" '/;;   basic block/ { sub(/.*count /, ""); count = $1; sub(/[^0-9].*/, "", count) }
 		/^}/ { count = "" } count != "" && index($0, wanted) { print count }' dump | sort -nu | xargs
 }
 
@@ -66,16 +66,31 @@ file_version() {
 	[[ $(counts_of ' seldom ();') != 10 ]]
 }
 
-# It is for x86-64, so it reads the profile of a build by GCC 15.
+# It is for x86-64, so it reads the profile of a build by GCC 15. It scales the counts up.
 @test "GCC 16 reads file version 3" {
 	conda_gcc gcc15
 	trace_with "$CC"
 	conda_gcc gcc16
 	read_back "$CC" --gcc-version "$("$CC" -dumpfullversion)"
-	[[ $(counts_of 'mark ={v} 250;') ]]
+	scale=$(sed -n 's/.*with count 1, scaled to //p' dump | head -1)
+	[[ $(counts_of 'mark ={v} 250;') == $((250 * scale)) ]]
+	[[ $(counts_of 'mark ={v} 200;') == "$((200 * scale)) $((1000 * scale))" ]]
 	grep -q '\.text\.hot' copies.s
 	run -1 read_back "$CC"
 	contains "$output" "version 2 does not match 3"
+}
+
+# GCC 16 gives the copies of a loop's test 66561, which is block 1 four times over, and 98305.
+@test "from GCC 16 on, a discriminator holds a factor and a copy number" {
+	cat >lines <<-'END'
+		{"type":"begin","version":1}
+		{"type":"image","id":0,"path":"/bin/app"}
+		{"type":"debug","image":0,"units":1,"instruction_size":4}
+		{"type":"function","image":0,"name":"f","line":1,"entry":"0x0","start":"0x0","size":8,"gcc":true,"gcc_version":16,"rows":[[0,4,0,0,2,66561,1],[4,4,0,0,3,98305,1]]}
+		{"type":"range","image":0,"start":"0x0","last":"0x4","insns":2,"count":25}
+		{"type":"end"}
+	END
+	[[ $(fdo-aggregate -q --format llvm lines | xargs) == "f:200:25 1.1: 100 2.1: 25" ]]
 }
 
 @test "the release comes from the code that ran most, and --gcc-version overrides it" {
