@@ -5,7 +5,7 @@
 #include "base/number.h"
 #include "image/image.h"
 
-enum count_kind { COUNT_RANGES, COUNT_BRANCHES };
+enum count_kind { COUNT_RANGES, COUNT_BRANCHES, COUNT_KINDS };
 
 struct count {
 	struct {
@@ -32,6 +32,14 @@ struct count_source {
 	size_t size;
 	/* False if there is none of this kind at the index. */
 	bool (*get)(const void *self, enum count_kind kind, size_t index, struct count *count);
+	struct packed_counts *packed; /* more of them, or NULL; summing takes them away */
+};
+
+typedef VEC(struct count_source) count_sources;
+
+struct count_listener {
+	void *self;
+	void (*take)(void *self, const struct count *count);
 };
 
 #endif

@@ -1,52 +1,19 @@
 #include "decode/count/sum.h"
 
-#include "base/number.h"
-#include "base/rank.h"
+#include "decode/count/packed.h"
+#include "decode/count/sort.h"
 #include "record/counted.h"
 
-/* A rank's index is a source's number and, below that, an index in it. */
-enum { INDEX_BITS = 48 };
+struct output {
+	struct image_ids *image_ids;
+	enum weight weight;
+};
 
-static int compare_images(const struct image *a, const struct image *b)
+static void write_range(void *self, const struct count *count)
 {
-	if (a == b)
-		return 0;
-	return a && b ? COMPARE(image_index(a), image_index(b)) : COMPARE(!b, !a);
-}
+	struct image_ids *image_ids = ((struct output *)self)->image_ids;
+	enum weight weight = ((struct output *)self)->weight;
 
-static int compare_counts(const void *left, const void *right)
-{
-	const struct count *a = left;
-	const struct count *b = right;
-
-	if (a->key.image != b->key.image)
-		return compare_images(a->key.image, b->key.image);
-	if (a->key.offset != b->key.offset)
-		return COMPARE(a->key.offset, b->key.offset);
-	if (a->key.to_image != b->key.to_image)
-		return compare_images(a->key.to_image, b->key.to_image);
-	if (a->key.other != b->key.other)
-		return COMPARE(a->key.other, b->key.other);
-	if (a->key.detail != b->key.detail)
-		return COMPARE(a->key.detail, b->key.detail);
-	return a->key.pid != b->key.pid ? COMPARE(a->key.pid, b->key.pid)
-					: COMPARE(a->key.tid, b->key.tid);
-}
-
-/* In the order of compare_counts(), but it may not tell two counts apart. */
-static uint64_t rough_key(const struct count *count)
-{
-	enum { OFFSET_BITS = 40 };
-	const uint64_t last_image = UINT64_MAX >> OFFSET_BITS;
-	uint64_t image = image_index(count->key.image);
-
-	if (image >= last_image)
-		return UINT64_MAX;
-	return image << OFFSET_BITS | min_u64(count->key.offset, (UINT64_C(1) << OFFSET_BITS) - 1);
-}
-
-static void write_range(const struct count *count, enum weight weight, struct image_ids *image_ids)
-{
 	range_begin(image_ids->out,
 		    &(struct range){
 			    .image = image_ids_get(image_ids, count->key.image),
@@ -62,8 +29,9 @@ static void write_range(const struct count *count, enum weight weight, struct im
 	writer_end(image_ids->out);
 }
 
-static void write_branch(const struct count *count, struct image_ids *image_ids)
+static void write_branch(void *self, const struct count *count)
 {
+	struct image_ids *image_ids = ((struct output *)self)->image_ids;
 	struct branch branch = {.image = image_ids_get(image_ids, count->key.image),
 				.owner = {count->key.pid, count->key.tid, NO_ID},
 				.from = count->key.offset,
@@ -76,85 +44,22 @@ static void write_branch(const struct count *count, struct image_ids *image_ids)
 	writer_end(image_ids->out);
 }
 
-typedef VEC(struct count) count_list;
-
-/* Sums and writes the few that share a rough key, and empties the list. */
-static void write_alike(count_list *alike, enum count_kind kind, enum weight weight,
-			struct image_ids *image_ids)
-{
-	if (alike->count > 1)
-		VEC_SORT(alike, compare_counts);
-	VEC_EACH (count, alike) {
-		if (count + 1 < alike->items + alike->count &&
-		    compare_counts(count, count + 1) == 0)
-			count_add(count + 1, count);
-		else if (kind == COUNT_RANGES)
-			write_range(count, weight, image_ids);
-		else
-			write_branch(count, image_ids);
-	}
-	alike->count = 0;
-}
-
-/* Most often it is the last one again, from another thread. */
-static void gather(count_list *alike, const struct count *count)
-{
-	struct count *last = alike->count ? &alike->items[alike->count - 1] : NULL;
-
-	if (last && compare_counts(last, count) == 0)
-		count_add(last, count);
-	else
-		VEC_PUSH(alike, *count);
-}
-
-/* Sorted counts lie all over memory. Fetched together, their cache misses overlap. */
-enum { GROUP = 64 };
-
-static size_t get_group(const count_sources *sources, enum count_kind kind,
-			const struct rank *ranks, size_t left, struct count group[GROUP])
-{
-	size_t size = min_u64(left, GROUP);
-
-	for (size_t i = 0; i < size; i++) {
-		const struct count_source *source = &sources->items[ranks[i].index >> INDEX_BITS];
-
-		source->get(source->self, kind, ranks[i].index % ((size_t)1 << INDEX_BITS),
-			    &group[i]);
-	}
-	return size;
-}
-
-static void write_kind(const count_sources *sources, enum count_kind kind, enum weight weight,
-		       struct image_ids *image_ids)
-{
-	VEC(struct rank) ranks = {0};
-	count_list alike = {0};
-	struct count count, group[GROUP];
-
-	VEC_EACH (source, sources) {
-		size_t number = (size_t)(source - sources->items) << INDEX_BITS;
-
-		for (size_t i = 0; i < source->size; i++)
-			if (source->get(source->self, kind, i, &count))
-				VEC_PUSH(&ranks, (struct rank){rough_key(&count), number | i});
-	}
-	ranks_sort(ranks.items, ranks.count);
-	for (size_t first = 0; first < ranks.count; first += GROUP) {
-		const struct rank *rank = ranks.items + first, *end = ranks.items + ranks.count;
-		size_t size = get_group(sources, kind, rank, (size_t)(end - rank), group);
-
-		for (size_t i = 0; i < size; i++, rank++) {
-			gather(&alike, &group[i]);
-			if (rank + 1 == end || rank[1].key != rank->key)
-				write_alike(&alike, kind, weight, image_ids);
-		}
-	}
-	VEC_FREE(&alike);
-	VEC_FREE(&ranks);
-}
-
 void sum_write(const count_sources *sources, enum weight weight, struct image_ids *image_ids)
 {
-	write_kind(sources, COUNT_RANGES, weight, image_ids);
-	write_kind(sources, COUNT_BRANCHES, weight, image_ids);
+	struct output output = {image_ids, weight};
+	const struct count_listener writers[] = {[COUNT_RANGES] = {&output, write_range},
+						 [COUNT_BRANCHES] = {&output, write_branch}};
+	struct packed_counts packed = {0};
+	bool has_packed = false;
+
+	VEC_EACH (source, sources)
+		has_packed |= source->packed && packed_counts_take(&packed, source->packed);
+	if (has_packed)
+		packed_counts_add(&packed, sources);
+	for (enum count_kind kind = 0; kind < COUNT_KINDS; kind++)
+		if (has_packed)
+			packed_counts_list(&packed, kind, writers[kind]);
+		else
+			counts_sort(sources, kind, writers[kind]);
+	packed_counts_free(&packed);
 }

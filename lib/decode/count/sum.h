@@ -6,8 +6,6 @@
 #include "decode/image_ids.h"
 #include "record/weight.h"
 
-typedef VEC(struct count_source) count_sources;
-
 void sum_write(const count_sources *sources, enum weight weight, struct image_ids *image_ids);
 
 #endif

@@ -1,10 +1,11 @@
 #include "decode/flow/engine_state.h"
 
+#include "arm/batch.h"
 #include "arm/registers.h"
 #include "decode/flow/edge_counts.h"
 #include "decode/opencsd/etmv3_ptm.h"
 
-enum { ATOMS_IN_BYTE_LIMIT = 24 };
+enum { MANY_VIEWS = 64, MANY_BLOCKS = 128 << 10 };
 
 struct engine_state *engine_state_new(struct counters *counters, struct statistics *stats)
 {
@@ -19,10 +20,13 @@ struct engine_state *engine_state_new(struct counters *counters, struct statisti
 
 struct count_source engine_state_finish(struct engine_state *state)
 {
+	struct count_source source = graph_counts(&state->graph);
+
 	run_table_flush(&state->graph);
 	state->stats->instructions += graph_instructions(&state->graph);
 	state->stats->newer_branches |= state->graph.followed_newer;
-	return graph_counts(&state->graph);
+	source.packed = &state->packed;
+	return source;
 }
 
 void engine_state_free(struct engine_state *state)
@@ -32,16 +36,33 @@ void engine_state_free(struct engine_state *state)
 	VEC_EACH (decoder, &state->etmv3_ptm)
 		etmv3_ptm_free(*decoder);
 	VEC_FREE(&state->etmv3_ptm);
+	packed_counts_free(&state->packed);
 	graph_free(&state->graph);
 	free(state);
+}
+
+/* With views for each traced thread, the graph would grow with the threads times the code. */
+static void pack_if_crowded(struct engine_state *state)
+{
+	struct count_source source;
+
+	if (!state->counters->options.per_thread || state->graph.views.count < MANY_VIEWS ||
+	    state->graph.block_count < MANY_BLOCKS)
+		return;
+	source = engine_state_finish(state);
+	packed_counts_add(&state->packed, &(count_sources){&source, 1, 1});
+	graph_clear(&state->graph);
 }
 
 void engine_state_make_room(struct engine_state *state, size_t bytes)
 {
 	uint64_t atoms = ATOMS_IN_BYTE_LIMIT * (uint64_t)bytes;
 
+	if (!state->counters)
+		return;
+	pack_if_crowded(state);
 	state->atoms_since_room += atoms;
-	if (!state->counters || state->atoms_since_room <= GRAPH_ROOM)
+	if (state->atoms_since_room <= GRAPH_ROOM)
 		return;
 	state->stats->instructions += graph_make_room(&state->graph, state->counters);
 	state->atoms_since_room = atoms;

@@ -3,10 +3,12 @@
 #define DECODE_FLOW_ENGINE_STATE_H
 
 #include "decode/count/counters.h"
+#include "decode/count/packed.h"
 #include "decode/flow/walk.h"
 
 struct engine_state {
 	struct graph graph;
+	struct packed_counts packed; /* that the graph had when it was cleared */
 	struct counters *counters;
 	struct statistics *stats;
 	uint64_t atoms_since_room;	      /* at most */
@@ -21,7 +23,7 @@ struct engine_state *engine_state_new(struct counters *counters, struct statisti
 struct count_source engine_state_finish(struct engine_state *state);
 void engine_state_free(struct engine_state *state);
 
-/* Before counting this many bytes of trace, since the graph counts in 32 bits. */
+/* Before counting this many bytes of trace. It may clear the graph, so no node outlasts it. */
 void engine_state_make_room(struct engine_state *state, size_t bytes);
 
 struct walker engine_state_walker(struct engine_state *state, struct trace_stream *trace);

@@ -78,22 +78,37 @@ static void grow_arrays(struct graph *graph)
 			2 * (uint32_t)i;
 }
 
-void graph_init(struct graph *graph)
+static void start_empty(struct graph *graph)
 {
-	*graph = (struct graph){.views = TABLE_OF(struct code_view),
-				.block_count = FIRST_NODE / 2,
-				.links = links_new(FIRST_LINK_BITS),
-				.batch_blocks = 1};
+	graph->block_count = FIRST_NODE / 2;
+	graph->links = links_new(FIRST_LINK_BITS);
 	make_arrays(graph, FIRST_BLOCK_CAPACITY);
 	run_table_init(&graph->runs);
+}
+
+static void free_blocks(struct graph *graph)
+{
+	large_table_free(graph->edges, arrays_size(graph->block_capacity));
+	links_free(&graph->links);
+	run_table_free(&graph->runs);
+}
+
+void graph_init(struct graph *graph)
+{
+	*graph = (struct graph){.views = TABLE_OF(struct code_view), .batch_blocks = 1};
+	start_empty(graph);
+}
+
+void graph_clear(struct graph *graph)
+{
+	free_blocks(graph);
+	start_empty(graph);
 }
 
 void graph_free(struct graph *graph)
 {
 	table_free(&graph->views);
-	large_table_free(graph->edges, arrays_size(graph->block_capacity));
-	links_free(&graph->links);
-	run_table_free(&graph->runs);
+	free_blocks(graph);
 }
 
 uint32_t graph_view(struct graph *graph, const struct code *code, struct graph_style style,

@@ -88,6 +88,8 @@ struct graph {
 };
 
 void graph_init(struct graph *graph);
+/* Drops the blocks and their counts. Views keep their numbers. */
+void graph_clear(struct graph *graph);
 void graph_free(struct graph *graph);
 
 /* For a region that has bytes. Never 0. */

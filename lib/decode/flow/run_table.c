@@ -5,8 +5,8 @@
 #include "base/number.h"
 #include "decode/flow/graph.h"
 
-/* The table starts small, for a short trace, and then takes one huge page or four. */
-enum { FIRST_BITS = 10, SECOND_BITS = 16, LAST_BITS = 18 };
+/* The table starts small, for a short trace, and then takes one huge page or two. */
+enum { FIRST_BITS = 10, SECOND_BITS = 16, LAST_BITS = 17 };
 
 /* With a lookup in vain for every so many bytes, walking is quicker. */
 enum { BYTES_PER_WASTED_LOOKUP = 10, LONGEST_PAUSE = 32 };

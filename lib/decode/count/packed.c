@@ -1,0 +1,142 @@
+#include "decode/count/packed.h"
+
+#include "base/bytes.h"
+#include "decode/count/sort.h"
+
+/* A count is stored as a mask of the 32-bit words that differ from the last one's, and then their
+ * differences. All are in LEB128, and a difference has its sign in the lowest bit. */
+enum { WORDS = sizeof(struct count) / sizeof(uint32_t), NUMBER_SIZE_LIMIT = 5 };
+
+union count_words {
+	struct count count;
+	uint32_t words[WORDS];
+};
+
+struct packer {
+	struct buffer list;
+	union count_words last;
+};
+
+struct unpacker {
+	struct cursor in;
+	union count_words last;
+};
+
+static void put_number(struct buffer *list, uint32_t number)
+{
+	for (; number >= 0x80; number >>= 7)
+		list->bytes[list->size++] = (uint8_t)(number | 0x80);
+	list->bytes[list->size++] = (uint8_t)number;
+}
+
+static void pack(void *self, const struct count *count)
+{
+	struct packer *packer = self;
+	const union count_words next = {*count};
+	uint32_t mask = 0;
+
+	buffer_reserve(&packer->list, (WORDS + 1) * (size_t)NUMBER_SIZE_LIMIT);
+	for (unsigned i = 0; i < WORDS; i++)
+		mask |= (uint32_t)(next.words[i] != packer->last.words[i]) << i;
+	for (put_number(&packer->list, mask); mask; mask &= mask - 1) {
+		int i = __builtin_ctz(mask);
+		uint32_t difference = next.words[i] - packer->last.words[i];
+
+		put_number(&packer->list, difference << 1 ^ -(difference >> 31));
+	}
+	packer->last = next;
+}
+
+static bool unpack(struct unpacker *unpacker)
+{
+	if (!unpacker->in.left)
+		return false;
+	for (uint64_t mask = cursor_uleb128(&unpacker->in); mask; mask &= mask - 1) {
+		uint32_t number = (uint32_t)cursor_uleb128(&unpacker->in);
+
+		unpacker->last.words[__builtin_ctzll(mask)] += number >> 1 ^ -(number & 1);
+	}
+	return true;
+}
+
+static void merge(const struct buffer *lists, size_t count, struct count_listener listener)
+{
+	struct unpacker *heads = must_calloc(count, sizeof *heads);
+	size_t left = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		heads[left].in = (struct cursor){lists[i].bytes, lists[i].size, false};
+		left += unpack(&heads[left]);
+	}
+	while (left) {
+		const struct count *least = &heads[0].last.count;
+		struct count sum;
+
+		for (size_t i = 1; i < left; i++)
+			if (compare_counts(&heads[i].last.count, least) < 0)
+				least = &heads[i].last.count;
+		sum = (struct count){.key = least->key};
+		for (size_t i = left; i--;) {
+			if (memcmp(&heads[i].last.count.key, &sum.key, sizeof sum.key) != 0)
+				continue;
+			count_add(&sum, &heads[i].last.count);
+			if (!unpack(&heads[i]))
+				heads[i] = heads[--left];
+		}
+		listener.take(listener.self, &sum);
+	}
+	free(heads);
+}
+
+static void push_list(struct packed_counts *packed, enum count_kind kind, struct buffer list)
+{
+	__auto_type lists = &packed->lists[kind];
+
+	while (lists->count && lists->items[lists->count - 1].size <= list.size + list.size / 2) {
+		struct buffer pair[] = {lists->items[--lists->count], list};
+		struct packer packer = {0};
+
+		merge(pair, COUNT_OF(pair), (struct count_listener){&packer, pack});
+		buffer_free(&pair[0]);
+		buffer_free(&pair[1]);
+		list = packer.list;
+	}
+	VEC_PUSH(lists, list);
+}
+
+void packed_counts_add(struct packed_counts *packed, const count_sources *sources)
+{
+	for (enum count_kind kind = 0; kind < COUNT_KINDS; kind++) {
+		struct packer packer = {0};
+
+		counts_sort(sources, kind, (struct count_listener){&packer, pack});
+		push_list(packed, kind, packer.list);
+	}
+}
+
+bool packed_counts_take(struct packed_counts *packed, struct packed_counts *from)
+{
+	bool any = from->lists[COUNT_RANGES].count;
+
+	for (enum count_kind kind = 0; kind < COUNT_KINDS; kind++) {
+		VEC_EACH (list, &from->lists[kind])
+			VEC_PUSH(&packed->lists[kind], *list);
+		VEC_FREE(&from->lists[kind]);
+	}
+	return any;
+}
+
+void packed_counts_list(const struct packed_counts *packed, enum count_kind kind,
+			struct count_listener listener)
+{
+	merge(packed->lists[kind].items, packed->lists[kind].count, listener);
+}
+
+void packed_counts_free(struct packed_counts *packed)
+{
+	for (enum count_kind kind = 0; kind < COUNT_KINDS; kind++) {
+		VEC_EACH (list, &packed->lists[kind])
+			buffer_free(list);
+		VEC_FREE(&packed->lists[kind]);
+	}
+}

@@ -1,0 +1,118 @@
+#include "decode/count/sort.h"
+
+#include "base/number.h"
+#include "base/rank.h"
+
+/* A rank's index is a source's number and, below that, an index in it. */
+enum { INDEX_BITS = 48 };
+
+static int compare_images(const struct image *a, const struct image *b)
+{
+	if (a == b)
+		return 0;
+	return a && b ? COMPARE(image_index(a), image_index(b)) : COMPARE(!b, !a);
+}
+
+int compare_counts(const void *left, const void *right)
+{
+	const struct count *a = left;
+	const struct count *b = right;
+
+	if (a->key.image != b->key.image)
+		return compare_images(a->key.image, b->key.image);
+	if (a->key.offset != b->key.offset)
+		return COMPARE(a->key.offset, b->key.offset);
+	if (a->key.to_image != b->key.to_image)
+		return compare_images(a->key.to_image, b->key.to_image);
+	if (a->key.other != b->key.other)
+		return COMPARE(a->key.other, b->key.other);
+	if (a->key.detail != b->key.detail)
+		return COMPARE(a->key.detail, b->key.detail);
+	return a->key.pid != b->key.pid ? COMPARE(a->key.pid, b->key.pid)
+					: COMPARE(a->key.tid, b->key.tid);
+}
+
+/* In the order of compare_counts(), but it may not tell two counts apart. */
+static uint64_t rough_key(const struct count *count)
+{
+	enum { OFFSET_BITS = 40 };
+	const uint64_t last_image = UINT64_MAX >> OFFSET_BITS;
+	uint64_t image = image_index(count->key.image);
+
+	if (image >= last_image)
+		return UINT64_MAX;
+	return image << OFFSET_BITS | min_u64(count->key.offset, (UINT64_C(1) << OFFSET_BITS) - 1);
+}
+
+typedef VEC(struct count) count_list;
+
+/* Sums and passes on the few that share a rough key, and empties the list. */
+static void pass_alike(count_list *alike, struct count_listener listener)
+{
+	if (alike->count > 1)
+		VEC_SORT(alike, compare_counts);
+	VEC_EACH (count, alike) {
+		if (count + 1 < alike->items + alike->count &&
+		    compare_counts(count, count + 1) == 0)
+			count_add(count + 1, count);
+		else
+			listener.take(listener.self, count);
+	}
+	alike->count = 0;
+}
+
+/* Most often it is the last one again, from another thread. */
+static void gather(count_list *alike, const struct count *count)
+{
+	struct count *last = alike->count ? &alike->items[alike->count - 1] : NULL;
+
+	if (last && compare_counts(last, count) == 0)
+		count_add(last, count);
+	else
+		VEC_PUSH(alike, *count);
+}
+
+/* Sorted counts lie all over memory. Fetched together, their cache misses overlap. */
+enum { GROUP = 64 };
+
+static size_t get_group(const count_sources *sources, enum count_kind kind,
+			const struct rank *ranks, size_t left, struct count group[GROUP])
+{
+	size_t size = min_u64(left, GROUP);
+
+	for (size_t i = 0; i < size; i++) {
+		const struct count_source *source = &sources->items[ranks[i].index >> INDEX_BITS];
+
+		source->get(source->self, kind, ranks[i].index % ((size_t)1 << INDEX_BITS),
+			    &group[i]);
+	}
+	return size;
+}
+
+void counts_sort(const count_sources *sources, enum count_kind kind, struct count_listener listener)
+{
+	VEC(struct rank) ranks = {0};
+	count_list alike = {0};
+	struct count count, group[GROUP];
+
+	VEC_EACH (source, sources) {
+		size_t number = (size_t)(source - sources->items) << INDEX_BITS;
+
+		for (size_t i = 0; i < source->size; i++)
+			if (source->get(source->self, kind, i, &count))
+				VEC_PUSH(&ranks, (struct rank){rough_key(&count), number | i});
+	}
+	ranks_sort(ranks.items, ranks.count);
+	for (size_t first = 0; first < ranks.count; first += GROUP) {
+		const struct rank *rank = ranks.items + first, *end = ranks.items + ranks.count;
+		size_t size = get_group(sources, kind, rank, (size_t)(end - rank), group);
+
+		for (size_t i = 0; i < size; i++, rank++) {
+			gather(&alike, &group[i]);
+			if (rank + 1 == end || rank[1].key != rank->key)
+				pass_alike(&alike, listener);
+		}
+	}
+	VEC_FREE(&alike);
+	VEC_FREE(&ranks);
+}
