@@ -22,6 +22,17 @@ void buffer_append(struct buffer *buffer, const void *bytes, size_t size)
 	buffer->size += size;
 }
 
+void buffer_append_uleb128(struct buffer *buffer, uint64_t value)
+{
+	enum { ULEB128_SIZE_LIMIT = 10 };
+	uint8_t *first = buffer_reserve(buffer, ULEB128_SIZE_LIMIT), *at = first;
+
+	for (; value >= 0x80; value >>= 7)
+		*at++ = (uint8_t)(value | 0x80);
+	*at++ = (uint8_t)value;
+	buffer->size += (size_t)(at - first);
+}
+
 void buffer_append_text(struct buffer *buffer, const char *text)
 {
 	buffer_append(buffer, text, strlen(text));

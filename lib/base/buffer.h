@@ -15,6 +15,7 @@ struct buffer {
 /* Room for `more` bytes at the end, which is returned. The caller adds to `size`. */
 uint8_t *buffer_reserve(struct buffer *buffer, size_t more);
 void buffer_append(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_append_uleb128(struct buffer *buffer, uint64_t value);
 void buffer_append_text(struct buffer *buffer, const char *text);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 /* Appends a name from someone else's file, with what could steer a terminal as \xNN. */

@@ -4,7 +4,7 @@
 
 /* New counts wait until there is one for every few packed bytes, so that all the merging together
  * takes linear time. */
-enum { LEAST_BATCH = 1 << 18, BYTES_PER_WAITING = 32, ULEB128_SIZE_LIMIT = 10 };
+enum { LEAST_BATCH = 1 << 18, BYTES_PER_WAITING = 32 };
 
 struct packer {
 	struct buffer bytes;
@@ -13,22 +13,12 @@ struct packer {
 	bool *saturated;
 };
 
-static void append_uleb128(struct buffer *bytes, uint64_t value)
-{
-	uint8_t *first = buffer_reserve(bytes, ULEB128_SIZE_LIMIT), *at = first;
-
-	for (; value >= 0x80; value >>= 7)
-		*at++ = (uint8_t)(value | 0x80);
-	*at++ = (uint8_t)value;
-	bytes->size += (size_t)(at - first);
-}
-
 static void flush(struct packer *packer)
 {
 	if (!packer->count)
 		return;
-	append_uleb128(&packer->bytes, packer->key - packer->written_key);
-	append_uleb128(&packer->bytes, packer->count);
+	buffer_append_uleb128(&packer->bytes, packer->key - packer->written_key);
+	buffer_append_uleb128(&packer->bytes, packer->count);
 	packer->written_key = packer->key;
 	packer->count = 0;
 }

@@ -1,6 +1,6 @@
 #include "decode/count/sum.h"
 
-#include "decode/count/packed.h"
+#include "decode/count/count_lists.h"
 #include "decode/count/sort.h"
 #include "record/counted.h"
 
@@ -49,17 +49,17 @@ void sum_write(const count_sources *sources, enum weight weight, struct image_id
 	struct output output = {image_ids, weight};
 	const struct count_listener writers[] = {[COUNT_RANGES] = {&output, write_range},
 						 [COUNT_BRANCHES] = {&output, write_branch}};
-	struct packed_counts packed = {0};
+	struct count_lists packed = {0};
 	bool has_packed = false;
 
 	VEC_EACH (source, sources)
-		has_packed |= source->packed && packed_counts_take(&packed, source->packed);
+		has_packed |= source->packed && count_lists_take(&packed, source->packed);
 	if (has_packed)
-		packed_counts_add(&packed, sources);
+		count_lists_add(&packed, sources);
 	for (enum count_kind kind = 0; kind < COUNT_KINDS; kind++)
 		if (has_packed)
-			packed_counts_list(&packed, kind, writers[kind]);
+			count_lists_list(&packed, kind, writers[kind]);
 		else
 			counts_sort(sources, kind, writers[kind]);
-	packed_counts_free(&packed);
+	count_lists_free(&packed);
 }

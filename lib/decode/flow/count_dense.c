@@ -19,12 +19,12 @@ INLINE bool take_indirect(struct counting *counting, const struct batch *batch,
 
 	if (!region)
 		return false;
-	counting->used_return_stack |= at->addresses == addresses;
+	if (at->addresses == addresses)
+		note_pop(counting);
 	if (return_stack && links)
 		push_return(counting, at->base, at->node);
 	at->base = region->code.start;
-	at->node =
-		count_link(counting, at->node, (uint64_t)region->view << 32 | (address - at->base));
+	at->node = count_link(counting, at->node, place_in(region, address));
 	at->atoms++;
 	return true;
 }
@@ -71,7 +71,7 @@ static bool walk_to_address(struct counting *counting, const struct batch *batch
  * NULL if what comes next is no run. */
 INLINE struct counted_run *look_up(struct counting *counting, const struct batch *batch,
 				   struct batch_position *shared, uint64_t origin,
-				   struct run_key *missed)
+				   struct run_key *missed, bool return_stack)
 {
 	const struct run_table runs = counting->graph->runs;
 	struct trace_stream *trace = counting->flow->walker.trace;
@@ -82,7 +82,7 @@ INLINE struct counted_run *look_up(struct counting *counting, const struct batch
 
 	for (;;) {
 		size_t count = atoms_to_address(batch, &at);
-		const struct region *region = NULL;
+		uint64_t base = 0;
 
 		slot = NULL;
 		if (count > CLOSED_RUN_LIMIT) {
@@ -90,24 +90,29 @@ INLINE struct counted_run *look_up(struct counting *counting, const struct batch
 			key.target = 0;
 		} else if (LIKELY(count && at.addresses < batch->address_count)) {
 			uint64_t address = batch_address(batch, at.addresses);
+			const struct region *region = trace_stream_region(trace, address);
 
-			region = trace_stream_region(trace, address);
+			base = region->code.start;
 			if (UNLIKELY(!region->view))
 				break;
-			key.target = (uint64_t)region->view << 32 | (address - region->code.start);
+			key.target = place_in(region, address);
 		} else {
 			break;
 		}
 		key.atoms = batch_atoms(batch, at.atoms, count) << 8;
-		slot = run_table_slot(&runs, origin, key);
-		if (UNLIKELY(!counted_run_is(slot, at.node, key)))
+		slot = run_table_slot(
+			&runs, return_stack ? origin_with_stack(counting, origin) : origin, key);
+		if (UNLIKELY(
+			    !counted_run_is(slot, at.node, key) ||
+			    (return_stack &&
+			     !repeat_effect(counting, &runs.effects[slot - runs.slots], &at.base))))
 			break;
 		slot->count += weight;
 		counting->last_edge = slot->last_edge;
 		origin = at.node = slot->next_node;
 		at.atoms += count;
-		if (region) {
-			at.base = region->code.start;
+		if (key.target) {
+			at.base = base;
 			at.addresses++;
 			origin = key.target;
 		}
@@ -122,15 +127,16 @@ static void count_runs(struct counting *counting, const struct batch *batch,
 {
 	for (uint64_t origin = at->node;;) {
 		struct run_key key;
-		struct counted_run *slot = look_up(counting, batch, at, origin, &key);
-		uint32_t first_node = at->node;
+		struct counted_run *slot =
+			counting->return_stack ? look_up(counting, batch, at, origin, &key, true)
+					       : look_up(counting, batch, at, origin, &key, false);
+		struct run_start start = start_run(counting, at->base, at->node);
 
-		counting->used_return_stack = false;
 		if (slot ? !walk(counting, batch, at, atoms_count((uint32_t)(key.atoms >> 8)))
 			 : !walk_to_address(counting, batch, at))
 			return;
 		if (slot)
-			enter_run(counting, slot, key, first_node, at->node);
+			enter_run(counting, slot, key, &start, at->node);
 		origin = slot && key.target ? key.target : at->node;
 	}
 }

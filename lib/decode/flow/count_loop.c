@@ -4,6 +4,48 @@
 /* With more timing packets than one in this many bytes, too many runs are cut by them. */
 enum { BYTES_PER_TIMING_PACKET = 64 };
 
+/* False if it does not fit. */
+static bool find_effect(struct counting *counting, const struct run_start *start,
+			struct stack_effect *effect)
+{
+	const struct stack_use *use = &counting->stack_use;
+	uint64_t base = start->base;
+
+	if (-use->lowest > RUN_POP_LIMIT || use->depth - use->lowest > RUN_PUSH_LIMIT ||
+	    use->highest > RUN_PEAK_LIMIT)
+		return false;
+	*effect = (struct stack_effect){.pops = (uint8_t)-use->lowest,
+					.pushes = (uint8_t)(use->depth - use->lowest),
+					.peak = (uint8_t)use->highest};
+	for (uint32_t i = 0; i < effect->pops; i++) {
+		struct region *region =
+			trace_stream_region(counting->flow->walker.trace, start->tops[i]);
+
+		if (!region->view)
+			return false;
+		effect->popped[i] = place_in(region, start->tops[i]);
+		base = region->code.start;
+	}
+	for (uint32_t i = 0; i < effect->pushes; i++)
+		effect->pushed[i] = (uint32_t)(return_stack_below(&counting->flow->returns,
+								  effect->pushes - 1 - i) -
+					       base);
+	return true;
+}
+
+void enter_run(struct counting *counting, struct counted_run *slot, struct run_key key,
+	       const struct run_start *start, uint32_t next_node)
+{
+	struct counted_run run = {key, start->node, next_node, 0, counting->last_edge};
+	struct stack_effect effect;
+
+	if (!counting->return_stack)
+		counting->wasted += run_table_replace(counting->graph, slot, &run, NULL);
+	else
+		counting->wasted += !find_effect(counting, start, &effect) ||
+				    run_table_replace(counting->graph, slot, &run, &effect);
+}
+
 /* For simpleperf a direct branch goes to the next range, which may be an exception's handler. So
  * the last one is left to the follower, whose sink will see what comes next. */
 static void give_back_branch(struct loop *loop, uint32_t last_edge)

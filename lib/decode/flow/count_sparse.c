@@ -11,14 +11,14 @@ enum { STRETCH = 2048 }; /* bytes, after which the use of the run table is revie
 INLINE bool take_indirect(struct counting *counting, struct loop_cursor *cursor, bool return_stack,
 			  bool links)
 {
-	const uint8_t *addressed = cursor->addressed;
+	const uint32_t top = counting->flow->returns.top;
 	uint32_t offset;
 	const struct region *region = take_target(counting->flow, cursor, return_stack, &offset);
 
 	if (!region)
 		return false;
-	if (return_stack)
-		counting->used_return_stack |= cursor->addressed == addressed;
+	if (return_stack && counting->flow->returns.top != top)
+		note_pop(counting);
 	if (return_stack && links)
 		push_return(counting, cursor->base, cursor->node);
 	cursor->node = count_link(counting, cursor->node, (uint64_t)region->view << 32 | offset);
@@ -103,14 +103,15 @@ INLINE bool peek_run(struct trace_stream *trace, const struct loop_cursor *curso
 	region = trace_stream_region(trace, run->address);
 	run->base = region->code.start;
 	run->key = (struct run_key){bytes % (UINT64_C(1) << atom_bits),
-				    (uint64_t)region->view << 32 | (run->address - run->base)};
+				    place_in(region, run->address)};
 	return LIKELY(region->view);
 }
 
 /* Counts runs while the table has them. Returns the slot of the next, with the run in `missed`; or
  * NULL if none begins before `end`. */
 INLINE struct counted_run *look_up(struct counting *counting, struct loop_cursor *shared,
-				   const uint8_t *end, uint64_t origin, struct next_run *missed)
+				   const uint8_t *end, uint64_t origin, struct next_run *missed,
+				   bool return_stack)
 {
 	const struct run_table runs = counting->graph->runs;
 	struct trace_stream *trace = counting->flow->walker.trace;
@@ -120,8 +121,13 @@ INLINE struct counted_run *look_up(struct counting *counting, struct loop_cursor
 	struct next_run run;
 
 	for (; cursor.at < end && peek_run(trace, &cursor, &run); slot = NULL) {
-		slot = run_table_slot(&runs, origin, run.key);
-		if (UNLIKELY(!counted_run_is(slot, cursor.node, run.key))) {
+		slot = run_table_slot(&runs,
+				      return_stack ? origin_with_stack(counting, origin) : origin,
+				      run.key);
+		if (UNLIKELY(!counted_run_is(slot, cursor.node, run.key) ||
+			     (return_stack &&
+			      !repeat_effect(counting, &runs.effects[slot - runs.slots],
+					     &cursor.base)))) {
 			*missed = run;
 			break;
 		}
@@ -145,17 +151,19 @@ static bool count_runs(struct counting *counting, struct loop_cursor *cursor, co
 
 	for (;;) {
 		struct next_run run = {0};
-		struct counted_run *slot = look_up(counting, cursor, end, origin, &run);
-		uint32_t first_node = cursor->node;
+		struct counted_run *slot =
+			counting->return_stack
+				? look_up(counting, cursor, end, origin, &run, true)
+				: look_up(counting, cursor, end, origin, &run, false);
+		struct run_start start = start_run(counting, cursor->base, cursor->node);
 
 		if (cursor->at >= end)
 			return true;
-		counting->used_return_stack = false;
 		if (!walk(counting, cursor,
 			  cursor->at + (slot ? run.atom_bytes + run.address_bytes : 1)))
 			return false;
 		if (slot)
-			enter_run(counting, slot, run.key, first_node, cursor->node);
+			enter_run(counting, slot, run.key, &start, cursor->node);
 		origin = run.key.target ? run.key.target : cursor->node;
 	}
 }

@@ -36,7 +36,7 @@ void engine_state_free(struct engine_state *state)
 	VEC_EACH (decoder, &state->etmv3_ptm)
 		etmv3_ptm_free(*decoder);
 	VEC_FREE(&state->etmv3_ptm);
-	packed_counts_free(&state->packed);
+	count_lists_free(&state->packed);
 	graph_free(&state->graph);
 	free(state);
 }
@@ -50,7 +50,7 @@ static void pack_if_crowded(struct engine_state *state)
 	    state->graph.block_count < MANY_BLOCKS)
 		return;
 	source = engine_state_finish(state);
-	packed_counts_add(&state->packed, &(count_sources){&source, 1, 1});
+	count_lists_add(&state->packed, &(count_sources){&source, 1, 1});
 	graph_clear(&state->graph);
 }
 

@@ -2,13 +2,13 @@
 #ifndef DECODE_FLOW_ENGINE_STATE_H
 #define DECODE_FLOW_ENGINE_STATE_H
 
+#include "decode/count/count_lists.h"
 #include "decode/count/counters.h"
-#include "decode/count/packed.h"
 #include "decode/flow/walk.h"
 
 struct engine_state {
 	struct graph graph;
-	struct packed_counts packed; /* that the graph had when it was cleared */
+	struct count_lists packed; /* that the graph had when it was cleared */
 	struct counters *counters;
 	struct statistics *stats;
 	uint64_t atoms_since_room;	      /* at most */

@@ -26,37 +26,71 @@ void run_table_init(struct run_table *table)
 void run_table_free(struct run_table *table)
 {
 	large_table_free(table->slots, capacity(table) * sizeof *table->slots);
+	large_table_free(table->effects, capacity(table) * sizeof *table->effects);
 }
 
-static uint32_t expand_atoms(struct graph *graph, const struct counted_run *run, uint32_t node,
-			     uint64_t atoms)
-{
-	for (; atoms != NO_ATOMS; atoms >>= 1) {
-		struct edge *edge = &graph->edges[node + (atoms & 1)];
+/* Goes along a run again, adding its count. */
+struct expansion {
+	struct graph *graph;
+	const struct counted_run *run;
+	const uint64_t *popped; /* the next, with a return stack */
+	uint32_t node;
+	unsigned depth;
+	uint32_t calls[RUN_POP_LIMIT +
+		       RUN_PEAK_LIMIT]; /* the nodes of those that have not returned */
+};
 
-		if (edge->next >= FIRST_NODE)
+static uint64_t pop_place(struct expansion *way)
+{
+	const struct block *call;
+
+	if (!way->depth)
+		return *way->popped++;
+	call = graph_block(way->graph, way->calls[--way->depth]);
+	return ((uint64_t)call->view << 32) + call->offset + 4 * (uint64_t)call->insns;
+}
+
+static void expand_atoms(struct expansion *way, uint64_t atoms, bool are_last)
+{
+	const struct counted_run *run = way->run;
+
+	for (; atoms != NO_ATOMS; atoms >>= 1) {
+		struct edge *edge = &way->graph->edges[way->node + (atoms & 1)];
+		uint32_t next = edge->next & ~(uint32_t)EDGE_PUSHES;
+
+		if (edge->next >= FIRST_NODE) {
 			edge->count += run->count;
-		else
-			links_probe(&graph->links, node, run->key.target)->count += run->count;
-		node = edge->next;
+		} else {
+			bool addressed = are_last && atoms >> 1 == NO_ATOMS && run->key.target;
+			struct link *link =
+				links_probe(&way->graph->links, way->node,
+					    addressed ? run->key.target : pop_place(way));
+
+			link->count += run->count;
+			next = link->node;
+		}
+		if (edge->next & EDGE_PUSHES) /* or is EDGE_INDIRECT_CALL */
+			way->calls[way->depth++] = way->node;
+		way->node = next;
 	}
-	return node;
 }
 
 static void expand(struct graph *graph, struct counted_run *run)
 {
+	struct expansion way = {graph, run, graph->runs.effects[run - graph->runs.slots].popped,
+				.node = run->first_node};
 	uint64_t bytes = run->key.atoms;
-	uint32_t node = run->first_node;
 
 	if (!(uint8_t)bytes)
-		expand_atoms(graph, run, node, bytes >> 8);
+		expand_atoms(&way, bytes >> 8, true);
 	for (; (uint8_t)bytes; bytes >>= 8)
-		node = expand_atoms(graph, run, node,
-				    packet_atoms[(uint8_t)bytes - FIRST_ATOM_HEADER]);
+		expand_atoms(&way, packet_atoms[(uint8_t)bytes - FIRST_ATOM_HEADER],
+			     bytes >> 8 == 0);
 	run->count = 0;
 }
 
-bool run_table_replace(struct graph *graph, struct counted_run *slot, const struct counted_run *run)
+bool run_table_replace(struct graph *graph, struct counted_run *slot, const struct counted_run *run,
+		       const struct stack_effect *effect)
 {
 	bool wasted = slot->first_node && !slot->count;
 
@@ -64,6 +98,8 @@ bool run_table_replace(struct graph *graph, struct counted_run *slot, const stru
 	if (slot->count)
 		expand(graph, slot);
 	*slot = *run;
+	if (effect)
+		graph->runs.effects[slot - graph->runs.slots] = *effect;
 	return wasted;
 }
 
@@ -81,6 +117,7 @@ static void start_afresh(struct graph *graph, unsigned bits)
 	run_table_flush(graph);
 	run_table_free(table);
 	*table = (struct run_table){large_table_new(sizeof *table->slots << bits),
+				    large_table_new(sizeof *table->effects << bits),
 				    .shift = 64 - bits};
 }
 

@@ -5,6 +5,9 @@
  * address is found by what the trace says alone, so its lookup does not wait for the one before,
  * and their cache misses overlap.
  *
+ * Where the unit has a return stack, returns have no address. A run then also has the places that
+ * it must find on top of the stack, and those that it leaves there.
+ *
  * The table is direct-mapped, and grows while runs evict each other. When a run is evicted, and at
  * the end, its count is added to the edges that it went along. */
 #ifndef DECODE_FLOW_RUN_TABLE_H
@@ -27,9 +30,20 @@ struct counted_run {
 	uint32_t count, last_edge;
 };
 
+enum { RUN_POP_LIMIT = 2, RUN_PUSH_LIMIT = 3, RUN_PEAK_LIMIT = 8 };
+
+/* What a run does to the return stack, apart from the calls that return within it. */
+struct stack_effect {
+	uint64_t popped[RUN_POP_LIMIT];	 /* view << 32 | offset, the top first */
+	uint32_t pushed[RUN_PUSH_LIMIT]; /* offsets in the view where the last pop left it */
+	uint8_t pops, pushes;
+	uint8_t peak; /* the most that the stack grew, which may have cost it its oldest entries */
+};
+
 struct run_table {
-	struct counted_run *slots; /* NULL until run_table_prepare() */
-	unsigned shift;		   /* 64 less the bits of an index */
+	struct counted_run *slots;    /* NULL until run_table_prepare() */
+	struct stack_effect *effects; /* one for each slot, untouched without a return stack */
+	unsigned shift;		      /* 64 less the bits of an index */
 	bool off;
 	size_t evictions;	      /* since it last grew */
 	uint32_t pause, pause_length; /* in stretches of trace */
@@ -60,9 +74,9 @@ static inline bool counted_run_is(const struct counted_run *run, uint64_t first_
 	       run->key.target == key.target;
 }
 
-/* True if it evicted a run that never came again. */
-bool run_table_replace(struct graph *graph, struct counted_run *slot,
-		       const struct counted_run *run);
+/* True if it evicted a run that never came again. `effect` is NULL without a return stack. */
+bool run_table_replace(struct graph *graph, struct counted_run *slot, const struct counted_run *run,
+		       const struct stack_effect *effect);
 
 /* Moves all counts to the edges and links. */
 void run_table_flush(struct graph *graph);

@@ -53,7 +53,7 @@ same_without_loops() {
 @test "a window of time inside a chunk" {
 	local window
 	window=$(etm-decode --quiet --symfs root --emit elements <dense.ndjson |
-		sed -n 's/.*"kind":"timestamp".*"time":"\([0-9]*\)\([0-9]\{9\}\)".*/0\1.\2/p' |
+		grep -F '"kind":"timestamp"' | LC_ALL=C sed -n 's/.*"kind":"timestamp".*"time":"\([0-9]*\)\([0-9]\{9\}\)".*/0\1.\2/p' |
 		awk '{ time[NR] = $0 } END { print time[int(NR / 3)] "," time[int(NR * 2 / 3)] }')
 	same_without_loops dense --time "$window"
 }
@@ -64,4 +64,15 @@ same_without_loops() {
 	cp -r "$BATS_FILE_TMPDIR/root/bin" root
 	same_without_loops dense
 	grep -q '"reason":"no_image"' plain.out
+}
+
+@test "threads so many that their counts are packed" {
+	need aarch64-linux-gnu-gcc
+	mkdir crowd
+	LOOPS=500 "$ROOT/tests/tools/crowds.py" threads crowd 1300
+	perf-split crowd/perf.data | etm-frames >crowd.ndjson
+	etm-decode --quiet --symfs crowd --per-thread --threads 1 <crowd.ndjson |
+		grep -F '"insns":2,"count":2,"not_taken":1,' | cut -d : -f 10 | LC_ALL=C sort | uniq -c |
+		awk '{ all += $1; whole += $1 == 500 } END { print all, whole }' >sums
+	[[ $(<sums) == "650000 1300" ]]
 }

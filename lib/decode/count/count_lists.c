@@ -1,11 +1,11 @@
-#include "decode/count/packed.h"
+#include "decode/count/count_lists.h"
 
 #include "base/bytes.h"
 #include "decode/count/sort.h"
 
 /* A count is stored as a mask of the 32-bit words that differ from the last one's, and then their
  * differences. All are in LEB128, and a difference has its sign in the lowest bit. */
-enum { WORDS = sizeof(struct count) / sizeof(uint32_t), NUMBER_SIZE_LIMIT = 5 };
+enum { WORDS = sizeof(struct count) / sizeof(uint32_t) };
 
 union count_words {
 	struct count count;
@@ -22,27 +22,19 @@ struct unpacker {
 	union count_words last;
 };
 
-static void put_number(struct buffer *list, uint32_t number)
-{
-	for (; number >= 0x80; number >>= 7)
-		list->bytes[list->size++] = (uint8_t)(number | 0x80);
-	list->bytes[list->size++] = (uint8_t)number;
-}
-
 static void pack(void *self, const struct count *count)
 {
 	struct packer *packer = self;
 	const union count_words next = {*count};
 	uint32_t mask = 0;
 
-	buffer_reserve(&packer->list, (WORDS + 1) * (size_t)NUMBER_SIZE_LIMIT);
 	for (unsigned i = 0; i < WORDS; i++)
 		mask |= (uint32_t)(next.words[i] != packer->last.words[i]) << i;
-	for (put_number(&packer->list, mask); mask; mask &= mask - 1) {
+	for (buffer_append_uleb128(&packer->list, mask); mask; mask &= mask - 1) {
 		int i = __builtin_ctz(mask);
 		uint32_t difference = next.words[i] - packer->last.words[i];
 
-		put_number(&packer->list, difference << 1 ^ -(difference >> 31));
+		buffer_append_uleb128(&packer->list, difference << 1 ^ -(difference >> 31));
 	}
 	packer->last = next;
 }
@@ -88,7 +80,7 @@ static void merge(const struct buffer *lists, size_t count, struct count_listene
 	free(heads);
 }
 
-static void push_list(struct packed_counts *packed, enum count_kind kind, struct buffer list)
+static void push_list(struct count_lists *packed, enum count_kind kind, struct buffer list)
 {
 	__auto_type lists = &packed->lists[kind];
 
@@ -104,7 +96,7 @@ static void push_list(struct packed_counts *packed, enum count_kind kind, struct
 	VEC_PUSH(lists, list);
 }
 
-void packed_counts_add(struct packed_counts *packed, const count_sources *sources)
+void count_lists_add(struct count_lists *packed, const count_sources *sources)
 {
 	for (enum count_kind kind = 0; kind < COUNT_KINDS; kind++) {
 		struct packer packer = {0};
@@ -114,7 +106,7 @@ void packed_counts_add(struct packed_counts *packed, const count_sources *source
 	}
 }
 
-bool packed_counts_take(struct packed_counts *packed, struct packed_counts *from)
+bool count_lists_take(struct count_lists *packed, struct count_lists *from)
 {
 	bool any = from->lists[COUNT_RANGES].count;
 
@@ -126,13 +118,13 @@ bool packed_counts_take(struct packed_counts *packed, struct packed_counts *from
 	return any;
 }
 
-void packed_counts_list(const struct packed_counts *packed, enum count_kind kind,
-			struct count_listener listener)
+void count_lists_list(const struct count_lists *packed, enum count_kind kind,
+		      struct count_listener listener)
 {
 	merge(packed->lists[kind].items, packed->lists[kind].count, listener);
 }
 
-void packed_counts_free(struct packed_counts *packed)
+void count_lists_free(struct count_lists *packed)
 {
 	for (enum count_kind kind = 0; kind < COUNT_KINDS; kind++) {
 		VEC_EACH (list, &packed->lists[kind])

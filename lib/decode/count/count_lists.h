@@ -1,25 +1,25 @@
 /* Counts at rest: sorted, and stored as each one's difference from the last, in about 5 bytes where
  * a graph needs 100. */
-#ifndef DECODE_COUNT_PACKED_H
-#define DECODE_COUNT_PACKED_H
+#ifndef DECODE_COUNT_COUNT_LISTS_H
+#define DECODE_COUNT_COUNT_LISTS_H
 
 #include "base/buffer.h"
 #include "decode/count/count.h"
 
 /* Zeroed, it is empty. Lists of like size are merged, so there are few. */
-struct packed_counts {
+struct count_lists {
 	VEC(struct buffer) lists[COUNT_KINDS];
 };
 
 /* A copy of the sources' counts, but for those that they have packed. */
-void packed_counts_add(struct packed_counts *packed, const count_sources *sources);
+void count_lists_add(struct count_lists *packed, const count_sources *sources);
 /* Moves all of `from`. False if it had nothing. */
-bool packed_counts_take(struct packed_counts *packed, struct packed_counts *from);
+bool count_lists_take(struct count_lists *packed, struct count_lists *from);
 
 /* As counts_sort() does. */
-void packed_counts_list(const struct packed_counts *packed, enum count_kind kind,
-			struct count_listener listener);
+void count_lists_list(const struct count_lists *packed, enum count_kind kind,
+		      struct count_listener listener);
 
-void packed_counts_free(struct packed_counts *packed);
+void count_lists_free(struct count_lists *packed);
 
 #endif
