@@ -217,7 +217,7 @@ static void take_exception(struct stack_stream *trace, const struct element *ele
 static bool hides_code(enum gap_reason reason)
 {
 	return reason == GAP_UNMAPPED || reason == GAP_AMBIGUOUS || reason == GAP_NO_IMAGE ||
-	       reason == GAP_WRONG_BUILD_ID;
+	       reason == GAP_WRONG_BUILD_ID || reason == GAP_UNDECIDED;
 }
 
 void stacks_gap(struct stacks *stacks, enum gap_reason reason)

@@ -192,8 +192,8 @@ void checker_patch_region(const struct trace_stream *trace, uint64_t address, st
 	if (mark->verdict == FITS_ONE_WAY)
 		return;
 	region->code.bytes = NULL;
-	region->reason = GAP_MISMATCH;
+	region->reason = mark->verdict == FITS_NO_WAY ? GAP_MISMATCH : GAP_UNDECIDED;
 	region->detail = mark->verdict == FITS_NO_WAY
 				 ? "the trace does not fit the code, however the kernel patched it"
-				 : "the trace does not tell how the kernel had patched the code";
+				 : NULL;
 }

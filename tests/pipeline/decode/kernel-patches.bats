@@ -58,7 +58,7 @@ is_refused() {
 	for options in 5 '3 flip' '3 kcore flip' '5 flip return-stack'; do
 		# shellcheck disable=SC2086
 		run_kernel $options
-		says "the trace does not tell how the kernel had patched the code"
+		says "undecided: the trace does not tell"
 		run -1 is_exact
 		[[ $output != *invented:* ]] || fail "$output"
 	done
