@@ -69,7 +69,7 @@ class Contender:
         self.runs: list[Run] = []
 
     def run(self) -> None:
-        repeats = self.runs and self.output != NOWHERE
+        repeats = bool(self.runs) and self.output != NOWHERE
         output = self.output.with_name(self.output.name + ".again") if repeats else self.output
         self.runs.append(measure(self.commands, output))
         if repeats and not filecmp.cmp(self.output, output, shallow=False):
