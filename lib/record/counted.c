@@ -65,6 +65,7 @@ int branch_read(const struct record *record, struct branch *branch, struct error
 		record_reject(record, "to_image", "the id of the image that holds \"to\"");
 	branch->kind = field_choice(record, "kind", kinds, BRANCH_KINDS, BRANCH_UNKNOWN);
 	branch->count = field_number(record, "count");
+	branch->mispredicted = field_number_or(record, "mispredicted", 0);
 	branch->owner = read_owner(record);
 	return record_check(record, error);
 }
@@ -107,4 +108,6 @@ void branch_begin(struct writer *writer, const struct branch *branch)
 	write_text(writer, "kind", kinds[branch->kind]);
 	write_number(writer, "count", branch->count);
 	write_owner(writer, &branch->owner);
+	if (branch->mispredicted)
+		write_number(writer, "mispredicted", branch->mispredicted);
 }

@@ -54,7 +54,7 @@ struct branch {
 	uint64_t to;
 	uint32_t to_image; /* NO_ID, with `to` 0, if absent */
 	enum branch_kind kind;
-	uint64_t count;
+	uint64_t count, mispredicted;
 };
 
 /* An id field, which is below NO_ID; that stands for an absent one. */

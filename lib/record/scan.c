@@ -110,7 +110,7 @@ HOT const char *branch_scan(const char *text, struct branch *branch)
 	const char *at = text;
 
 	branch->to_image = NO_ID;
-	branch->to = 0;
+	branch->to = branch->mispredicted = 0;
 	if (take(&at, "{\"type\":\"branch\",\"image\":") && take_id(&at, &branch->image) &&
 	    take(&at, ",\"from\":\"0x") && take_hex(&at, &branch->from) &&
 	    (!take(&at, ",\"to_image\":") ||

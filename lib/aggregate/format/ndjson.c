@@ -213,7 +213,8 @@ static void write_branch(const struct partial *partial, const struct profile_ima
 				 .to = branch->to,
 				 .to_image = target ? partial->image_ids[target->index] : NO_ID,
 				 .kind = branch->kind,
-				 .count = branch->count});
+				 .count = branch->count,
+				 .mispredicted = branch->mispredicted});
 	write_place(partial->out, own_place, image, branch->from);
 	write_place(partial->out, target_keys, target, branch->to);
 	writer_end(partial->out);

@@ -106,6 +106,10 @@ static void collect_own(struct collector *collector, struct pairs *pairs)
 
 		add(collector, &pairs->branches,
 		    (struct pair){address_of(collector, branch->from), to, branch->count});
+		if (branch->mispredicted)
+			add(collector, &pairs->mispredictions,
+			    (struct pair){address_of(collector, branch->from), to,
+					  branch->mispredicted});
 	}
 	VEC_EACH (range, &image->ranges) {
 		uint64_t start = address_of(collector, range->start);
@@ -163,6 +167,7 @@ int pairs_collect(struct pairs *pairs, const struct format_job *job,
 		infer_not_taken(&collector, pairs);
 	tally_settle(&pairs->ranges.tally, &pair_kind, &collector.saturated);
 	tally_settle(&pairs->branches.tally, &pair_kind, &collector.saturated);
+	tally_settle(&pairs->mispredictions.tally, &pair_kind, &collector.saturated);
 	tally_settle(&pairs->returns.tally, &pair_kind, &collector.saturated);
 	if (collector.saturated)
 		explain_saturation();
@@ -177,6 +182,7 @@ void pairs_free(struct pairs *pairs)
 {
 	free(pairs->ranges.items);
 	free(pairs->branches.items);
+	free(pairs->mispredictions.items);
 	free(pairs->returns.items);
 }
 

@@ -25,6 +25,7 @@ typedef TALLY(struct pair) pair_list;
 
 struct pairs {
 	pair_list ranges, branches; /* sorted */
+	pair_list mispredictions;   /* of those of the branches that have any */
 	pair_list returns;	    /* the addresses returned to, each as a range of its own */
 };
 

@@ -50,7 +50,8 @@ static void add_branch(struct profile *profile, struct profile_image *image,
 {
 	profile_add_branch(profile, image,
 			   &(struct profile_branch){branch->from, branch->to, to_image,
-						    branch->count, branch->owner, branch->kind});
+						    branch->count, branch->owner, branch->kind,
+						    branch->mispredicted});
 }
 
 int load_range(struct loader *loader, const struct record *record, struct error *error)

@@ -64,6 +64,8 @@ static void add_branches(void *sum, const void *branch, bool *saturated)
 {
 	tally_count(&((struct profile_branch *)sum)->count,
 		    ((const struct profile_branch *)branch)->count, saturated);
+	tally_count(&((struct profile_branch *)sum)->mispredicted,
+		    ((const struct profile_branch *)branch)->mispredicted, saturated);
 }
 
 static int compare_atoms(const void *left, const void *right)

@@ -52,6 +52,7 @@ struct profile_branch {
 	uint64_t count;
 	struct owner owner;
 	enum branch_kind kind;
+	uint64_t mispredicted;
 };
 
 struct profile_atoms {

@@ -71,6 +71,8 @@ static void note_branch(const struct replayed_sample *sample, const struct recor
 		branch.key.to_image = to.image;
 		branch.key.other = to.offset;
 	}
+	if (!branch.not_taken && has_event(record, "branch-miss"))
+		branch.weight = sample->count;
 	counts_add(&estimation->branches, &branch);
 	estimation->branch_samples = add_saturating(estimation->branch_samples, sample->count);
 }

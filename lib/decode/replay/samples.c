@@ -68,7 +68,8 @@ static enum branch_kind kind_at(struct place from)
 		       : BRANCH_UNKNOWN;
 }
 
-static void count_branch(const struct replayed_sample *sample, struct place from, struct place to)
+static void count_branch(const struct replayed_sample *sample, struct place from, struct place to,
+			 bool mispredicted)
 {
 	struct count branch = sample->blank;
 
@@ -79,10 +80,12 @@ static void count_branch(const struct replayed_sample *sample, struct place from
 	branch.key.to_image = to.image;
 	branch.key.other = to.offset;
 	branch.key.detail = kind_at(from);
+	branch.weight = mispredicted ? sample->count : 0;
 	counts_add(&sample->replay->counters->branches, &branch);
 }
 
-static void count_range(const struct replayed_sample *sample, struct place first, struct place last)
+static void count_range(const struct replayed_sample *sample, struct place first, struct place last,
+			uint64_t cycles)
 {
 	struct count range = sample->blank;
 	uint64_t distance = last.addr - first.addr;
@@ -97,6 +100,8 @@ static void count_range(const struct replayed_sample *sample, struct place first
 	range.key.image = first.image;
 	range.key.offset = first.offset;
 	range.key.other = distance;
+	if (sample->replay->counters->options.weight == WEIGHT_CYCLES)
+		range.weight = multiply_saturating(cycles, sample->count);
 	counts_add(&sample->replay->sampled_ranges, &range);
 }
 
@@ -120,10 +125,15 @@ void replay_count_ranges(struct replay *replay)
 		bool is_a64 = a64_code_find(range->key.image, first, &code);
 
 		range->key.detail = is_a64 ? distance / A64_SIZE + 1 : 0;
-		if (is_a64 && passes_jump(&code, first, first + distance))
+		if (is_a64 && passes_jump(&code, first, first + distance)) {
 			replay->broken_ranges = add_saturating(replay->broken_ranges, range->count);
-		else
-			counts_add(&replay->counters->ranges, range);
+			continue;
+		}
+		counts_add(&replay->counters->ranges, range);
+		if (range->weight)
+			weight_totals_add(&replay->stats->weights[WEIGHT_CYCLES],
+					  &(struct weight_totals){.total = range->weight,
+								  .intervals = range->count});
 	}
 }
 
@@ -153,6 +163,7 @@ int replay_sample(struct replay *replay, const struct record *record, struct err
 {
 	struct replayed_sample sample = replay_read_sample(replay, record);
 	struct place next_branch = {0};
+	uint64_t cycles_to_next = 0;
 
 	replay->branch_stacks = add_saturating(replay->branch_stacks, sample.count);
 	VALUE_EACH (each, record, "branches") {
@@ -160,8 +171,9 @@ int replay_sample(struct replay *replay, const struct record *record, struct err
 		struct place from = place_of(&sample, &branch, &source);
 		struct place to = place_of(&sample, &branch, &target);
 
-		count_branch(&sample, from, to);
-		count_range(&sample, to, next_branch);
+		count_branch(&sample, from, to, field_flag(&branch, "mispredicted"));
+		count_range(&sample, to, next_branch, cycles_to_next);
+		cycles_to_next = field_number_or(&branch, "cycles", 0);
 		next_branch = from;
 	}
 	return record_check(record, error);
