@@ -104,6 +104,7 @@ static void forget_exited(void *self, uint64_t time)
 		else if (exit->time != UINT64_MAX)
 			*(struct thread_exit *)table_add(&kept, &exit->key, NULL) = *exit;
 	}
+	stacks_compact_threads(state->stacks);
 	table_free(&state->exits);
 	state->exits = kept;
 	state->exits_kept = kept.count;

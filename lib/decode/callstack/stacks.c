@@ -161,6 +161,12 @@ void stacks_start_new_tree(struct stacks *stacks)
 	stacks->write_at = max_u64(STACK_TREE_LIMIT, 2 * call_tree_size(tree));
 }
 
+void stacks_compact_threads(struct stacks *stacks)
+{
+	drop_forgotten_threads(stacks);
+	forks_drop_finished(&stacks->forks);
+}
+
 void stacks_write_window(struct stacks *stacks)
 {
 	forks_drop_finished(&stacks->forks);

@@ -69,6 +69,8 @@ void stacks_gap(struct stacks *stacks, enum gap_reason reason);
 void stacks_fork(struct stacks *stacks, int32_t parent_tid, int32_t tid, bool new_process);
 /* All the trace of a thread that has exited has been given. */
 void stacks_forget_thread(struct stacks *stacks, int32_t tid);
+/* Frees the places that forgotten threads had in the tables. */
+void stacks_compact_threads(struct stacks *stacks);
 
 /* Writes what has been counted, but for what back-patching may still move. */
 void stacks_write_window(struct stacks *stacks);
