@@ -16,7 +16,8 @@ struct count {
 		uint64_t detail; /* a range's instructions, or a branch's kind */
 	} key;
 	uint64_t count, not_taken;
-	uint64_t weight; /* a range's cycles or nanoseconds, if either was asked for */
+	uint64_t weight; /* a range's cycles or nanoseconds, if asked for; a branch's mispredictions
+			  */
 };
 
 static inline void count_add(struct count *sum, const struct count *more)

@@ -37,7 +37,8 @@ static void write_branch(void *self, const struct count *count)
 				.from = count->key.offset,
 				.to = count->key.other,
 				.kind = (enum branch_kind)count->key.detail,
-				.count = count->count};
+				.count = count->count,
+				.mispredicted = count->weight};
 
 	branch.to_image = image_ids_get(image_ids, count->key.to_image);
 	branch_begin(image_ids->out, &branch);

@@ -45,7 +45,9 @@ void estimate_add_range(const struct range_estimator *estimator, const struct sa
 /* amount * part / whole, to the nearest, for a part that is at most the whole; 0 if that is 0. */
 static inline uint64_t share_of(uint64_t amount, uint64_t part, uint64_t whole)
 {
-	return whole ? (uint64_t)(((unsigned __int128)amount * part + whole / 2) / whole) : 0;
+	unsigned __int128 divisor = whole;
+
+	return divisor ? (uint64_t)(((unsigned __int128)amount * part + whole / 2) / divisor) : 0;
 }
 
 #endif

@@ -39,12 +39,14 @@ void spe_tasks_free(struct spe_tasks *tasks)
 static void extend_history(struct table *histories, int32_t key, struct task_since task)
 {
 	struct task_history *history = table_add(histories, &key, NULL);
-	const struct task_since *last =
-		history->tasks.count ? &history->tasks.items[history->tasks.count - 1] : NULL;
 
-	if (last && last->time <= task.time && last->pid == task.pid && last->tid == task.tid)
-		return;
-	history->unsorted |= last && last->time > task.time;
+	if (history->tasks.count) {
+		struct task_since last = history->tasks.items[history->tasks.count - 1];
+
+		if (last.time <= task.time && last.pid == task.pid && last.tid == task.tid)
+			return;
+		history->unsorted |= last.time > task.time;
+	}
 	VEC_PUSH(&history->tasks, task);
 }
 

@@ -98,3 +98,22 @@ branch() {
 	run -0 fdo-aggregate --format lcov <(etm-decode -q --symfs root <in | va-resolve --all-lines)
 	contains "$output" "a line with a count of 0 may have run"
 }
+
+@test "a branch stack's mispredictions reach BOLT, and its cycles weigh the code before them" {
+	build_leaves
+	recording "
+r = pd.Recording([pd.Attr(0, 0, pd.IP | pd.TID | pd.BRANCH_STACK, ids=(1,), branch_sample_type=8)])
+r.mmap(7, 0x401000, 0x1000, $TEXT, '/bin/app')
+for flags in 1 | 30 << 4, 2 | 12 << 4:
+    sample = r.sample(7, 0x401020)
+    sample.body = sample.body[:-8] + struct.pack('<7Q', 2, 0x40102c, 0x401020, flags, 0x401010, 0x40101c, 99 << 4)"
+	etm-profile -q --symfs root --format ndjson --weight cycles -o part perf.data
+	is "$(picks 'of("range").cycles' <part)" 42
+	is "$(fdo-aggregate -q --format bolt part | grep ^B | paste -sd ,)" "B 401010 40101c 2 0,B 40102c 401020 2 1"
+}
+
+@test "PC samples without A64 code reach BOLT as basic samples" {
+	build_leaves
+	stream "$MAP" "$(sample 0x401024 2)" | etm-decode | va-resolve --symfs root >in
+	is "$(fdo-aggregate -q --format bolt in | paste -sd ,)" "E samples,S 401024 128"
+}
