@@ -89,6 +89,13 @@ is_exact() {
 	same_on_any_threads big-raw.ndjson --stacks
 }
 
+@test "stacks of one thread, whose code other threads ran first" {
+	same_on_any_threads framed.ndjson --strict --stacks --tid 31001
+	etm-decode --symfs root --tid 31001 <framed.ndjson >ranges
+	[[ $(jq -s 'map(select(.type == "stack").count) | add' 1.out) == \
+		"$(jq -s 'map(select(.type == "range") | .count * .insns) | add | numbers' ranges)" ]]
+}
+
 @test "stacks by time, with their ranges" {
 	same_on_any_threads raw.ndjson --strict --stack-ranges --weight time
 	grep -q '"nanoseconds"' 1.out
