@@ -24,7 +24,7 @@ int offsets_range(struct offsets *offsets, const struct record *given, struct er
 int offsets_branch(struct offsets *offsets, const struct record *given, struct error *error);
 int offsets_stack(struct offsets *offsets, const struct record *given, struct error *error);
 int offsets_call(struct offsets *offsets, const struct record *given, struct error *error);
-int offsets_element(struct offsets *offsets, const struct record *record, struct error *error);
+int offsets_element(struct offsets *offsets, const struct record *given, struct error *error);
 
 /* The same for the ranges, branches and stacks that come next, while they are as etm-decode
  * spells them. */

@@ -223,3 +223,19 @@ The change from old is +1,000 (+100.00%).'
 	refuses "give va-resolve --disassemble" --format annotate counts
 	refuses "matched nothing" --format annotate --function none code
 }
+
+@test "--disassemble tells A32 from T32, and names the target of a call" {
+	need clang-19 ld.lld-19
+	echo 'int thumb(int x) { return x * 3; } __attribute__((target("arm"))) int arm(int x) { return thumb(x) + 1; }' >a.c
+	clang-19 --target=armv7-linux-gnueabihf -mthumb -O1 -fno-inline -nostdlib -fuse-ld=lld -Wl,-N,-e,arm -o app a.c
+	read -r offset vaddr < <(readelf -lW app | awk '/LOAD.*E/ { print $2, $3; exit }')
+	{
+		image 0 "$PWD/app"
+		readelf -sW app | awk '$4 == "FUNC" { print $2 }' | while read -r value; do
+			printf -v at %x $(((0x$value & ~1) - vaddr + offset)) && range 0 "$at" "$at" 1
+		done
+	} | stream | va-resolve --disassemble >code
+	same "$(jq -r 'select(.type == "code") | [.symbol, (.instructions[] | "\(.[0]):\(.[1] | split(" ")[0])", .[4] // empty)] | join(" ")' code | sort)" \
+		'arm 4:push 4:blx thumb 4:add 4:pop
+thumb 4:add.w 2:bx'
+}
