@@ -3,11 +3,11 @@
  * them, and the line's count is spent on the blocks that have no anchor. */
 #include "aggregate/autofdo/gcc_evidence.h"
 
-/* The first simple line that one copy of a function has in a machine block. The key's line and
- * discriminator are 0. */
+/* The first simple line that one copy of a function has in a machine block, and its last simple
+ * line or test. The key's line and discriminator are 0. */
 struct anchor {
 	struct part_key key;
-	uint32_t line;
+	uint32_t line, last_line;
 };
 
 /* The different counts that the source blocks of one line have. */
@@ -54,15 +54,34 @@ static bool has_anchor(const struct evidence *evidence, const struct part *part)
 	return anchor && (!part->has_test || anchor->line < part->key.copy.line);
 }
 
-/* The lines of a copy come in order, so the first anchor of a block stays. */
-static void add_anchor(struct evidence *evidence, const struct part *part)
+/* The lines of a copy come in order. A test is no anchor, but may close a block that has one. */
+static void add_anchor(struct evidence *evidence, const struct part *part, bool is_simple)
 {
 	struct part_key key = anchor_key(part);
-	bool added;
-	struct anchor *anchor = table_add(&evidence->anchors, &key, &added);
+	bool added = false;
+	struct anchor *anchor = is_simple ? table_add(&evidence->anchors, &key, &added)
+					  : table_find(&evidence->anchors, &key);
 
 	if (added)
 		anchor->line = part->key.copy.line;
+	if (anchor)
+		anchor->last_line = part->key.copy.line;
+}
+
+/* Such a line adds nothing, and may hide a select, whose arm GCC would take to run every time. */
+static bool lies_between_anchors(const struct evidence *evidence, const struct part *first,
+				 const struct part *end)
+{
+	for (const struct part *part = first; part < end; part++) {
+		struct part_key key = anchor_key(part);
+		const struct anchor *anchor = table_find(&evidence->anchors, &key);
+		uint32_t line = part->key.copy.line;
+
+		if (part->is_witness && (part->has_call || !anchor || line <= anchor->line ||
+					 line >= anchor->last_line))
+			return false;
+	}
+	return true;
 }
 
 /* GCC 12 does not always give the statement after a test a discriminator. */
@@ -109,12 +128,13 @@ static void find_simple_lines(struct evidence *evidence)
 
 	for (struct location_count *first = evidence->locations.items; first < end; first = next) {
 		next = count_line(evidence, first, &line);
-		if (!line.blocks || line.has_test || line.least != line.most)
-			continue;
-		evidence->simple_magnitudes |= magnitude(line.most);
+		bool is_simple = line.blocks && !line.has_test && line.least == line.most;
+
+		if (is_simple)
+			evidence->simple_magnitudes |= magnitude(line.most);
 		for (struct part *part = first->first; part < next[-1].end; part++)
-			if (part->is_witness)
-				add_anchor(evidence, part);
+			if (part->is_witness && (is_simple || part->has_test))
+				add_anchor(evidence, part, is_simple);
 	}
 }
 
@@ -138,6 +158,9 @@ void gcc_add_whole_lines(struct sample_tree *samples, struct evidence *evidence)
 					      : line.least;
 		whole.is_known =
 			line.blocks > 1 || (line.blocks && !line.has_test) || line.unanchored;
+		if (!line.has_test && line.most &&
+		    lies_between_anchors(evidence, first->first, next[-1].end))
+			whole.is_known = false;
 		add_line(samples, &whole, 0);
 	}
 	table_free(&evidence->anchors);
