@@ -20,7 +20,7 @@ INLINE bool take_indirect(struct counting *counting, const struct batch *batch,
 	if (!region)
 		return false;
 	if (at->addresses == addresses)
-		note_pop(counting);
+		note_pop(counting, region->code.start != at->base);
 	if (return_stack && links)
 		push_return(counting, at->base, at->node);
 	at->base = region->code.start;

@@ -12,7 +12,7 @@ static bool find_effect(struct counting *counting, const struct run_start *start
 	uint64_t base = start->base;
 
 	if (-use->lowest > RUN_POP_LIMIT || use->depth - use->lowest > RUN_PUSH_LIMIT ||
-	    use->highest > RUN_PEAK_LIMIT)
+	    use->highest > RUN_PEAK_LIMIT || use->returns_beyond_view)
 		return false;
 	*effect = (struct stack_effect){.pops = (uint8_t)-use->lowest,
 					.pushes = (uint8_t)(use->depth - use->lowest),

@@ -18,7 +18,7 @@ INLINE bool take_indirect(struct counting *counting, struct loop_cursor *cursor,
 	if (!region)
 		return false;
 	if (return_stack && counting->flow->returns.top != top)
-		note_pop(counting);
+		note_pop(counting, region->code.start != cursor->base);
 	if (return_stack && links)
 		push_return(counting, cursor->base, cursor->node);
 	cursor->node = count_link(counting, cursor->node, (uint64_t)region->view << 32 | offset);

@@ -8,6 +8,7 @@
 /* The return stack's depth, from where it was when a run began. */
 struct stack_use {
 	int depth, lowest, highest;
+	bool returns_beyond_view; /* a call in the run was the last instruction of its view */
 };
 
 struct counting {
@@ -40,8 +41,10 @@ INLINE void push_return(struct counting *counting, uint64_t base, uint32_t node)
 		counting->stack_use.highest = counting->stack_use.depth;
 }
 
-INLINE void note_pop(struct counting *counting)
+INLINE void note_pop(struct counting *counting, bool changes_view)
 {
+	if (changes_view && counting->stack_use.depth > counting->stack_use.lowest)
+		counting->stack_use.returns_beyond_view = true;
 	if (--counting->stack_use.depth < counting->stack_use.lowest)
 		counting->stack_use.lowest = counting->stack_use.depth;
 }
