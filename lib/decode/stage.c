@@ -1,235 +1,9 @@
 #include "decode/stage.h"
 
 #include "base/number.h"
-#include "decode/callstack/order.h"
-#include "decode/flow/engine.h"
-#include "decode/modes.h"
-#include "decode/opencsd/etmv3_ptm.h"
-#include "decode/patching/learning.h"
 #include "decode/patching/patches.h"
-#include "decode/replay/replay.h"
-#include "decode/summary.h"
-#include "decode/unit_queues.h"
+#include "decode/pieces.h"
 #include "maps/selected.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-
-struct trace_source {
-	uint32_t key;
-	struct unit unit;
-	bool in_chunk;
-	uint64_t chunk, position; /* where its next piece belongs */
-};
-
-struct decode_stage {
-	struct stream *stream;
-	struct mode_context shared;
-	struct table sources;
-	struct input_totals input;
-	struct counters replayed;
-	struct statistics stats;
-	struct summary summary;
-	bool has_windows;
-	uint64_t estimated_samples; /* in the windows so far */
-	uint64_t trace_end;	    /* the latest time of a chunk so far */
-	struct replay replay;
-
-	const struct mode *mode; /* or NULL */
-	struct sink sink;
-	struct order *order; /* or NULL */
-	struct learning learning;
-	struct buffer bytes;
-	struct unit_queues queues;
-};
-
-static struct engine_use engine_for(const struct decode_stage *stage, const struct unit *unit)
-{
-	enum engine_choice choice = stage->shared.options->engine;
-
-	if (stage->mode && stage->mode->reader)
-		return (struct engine_use){stage->mode->reader, stage->sink.self};
-	if (choice == ENGINE_FAST || (choice == ENGINE_AUTO && unit_is_etmv4_or_ete(unit)))
-		return (struct engine_use){&fast_engine, NULL};
-	return (struct engine_use){etmv3_or_ptm(unit) ? &etmv3_ptm_engine : &opencsd_engine, NULL};
-}
-
-static struct buffer *enter_queue(struct decode_stage *stage, const struct piece *piece)
-{
-	const struct trace_source *source = table_find(&stage->sources, &piece->unit);
-	const struct decode_options *options = stage->shared.options;
-
-	stage->trace_end = max_u64(stage->trace_end, piece->chunk.time);
-	/* The others carry a branch, cycles or time across an A-sync. */
-	stage->queues.hands_over = !stage->mode && options->compat == COMPAT_NONE &&
-				   options->weight == WEIGHT_INSTRUCTIONS &&
-				   !stage->shared.decode.selection.time.given;
-	return unit_queues_enter(&stage->queues, engine_for(stage, &source->unit), &source->unit,
-				 piece);
-}
-
-static void take_ordered(void *self, const struct piece *piece, const uint8_t *bytes, size_t size)
-{
-	struct decode_stage *stage = self;
-
-	buffer_append(enter_queue(stage, piece), bytes, size);
-	unit_queues_advance(&stage->queues, piece);
-}
-
-/* Waits for every job, and for all that the mode does with them. */
-static void drain(struct decode_stage *stage)
-{
-	thread_pool_drain(stage->queues.pool);
-	if (stage->mode && stage->mode->drain)
-		stage->mode->drain(stage->sink.self);
-}
-
-/* Before this thread writes a record, since a mode may be writing from another. */
-static void take_writer(void *state)
-{
-	struct decode_stage *stage = state;
-
-	if (stage->mode)
-		drain(stage);
-}
-
-static void take_ordered_gap(void *self, enum gap_reason reason)
-{
-	struct decode_stage *stage = self;
-
-	if (!stage->mode->gap)
-		return;
-	unit_queues_pause(&stage->queues);
-	drain(stage);
-	stage->mode->gap(stage->sink.self, reason);
-}
-
-static void refuse_protocol(struct decode_stage *stage, const struct trace_source *source)
-{
-	char detail[UNIT_NAME_SIZE + 40];
-
-	snprintf(detail, sizeof detail, "trace of protocol %s", unit_protocol_name(&source->unit));
-	statistics_add_gap(&stage->stats,
-			   &(struct gap){.reason = GAP_UNSUPPORTED,
-					 .bytes = source->position,
-					 .has_unit = true,
-					 .has_chunk = true,
-					 .unit = source->key,
-					 .chunk = source->chunk,
-					 .detail = detail},
-			   NULL);
-}
-
-/* The source whose next piece this is, or NULL with an error. */
-static struct trace_source *place_piece(struct decode_stage *stage, const struct record *record,
-					struct piece *piece, struct error *error)
-{
-	struct trace_source *source = table_find(&stage->sources, &piece->unit);
-
-	if (!source) {
-		record_fail(record, error,
-			    "field \"unit\" is %" PRIu32 ", which no unit record has defined; "
-			    "a filter must keep the unit records",
-			    piece->unit);
-		return NULL;
-	}
-	if (!source->in_chunk || source->chunk != piece->chunk.number)
-		source->position = 0;
-	if (field_find(record, "position") && piece->position != source->position) {
-		record_fail(record, error,
-			    "field \"position\" is %" PRIu64 ", but unit %" PRIu32
-			    " has had %" PRIu64 " bytes in chunk %" PRIu64
-			    "; keep all of a chunk's trace records, in order",
-			    piece->position, piece->unit, source->position, piece->chunk.number);
-		return NULL;
-	}
-	piece->position = source->position;
-	source->chunk = piece->chunk.number;
-	source->in_chunk = piece->more;
-	return source;
-}
-
-static int pass_piece(struct decode_stage *stage, const struct unit *unit,
-		      const struct piece *piece, const struct buffer *bytes, struct error *error)
-{
-	if (stage->order)
-		return order_add(stage->order, unit, stage->sources.count == 1, piece, bytes->bytes,
-				 bytes->size, error);
-	take_ordered(stage, piece, bytes->bytes, bytes->size);
-	return 0;
-}
-
-/* Decodes the trace that was held back to learn how the kernel patched itself. */
-static int release_held(struct decode_stage *stage, struct error *error)
-{
-	int status = 0;
-
-	if (!stage->learning.held.count)
-		return 0;
-	learning_finish(&stage->learning, &stage->shared.decode);
-	VEC_EACH (held, &stage->learning.held)
-		if (held->is_gap)
-			order_add_gap(stage->order, held->reason);
-		else if (!status)
-			status = pass_piece(stage, &held->unit, &held->piece, &held->bytes, error);
-	learning_free(&stage->learning);
-	return status;
-}
-
-static int take_trace(struct decode_stage *stage, const struct record *record, struct error *error)
-{
-	struct piece piece;
-	struct trace_source *source = piece_read(record, &piece, error)
-					      ? NULL
-					      : place_piece(stage, record, &piece, error);
-	bool selected;
-	bool readable, holds;
-	struct buffer *bytes = &stage->bytes;
-	size_t before;
-
-	if (!source)
-		return -1;
-	selected = selection_keeps_cpu(&stage->shared.decode.selection,
-				       source->unit.cpu >= 0 ? source->unit.cpu : piece.chunk.cpu);
-	readable = source->unit.protocol != PROTOCOL_OTHER;
-	holds = learning_holds(&stage->learning, &stage->shared.decode);
-	bytes->size = 0;
-	if (selected && readable && !stage->order && !holds)
-		bytes = enter_queue(stage, &piece);
-	before = bytes->size;
-	field_bytes(record, "data", bytes);
-	if (record_check(record, error))
-		return -1;
-	source->position += bytes->size - before;
-	if (!selected)
-		return 0;
-	stage->input.trace_bytes += bytes->size - before;
-	if (!readable && !piece.more)
-		refuse_protocol(stage, source);
-	else if (readable && holds)
-		return learning_add(&stage->learning, &source->unit, &piece, bytes)
-			       ? release_held(stage, error)
-			       : 0;
-	else if (readable && stage->order)
-		return pass_piece(stage, &source->unit, &piece, bytes, error);
-	else if (readable)
-		unit_queues_advance(&stage->queues, &piece);
-	return 0;
-}
-
-static int note_unit(struct decode_stage *stage, const struct record *record, struct error *error)
-{
-	struct unit unit;
-
-	if (unit_read(record, &unit, error))
-		return -1;
-	if (stage->order && table_find(&stage->sources, &unit.id) &&
-	    order_flush(stage->order, error))
-		return -1;
-	take_writer(stage);
-	((struct trace_source *)table_add(&stage->sources, &unit.id, NULL))->unit = unit;
-	return 0;
-}
 
 /* Whether it is about a process, and about a time after all the trace so far. Trace without context
  * ids is taken for the only process, so the record that ends that is never one. */
@@ -249,7 +23,7 @@ static int learn(struct decode_stage *stage, struct record *record, struct error
 
 	switch (record->type) {
 	case RECORD_UNIT:
-		return note_unit(stage, record, error);
+		return decode_note_unit(stage, record, error);
 	case RECORD_MMAP:
 	case RECORD_BUILD_ID:
 	case RECORD_TASK:
@@ -273,11 +47,12 @@ static int learn(struct decode_stage *stage, struct record *record, struct error
 	}
 }
 
-/* Samples without a path become counts only where the stream has no better source. */
+/* Samples without a path become counts only where the stream has no better source, and was not
+ * meant to: trace that cannot be read must not turn into an estimate. */
 static bool estimates(const struct decode_stage *stage)
 {
 	return !stage->mode && !stage->shared.options->no_estimates && !stage->sources.count &&
-	       !stage->input.replayed;
+	       !stage->input.replayed && !stage->stream->losses.bytes[GAP_UNSUPPORTED];
 }
 
 static bool keeps_sample(struct decode_stage *stage, const struct record *record)
@@ -302,9 +77,9 @@ static int take_record(void *state, struct record *record, struct error *error)
 	struct decode_stage *stage = state;
 
 	if (record->type == RECORD_TRACE)
-		return take_trace(stage, record, error);
+		return decode_take_trace(stage, record, error);
 	if (!(is_timed_sideband(record) && learning_waits(&stage->learning)) &&
-	    release_held(stage, error))
+	    decode_release_held(stage, error))
 		return -1;
 	if (record->type == RECORD_SAMPLE && !keeps_sample(stage, record))
 		return record_check(record, error);
@@ -316,7 +91,7 @@ static int take_record(void *state, struct record *record, struct error *error)
 	if (record->type == RECORD_SAMPLE && estimates(stage) && !field_find(record, "frames") &&
 	    replay_note_sample(&stage->replay, record, error))
 		return -1;
-	take_writer(stage);
+	decode_take_writer(stage);
 	if (learn(stage, record, error))
 		return -1;
 	if (record->type == RECORD_TASK && stage->mode && stage->mode->task)
@@ -390,8 +165,8 @@ static void *open_stage(const void *given, struct stream *stream, const struct r
 	if (mode)
 		stage->sink = mode->open(&stage->shared);
 	if (mode && mode->merges_units)
-		stage->order =
-			order_new((struct order_listener){stage, take_ordered, take_ordered_gap});
+		stage->order = order_new((struct order_listener){stage, decode_take_ordered,
+								 decode_take_ordered_gap});
 	stage->queues.in_order = stage->order;
 	start_workers(stage);
 	return stage;
@@ -437,16 +212,16 @@ static int take_round(void *state, const struct round *round, struct error *erro
 
 	if (learning_waits(&stage->learning))
 		return 0;
-	if (release_held(stage, error) ||
+	if (decode_release_held(stage, error) ||
 	    (stage->order && order_release(stage->order, round->next_start_time, error)))
 		return -1;
 	if (stage->order)
 		unit_queues_pause(&stage->queues);
-	take_writer(stage);
+	decode_take_writer(stage);
 	if (stage->mode && stage->mode->round)
 		stage->mode->round(stage->sink.self, round->next_start_time);
 	if (maps_are_worth_forgetting(decode->maps)) {
-		drain(stage);
+		decode_drain(stage);
 		maps_forget(decode->maps, round->next_start_time);
 	}
 	return 0;
@@ -458,14 +233,14 @@ static int end_window(void *state, struct error *error)
 {
 	struct decode_stage *stage = state;
 
-	if (release_held(stage, error))
+	if (decode_release_held(stage, error))
 		return -1;
 	stage->has_windows = true;
 	if (stage->order)
 		unit_queues_pause(&stage->queues);
 	else
 		unit_queues_finish(&stage->queues);
-	drain(stage);
+	decode_drain(stage);
 	write_counts(stage);
 	if (stage->mode && stage->mode->window)
 		stage->mode->window(stage->sink.self, stage->stream);
@@ -487,10 +262,10 @@ static int finish_stage(void *state, struct error *error)
 {
 	struct decode_stage *stage = state;
 
-	if (release_held(stage, error) || (stage->order && order_flush(stage->order, error)))
+	if (decode_release_held(stage, error) || (stage->order && order_flush(stage->order, error)))
 		return -1;
 	unit_queues_finish(&stage->queues);
-	drain(stage);
+	decode_drain(stage);
 	write_counts(stage);
 	if (stage->mode && stage->mode->finish)
 		stage->mode->finish(stage->sink.self, stage->stream);
@@ -534,6 +309,6 @@ const struct filter decode_stage = {
 	.window = end_window,
 	.finish = finish_stage,
 	.close = close_stage,
-	.drain = take_writer,
+	.drain = decode_take_writer,
 	.gap = take_gap,
 };
