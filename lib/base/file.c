@@ -206,16 +206,16 @@ static uint64_t resident_file_bytes(void)
 void file_trim_pages(void)
 {
 	enum { GROWTH_LIMIT = 24 << 20 };
-	static uint64_t after_last_trim;
+	static _Atomic uint64_t after_last_trim;
 
+	if (resident_file_bytes() <= after_last_trim + GROWTH_LIMIT)
+		return;
 	pthread_mutex_lock(&mappings_lock);
-	if (resident_file_bytes() > after_last_trim + GROWTH_LIMIT) {
-		VEC_EACH (mapping, &mappings)
-			if (mapping->read_only)
-				madvise(mapping->file.bytes, mapping->file.size, MADV_DONTNEED);
-		after_last_trim = resident_file_bytes();
-	}
+	VEC_EACH (mapping, &mappings)
+		if (mapping->read_only)
+			madvise(mapping->file.bytes, mapping->file.size, MADV_DONTNEED);
 	pthread_mutex_unlock(&mappings_lock);
+	after_last_trim = resident_file_bytes();
 }
 
 int file_temporary(struct error *error)

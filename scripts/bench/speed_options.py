@@ -59,7 +59,7 @@ def run(args: argparse.Namespace, scratch: Path) -> None:
         filters = filters_for(args, name)
         uses = [parts[0] for parts in filters] + [["--compat", "simpleperf"]]
         plain, *others = (Contender(pipeline(recording, symfs, "autofdo", use), scratch / str(i))
-                          for i, use in enumerate([[], *uses]))
+                          for i, use in enumerate([list[str](), *uses]))
         floor = cat_floor(recording, scratch)
         take_turns(args.runs, [floor, plain, *others])
         for parts in filters:

@@ -80,7 +80,7 @@ const char *debug_file_open(struct debug_file *file, struct image *image)
 {
 	*file = (struct debug_file){.image = image};
 	if (image_open(image) != IMAGE_FOUND)
-		return "its file was not found";
+		return "its file was not found, under --symfs or elsewhere";
 	Elf *elf = image_debug_elf(image);
 	GElf_Ehdr header;
 

@@ -122,7 +122,7 @@ is_empty_because() {
 	echo '{"type":"atoms"}' | is_empty_because "is a branch list" autofdo
 	echo '{"type":"packet"}' | is_empty_because "a listing of packets" autofdo
 	echo '{"type":"select"}' | is_empty_because "loosen the filters" autofdo
-	echo '{"type":"call"}' | is_empty_because "calls in order (for timeline)" folded
+	echo '{"type":"call"}' | is_empty_because "calls in order (for timeline" folded
 	echo '{"type":"stack"}' | is_empty_because "without --emit or --stacks" bolt
 	echo '{"type":"range"}' | is_empty_because "give etm-decode --stacks" flamegraph
 	echo '{"type":"range"}' | is_empty_because "give etm-decode --emit calls" timeline

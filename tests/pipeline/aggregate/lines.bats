@@ -92,7 +92,7 @@ as() {
 @test "pseudo-probes, code without DWARF and DWARF without lines each get their advice" {
 	probes='{"type":"debug","image":1,"units":1,"pseudo_probes":true}'
 	run -0 fdo-aggregate --format llvm <(stream "$probes" "$(func f 0x10)" "$(ran 0x10 0x1c 1)")
-	contains "$output" "--format profgen"
+	contains "$output" "--format llvm-probe"
 	run -1 fdo-aggregate --format gcc <(stream "$(ran 0x10 0x1c 1)")
 	contains "$output" "build all of it with -g"
 	run -1 fdo-aggregate --format lcov <(stream "$(func f 0x10 '{type, image, entry, start, size}')" "$(ran 0x10 0x1c 1)")

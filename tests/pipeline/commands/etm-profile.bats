@@ -34,7 +34,8 @@ setup() {
 		flamegraph timeline; do
 		grep -aq sort_words "$format" || fail "$format does not name sort_words"
 	done
-	grep -q 'main.* @ sort_words' llvm-cs
+	grep -q ' @ partition' llvm-cs
+	etm-profile --symfs root --format llvm-cs --context-ppm 0 perf.data | grep -q 'main.* @ sort_words'
 	[ "$(awk '{ sum += $NF } END { print sum }' folded)" -eq "$(true_instructions)" ]
 	etm-profile --symfs root branch-list >/dev/null
 }

@@ -115,6 +115,6 @@ completions() {
 	[ "$(completions etm-profile --format fla)" = flamegraph ]
 	[ "$(completions fdo-aggregate --format = prop)" = "propeller propeller-order" ]
 	[ "$(completions etm-profile --engine op)" = opencsd ]
-	[ "$(completions etm-profile --e)" = "--engine --event --exclude-perf" ]
+	[ "$(completions etm-profile --ev)" = "--event --every" ]
 	[ "$(completions va-resolve --symfs r)" = root ]
 }

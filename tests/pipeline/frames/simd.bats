@@ -7,7 +7,7 @@ build_digest() {
 	local compiler=$1 output=$2
 	(cd "$ROOT" && "$compiler" -O1 -static -D_GNU_SOURCE -Ilib -Itests -o "$output" \
 		tests/tools/simd_digest.c tests/support/frames.c lib/base/base64*.c \
-		lib/base/{simd,memory,error,buffer,table,text}.c \
+		lib/base/{simd,memory,error,names,arena,buffer,table,text}.c \
 		lib/arm/{frame,frame_vector,trace_port}.c lib/frames/deformatter.c)
 }
 

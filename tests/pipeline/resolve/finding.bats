@@ -264,7 +264,7 @@ print(s.getsockname()[1])')
 	perf-split "$CORPUS/simpleperf/samples/perf_unwind_embedded_lib_in_apk.data" |
 		va-resolve --symfs "$CORPUS/simpleperf/samples/symfs" >records
 	# The recording names no symbols, and readelf has the library's code at offset 0x4b000.
-	shows 'of("sample").frames[] | .vaddr, .symbol' 0x4b1a4 _Z14BusyThreadFuncPv
+	shows 'of("sample").frames[0] | .vaddr, .symbol' 0x4b1a4 _Z14BusyThreadFuncPv
 }
 
 @test "binary not found: the message has the build id and where we looked" {
