@@ -13,8 +13,8 @@ enum { READ_SIZE = 256 << 10 };
 static int refuse_other_files(const struct buffer *start, struct error *error)
 {
 	static const char *const advice[MAGIC_KINDS] = {
-		[MAGIC_PERF] = "this is a perf.data file, not records: " START_WITH_SPLIT,
-		[MAGIC_BRANCH_LIST] = "this is a branch list, not records: " START_WITH_SPLIT,
+		[MAGIC_PERF] = ("this is a perf.data file, not records: " START_WITH_SPLIT),
+		[MAGIC_BRANCH_LIST] = ("this is a branch list, not records: " START_WITH_SPLIT),
 		[MAGIC_ELF] = "this is an ELF file, not records: binaries are given with --symfs",
 		[MAGIC_GZIP] = "this is compressed, not records: pipe it through zcat",
 		[MAGIC_XZ] = "this is compressed, not records: pipe it through xzcat",

@@ -45,9 +45,8 @@ void estimate_add_range(const struct range_estimator *estimator, const struct sa
 /* amount * part / whole, to the nearest, for a part that is at most the whole; 0 if that is 0. */
 static inline uint64_t share_of(uint64_t amount, uint64_t part, uint64_t whole)
 {
-	unsigned __int128 divisor = whole;
-
-	return divisor ? (uint64_t)(((unsigned __int128)amount * part + whole / 2) / divisor) : 0;
+	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it has no 128 bits */
+	return whole ? (uint64_t)(((unsigned __int128)amount * part + whole / 2) / whole) : 0;
 }
 
 #endif
