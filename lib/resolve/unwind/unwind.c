@@ -2,6 +2,7 @@
  * any, and else by what the ABI fixes, for a signal's trampoline, a PLT entry or a frame record. */
 #include "resolve/unwind/unwind.h"
 
+#include "arm/a64.h"
 #include "base/number.h"
 #include "image/binary.h"
 #include "resolve/unwind/rules.h"
@@ -12,6 +13,12 @@
 #define A64_USER_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 /* mov x8, #139 (rt_sigreturn); svc #0 */
 #define A64_SIGRETURN_CODE UINT64_C(0xd4000001d2801168)
+#define A64_PUSH_FRAME 0xa9bf7bfdU /* stp x29, x30, [sp, #-16]! */
+#define A64_LINK_FRAME 0x910003fdU /* mov x29, sp */
+#define A64_HINT 0xd503201fU	   /* NOP, BTI and pointer authentication */
+#define A64_HINT_MASK 0xfffff01fU
+
+enum { HINTS_SKIPPED = 8 }; /* bytes */
 
 /* In Linux's rt_sigframe: x0 to x30, then SP and PC. */
 enum { A64_SIGNAL_REGS_OFFSET = 312 };
@@ -54,13 +61,20 @@ static Dwarf_Frame *rules_of(struct unwinder *unwinder, const struct unwind_fram
 				: NULL;
 }
 
+static bool has_a64_sigreturn_at(const struct binary *binary, uint64_t offset)
+{
+	return offset < binary->size && binary->size - offset >= 8 &&
+	       load_u64(binary->bytes + offset) == A64_SIGRETURN_CODE;
+}
+
+/* A sample may fall on either of its instructions. */
 static bool is_a64_sigreturn(const struct unwind_frame *frame)
 {
 	const struct binary *binary = is_a64(&frame->regs) ? binary_of(frame) : NULL;
-	uint64_t offset = frame->where.offset;
 
-	return binary && offset < binary->size && binary->size - offset >= 8 &&
-	       load_u64(binary->bytes + offset) == A64_SIGRETURN_CODE;
+	return binary &&
+	       (has_a64_sigreturn_at(binary, frame->where.offset) ||
+		(!frame->is_caller && has_a64_sigreturn_at(binary, frame->where.offset - 4)));
 }
 
 static enum unwind_step leave_a64_signal(const struct stack_copy *stack,
@@ -98,6 +112,27 @@ static bool is_in_a64_plt(const struct unwind_frame *frame, uint64_t *pushed)
 		return true;
 	}
 	return false;
+}
+
+/* Whether a function without unwind tables, such as _init, has yet to link its frame record or has
+ * just unlinked it. The frame pointer is then still its caller's. */
+static bool is_outside_a64_frame(const struct unwind_frame *frame, uint64_t *pushed)
+{
+	const struct binary *binary = is_a64(&frame->regs) ? binary_of(frame) : NULL;
+	uint64_t at = frame->where.offset;
+	uint32_t opcode;
+
+	do {
+		if (!binary || at < 4 || at > binary->size - 4)
+			return false;
+		opcode = load_u32(binary->bytes + at);
+		at += 4;
+	} while ((opcode & A64_HINT_MASK) == A64_HINT && at - frame->where.offset <= HINTS_SKIPPED);
+	*pushed = 0;
+	if (opcode == A64_LINK_FRAME && load_u32(binary->bytes + at - 8) == A64_PUSH_FRAME)
+		*pushed = FRAME_RECORD_SIZE;
+	return *pushed || opcode == A64_PUSH_FRAME ||
+	       a64_classify(opcode, false).branch == BRANCH_RETURN;
 }
 
 /* Only on x86-64 does the place of a frame record tell where the caller's frame begins. */
@@ -149,7 +184,7 @@ static enum unwind_step find_caller(struct unwinder *unwinder, const struct stac
 	} else if (is_at_entry_point(frame)) {
 		return UNWIND_OUTERMOST;
 	} else if (!frame->is_caller && user_regs_has(regs, USER_REG_A64_LR) &&
-		   is_in_a64_plt(frame, &pushed)) {
+		   (is_in_a64_plt(frame, &pushed) || is_outside_a64_frame(frame, &pushed))) {
 		caller->values[regs->arch->pc] = regs->values[USER_REG_A64_LR];
 		caller->values[regs->arch->sp] += pushed;
 		return UNWIND_CALLER;

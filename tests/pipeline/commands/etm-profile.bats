@@ -96,12 +96,12 @@ setup() {
 		echo old >out
 		env --default-signal setsid etm-profile --symfs root -o out - <in 3>&- &
 		exec 8>in
-		wait_until pgrep --session $! fdo-aggregate
+		wait_until pgrep --session $! va-resolve
 		kill -s $signal $!
 		status=0
 		wait $! || status=$?
 		[ "$(kill -l $status)" = $signal ]
-		[ -z "$(pgrep --session $! 'perf-split|etm-frames|etm-decode|va-resolve|fdo-aggregate')" ]
+		[ -z "$(pgrep --session $! --full '/(perf-split|etm-frames|etm-decode|va-resolve|fdo-aggregate)')" ]
 		exec 8>&-
 		[ "$(cat out)" = old ]
 		[ "$(find . -name '*out*')" = ./out ]

@@ -116,7 +116,7 @@ start_half_way() {
 	setsid env --default-signal etm-profile --symfs root -o out/profile - <feed 2>err 3>&- &
 	local pid=$! status=0
 	exec {feeder}>feed
-	wait_until pgrep --session "$pid" fdo-aggregate
+	wait_until pgrep --session "$pid" va-resolve
 	kill -INT -- -"$pid"
 	wait "$pid" || status=$?
 	[ "$status" -eq 130 ]
