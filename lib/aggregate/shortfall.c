@@ -184,9 +184,18 @@ static int report_earlier_merges(const struct format_job *job, struct error *err
 			    job, profile_total(job->profile, kinds[i].total), kinds[i].unit,
 			    "they went into a partial profile, which could not hold them", error))
 			return -1;
-	return shortfall_leave_out(job, profile_total(job->profile, "unlisted_instructions"),
-				   "instructions", "no entry of a branch list can describe them",
-				   error);
+	return 0;
+}
+
+/* --strict accepts these, since every program that runs to its exit has a few. */
+static void report_unlisted(const struct profile *profile)
+{
+	uint64_t unlisted = profile_total(profile, "unlisted_instructions");
+
+	if (unlisted)
+		remark("left out %" PRIu64
+		       " instructions: no entry of a branch list can describe them",
+		       unlisted);
 }
 
 int shortfall_report(const struct format_job *job, struct error *error)
@@ -203,6 +212,7 @@ int shortfall_report(const struct format_job *job, struct error *error)
 	    report_unused(job, error) || report_earlier_merges(job, error) ||
 	    report_mixed_builds(job, error))
 		return -1;
+	report_unlisted(profile);
 	if (!job->format->partial)
 		tell_losses(profile);
 	return 0;

@@ -62,14 +62,14 @@ def median(runs: Iterable[Run]) -> Run:
 
 
 class Contender:
-    """A pipeline that is timed again and again, and must write the same bytes each time."""
+    """A pipeline that is timed again and again. Ours must write the same bytes each time."""
 
-    def __init__(self, commands: Sequence[Command], output: Path) -> None:
-        self.commands, self.output = commands, output
+    def __init__(self, commands: Sequence[Command], output: Path, ours: bool = True) -> None:
+        self.commands, self.output, self.ours = commands, output, ours
         self.runs: list[Run] = []
 
     def run(self) -> None:
-        repeats = bool(self.runs) and self.output != NOWHERE
+        repeats = self.ours and bool(self.runs) and self.output != NOWHERE
         output = self.output.with_name(self.output.name + ".again") if repeats else self.output
         self.runs.append(measure(self.commands, output))
         if repeats and not filecmp.cmp(self.output, output, shallow=False):

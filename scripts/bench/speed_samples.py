@@ -26,7 +26,8 @@ def made_once(path: Path, *commands: Command) -> Path:
 
 
 def race(args: argparse.Namespace, name: str, ours: Command, perfs: Command, scratch: Path) -> Race:
-    contenders = Contender([ours], scratch / "ours"), Contender([perfs], scratch / "perf")
+    contenders = (Contender([ours], scratch / "ours"),
+                  Contender([perfs], scratch / "perf", ours=False))
     take_turns(min(args.runs, MOST_RUNS), contenders)
     return name, *contenders
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Draws streams of every kind, merges them in random trees, and asks for every format. What is in
 the output and what is reported as left out must add up to what went in, and --strict must refuse
-exactly when something is left out.
+exactly when something is left out, other than the ends of a branch list.
 
 usage: conserve_weights.py SEED TRIALS      in a directory with the demo's perf.data and root/
 """
@@ -161,7 +161,8 @@ def check_format(name, inputs, streams):
         assert written in [arriving(inputs, streams, kinds) for kinds in IN_ORDER[name]], \
             result.stderr.decode()
     strict = run("fdo-aggregate", "--strict", "--format", name, *names)
-    assert strict.returncode == (written < total), strict.stderr.decode()
+    unlisted = sum(weights["unlisted"] for weights in streams.values())
+    assert strict.returncode == (written + unlisted < total), strict.stderr.decode()
     return True
 
 

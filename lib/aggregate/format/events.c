@@ -74,6 +74,12 @@ static int report_others(const struct format_job *job, const char *shown, uint64
 	return status;
 }
 
+/* The events of a heap profile are views of the same allocations, so one leaves nothing out. */
+static bool is_of_heap(const char *event)
+{
+	return event && text_starts_with(event, "heap-");
+}
+
 int event_choose(const struct format_job *job, const char **event, struct error *error)
 {
 	const struct profile *profile = job->profile;
@@ -90,7 +96,9 @@ int event_choose(const struct format_job *job, const char **event, struct error 
 	VEC_EACH (each, &events) {
 		if (*event && strcmp(each->name, *event) == 0)
 			continue;
-		other_samples = add_saturating(other_samples, each->subset ? 0 : each->samples);
+		if (!is_of_heap(*event) || !is_of_heap(each->name))
+			other_samples =
+				add_saturating(other_samples, each->subset ? 0 : each->samples);
 		if (++other_count > EVENTS_LISTED)
 			continue;
 		buffer_append_text(&others, "\n  --event ");

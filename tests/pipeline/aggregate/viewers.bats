@@ -152,7 +152,11 @@ inlined_sample() {
 	run -0 --separate-stderr fdo-aggregate --format folded in
 	same "$output" "f 20"
 	contains "$stderr" $'showing only cycles; for the other samples give one of:\n  --event faults'
-	same "$(fdo-aggregate --format folded --event faults in 2>&1 | grep -v " samples")" "g 7"
+	run -0 --separate-stderr fdo-aggregate --strict --format folded --event faults in
+	same "$output" "g 7"
+	[[ $stderr != *"showing only"* ]]
+	run -1 fdo-aggregate --strict --format folded in
+	sed -E 's/"event":"/&heap-/' in | fdo-aggregate --strict --format folded
 	refuses "no sample is of the event 'x'" --format folded --event x in
 	refuses "every sample of idle weighs 0" --format folded --event idle in
 	refuses "the input is trace" --format folded --event x "$MADE/stacks"

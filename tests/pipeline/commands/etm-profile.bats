@@ -73,6 +73,12 @@ setup() {
 	[ "$(cat out)" = old ]
 }
 
+@test "what two stages both say is shown once, and is never shell code" {
+	run -1 etm-profile --symfs root --kallsyms '$(touch ran)]' perf.data
+	[ "${#lines[@]}" -eq 1 ]
+	[ ! -e ran ]
+}
+
 @test "without the binary, the failure says which and how to give it" {
 	run -1 etm-profile -o out perf.data
 	contains "$output" /bin/demo
