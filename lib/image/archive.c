@@ -1,87 +1,44 @@
 #include "image/archive.h"
 
-#include "base/number.h"
 #include "base/text.h"
 #include "image/unpack.h"
 
 #include <elf.h>
 #include <limits.h>
 #include <minizip/unzip.h>
+#include <stdio.h>
 #include <unistd.h>
 
 enum { STEP = 1 << 16, METHOD_STORED = 0 };
 
-/* minizip reads through these, so it opens nothing and cannot leave the bytes. */
-struct zip_stream {
-	const struct mapped_file *file;
-	uint64_t at;
-};
-
-static voidpf stream_open(voidpf view, const void *name, int mode)
+/* minizip reads from memory, so it opens nothing and cannot leave the bytes. */
+static voidpf stream_open(voidpf archive, const void *name, int mode)
 {
+	const struct mapped_file *file = archive;
+	FILE *stream = fmemopen(file->bytes, file->size, "r");
+
 	(void)name, (void)mode;
-	return view;
-}
-
-static uLong stream_read(voidpf unused, voidpf stream, void *bytes, uLong size)
-{
-	struct zip_stream *view = stream;
-
-	(void)unused;
-	size = min_u64(size, view->file->size - view->at);
-	if (size)
-		memcpy(bytes, view->file->bytes + view->at, size);
-	view->at += size;
-	return size;
-}
-
-static ZPOS64_T stream_tell(voidpf unused, voidpf stream)
-{
-	(void)unused;
-	return ((struct zip_stream *)stream)->at;
-}
-
-static long stream_seek(voidpf unused, voidpf stream, ZPOS64_T offset, int origin)
-{
-	struct zip_stream *view = stream;
-
-	(void)unused;
-	if (origin != ZLIB_FILEFUNC_SEEK_SET)
-		offset += origin == ZLIB_FILEFUNC_SEEK_CUR ? view->at : view->file->size;
-	if (offset > view->file->size)
-		return -1;
-	view->at = offset;
-	return 0;
-}
-
-static int stream_succeed(voidpf unused, voidpf stream)
-{
-	(void)unused, (void)stream;
-	return 0;
+	if (!stream)
+		fatal("out of memory");
+	return stream;
 }
 
 /* The end of the bytes is an error too; else minizip would read on through endless zeros. */
 static int stream_failed(voidpf unused, voidpf stream)
 {
-	const struct zip_stream *view = stream;
-
 	(void)unused;
-	return view->at == view->file->size;
+	return feof(stream);
 }
 
-static unzFile open_zip(struct zip_stream *view)
+static unzFile open_zip(const struct mapped_file *archive)
 {
-	zlib_filefunc64_def functions = {
-		.zopen64_file = stream_open,
-		.zread_file = stream_read,
-		.ztell64_file = stream_tell,
-		.zseek64_file = stream_seek,
-		.zclose_file = stream_succeed,
-		.zerror_file = stream_failed,
-		.opaque = view,
-	};
+	zlib_filefunc64_def functions;
 
-	return unzOpen2_64("", &functions);
+	fill_fopen64_filefunc(&functions);
+	functions.zopen64_file = stream_open;
+	functions.zerror_file = stream_failed;
+	functions.opaque = (void *)archive;
+	return archive->size ? unzOpen2_64("", &functions) : NULL;
 }
 
 bool archive_is_named(const char *path, size_t length)
@@ -155,8 +112,7 @@ static int inflate_current(unzFile zip, struct buffer *inflated, struct error *e
 int archive_extract(const struct mapped_file *archive, struct archive_entry *entry,
 		    struct buffer *inflated, struct error *error)
 {
-	struct zip_stream view = {archive, 0};
-	unzFile zip = open_zip(&view);
+	unzFile zip = open_zip(archive);
 	int result = 0;
 
 	if (!zip)
@@ -173,8 +129,7 @@ int archive_extract(const struct mapped_file *archive, struct archive_entry *ent
 
 void archive_list_libraries(const struct mapped_file *archive, archive_entries *entries)
 {
-	struct zip_stream view = {archive, 0};
-	unzFile zip = open_zip(&view);
+	unzFile zip = open_zip(archive);
 
 	if (!zip)
 		return;
