@@ -16,12 +16,6 @@ static void add_weight(struct choice *choice, const struct profile_image *image,
 		*sum = add_saturating(*sum, weight);
 }
 
-static const struct profile_image *image_of(const struct profile *profile, const struct tree *tree,
-					    uint32_t node)
-{
-	return frames_at(&profile->frames, tree_at(tree, node)->key.frame)->image;
-}
-
 static void weigh_trace(struct choice *choice)
 {
 	const struct profile *profile = choice->profile;
@@ -37,7 +31,8 @@ static void weigh_trace(struct choice *choice)
 			add_weight(choice, image, atoms->count);
 	}
 	for (uint32_t node = 0; node < tree_size(&profile->stacks); node++) {
-		const struct profile_image *image = image_of(profile, &profile->stacks, node);
+		const struct profile_image *image =
+			profile_frame(profile, &profile->stacks, node)->image;
 
 		if (!image || !image->ranges.count)
 			add_weight(choice, image, tree_at(&profile->stacks, node)->count);
@@ -56,8 +51,10 @@ void choice_make(struct choice *choice, const struct profile *profile, const cha
 		weigh_trace(choice);
 	TABLE_EACH (const struct profile_sample, sample, &profile->samples)
 		if (!event || strcmp(event_name(sample->key.event), event) == 0)
-			add_weight(choice, image_of(profile, &profile->sampled, sample->key.node),
-				   max_u64(sample->count, sample->period != 0));
+			add_weight(
+				choice,
+				profile_frame(profile, &profile->sampled, sample->key.node)->image,
+				max_u64(sample->count, sample->period != 0));
 	VEC_EACH (each, &profile->images) {
 		const struct profile_image *image = *each;
 

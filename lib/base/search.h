@@ -1,8 +1,16 @@
-/* Binary search in a sorted VEC. */
+/* Sorting by a number, and binary search in a sorted VEC. */
 #ifndef BASE_SEARCH_H
 #define BASE_SEARCH_H
 
+#include "base/number.h"
+
 #include <stddef.h>
+
+/* For qsort() and bsearch(), of items that are a uint64_t or whose first member is one. */
+static inline int compare_leading_u64(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
 
 /* Sets `index` to the number of leading items for which `holds` is true, with `item` pointing to
  * the one in question. It must be false for all the items after those. */

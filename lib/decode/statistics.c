@@ -12,12 +12,9 @@ struct gap_total {
 
 static int compare_places(const struct gap *a, const struct gap *b)
 {
-	if (a->chunk != b->chunk)
-		return COMPARE(a->chunk, b->chunk);
-	if (a->unit != b->unit)
-		return COMPARE(a->unit, b->unit);
-	if (a->position != b->position)
-		return COMPARE(a->position, b->position);
+	RETURN_IF_ORDERED(COMPARE(a->chunk, b->chunk));
+	RETURN_IF_ORDERED(COMPARE(a->unit, b->unit));
+	RETURN_IF_ORDERED(COMPARE(a->position, b->position));
 	return COMPARE(a->addr, b->addr);
 }
 
@@ -73,21 +70,16 @@ static int compare_entries(const void *left, const void *right)
 	const struct gap_total *a = left;
 	const struct gap_total *b = right;
 
-	if (a->key.reason != b->key.reason)
-		return COMPARE(a->key.reason, b->key.reason);
+	RETURN_IF_ORDERED(COMPARE(a->key.reason, b->key.reason));
 	if (a->key.image != b->key.image)
 		return COMPARE(image_order(a), image_order(b));
 	return strcmp(a->gap.detail ? a->gap.detail : "", b->gap.detail ? b->gap.detail : "");
 }
 
-void statistics_write(const struct statistics *stats, struct stream *stream)
+void statistics_write(struct statistics *stats, struct stream *stream)
 {
-	VEC(struct gap_total) sorted = {0};
-
-	TABLE_EACH (const struct gap_total, entry, &stats->gaps)
-		VEC_PUSH(&sorted, *entry);
-	VEC_SORT(&sorted, compare_entries);
-	VEC_EACH (entry, &sorted) {
+	table_sort(&stats->gaps, compare_entries);
+	TABLE_EACH (struct gap_total, entry, &stats->gaps) {
 		struct image *image = entry->key.image;
 
 		if (image) {
@@ -98,7 +90,6 @@ void statistics_write(const struct statistics *stats, struct stream *stream)
 		}
 		stream_gap(stream, &entry->gap);
 	}
-	VEC_FREE(&sorted);
 }
 
 void statistics_free(struct statistics *stats)

@@ -24,8 +24,9 @@ void statistics_add_bytes(struct statistics *stats, size_t handle, uint64_t byte
 /* Leaves `from` at zero, with its handles still good. */
 void statistics_merge(struct statistics *into, struct statistics *from);
 
-/* Writes a gap record for each reason, image and detail. No other thread may be using images. */
-void statistics_write(const struct statistics *stats, struct stream *stream);
+/* Writes a gap record for each reason, image and detail. No other thread may be using images.
+ * Handles are void afterwards. */
+void statistics_write(struct statistics *stats, struct stream *stream);
 
 void statistics_free(struct statistics *stats);
 

@@ -33,6 +33,12 @@ const Elf_Data *binary_section_data(Elf *elf, const char *name)
 	return data && data->d_buf ? data : NULL;
 }
 
+struct cursor binary_cursor(const Elf_Data *data)
+{
+	return data && data->d_buf ? (struct cursor){data->d_buf, data->d_size, false}
+				   : (struct cursor){0};
+}
+
 bool binary_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
 {
 	GElf_Rel plain;

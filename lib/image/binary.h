@@ -2,6 +2,7 @@
 #ifndef IMAGE_BINARY_H
 #define IMAGE_BINARY_H
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "image/image.h"
@@ -42,6 +43,9 @@ const char *binary_section_name(Elf *elf, const GElf_Shdr *header); /* "" if dam
 
 /* The bytes of the first section with this name, or NULL. */
 const Elf_Data *binary_section_data(Elf *elf, const char *name);
+
+/* Empty if `data` is NULL, or has no bytes. */
+struct cursor binary_cursor(const Elf_Data *data);
 
 /* One from a section with or without addends; false after the last. `data` may be NULL. */
 bool binary_relocation(Elf_Data *data, int index, GElf_Rela *relocation);

@@ -3,6 +3,8 @@
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/search.h"
+#include "image/binary.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -143,27 +145,17 @@ static void add_fde(struct eh_frame *eh_frame, Elf *elf, const Dwarf_FDE *fde)
 		VEC_PUSH(&eh_frame->entries, entry);
 }
 
-static struct section find_section(Elf *elf, const char *wanted)
+static struct section find_section(Elf *elf, const char *name)
 {
-	size_t names;
 	GElf_Ehdr file;
+	GElf_Shdr header;
+	Elf_Data *data = elf_rawdata(binary_section(elf, name, &header), NULL);
 
 	/* A relocatable file's tables lack their addresses. */
-	if (!elf || !gelf_getehdr(elf, &file) || file.e_type == ET_REL ||
-	    elf_getshdrstrndx(elf, &names))
+	if (!data || !data->d_buf || !gelf_getehdr(elf, &file) || file.e_type == ET_REL)
 		return (struct section){0};
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		const char *name = gelf_getshdr(section, &header)
-					   ? elf_strptr(elf, names, header.sh_name)
-					   : NULL;
-		Elf_Data *data = name && !strcmp(name, wanted) ? elf_rawdata(section, NULL) : NULL;
-
-		if (data && data->d_buf)
-			return (struct section){data->d_buf, header.sh_addr, data->d_size,
-						gelf_getclass(elf) == ELFCLASS32 ? 4 : 8, data};
-	}
-	return (struct section){0};
+	return (struct section){data->d_buf, header.sh_addr, data->d_size,
+				gelf_getclass(elf) == ELFCLASS32 ? 4 : 8, data};
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -202,19 +194,12 @@ void eh_frame_free(struct eh_frame *eh_frame)
 
 static const struct fde *find_entry(const struct eh_frame *eh_frame, uint64_t address)
 {
-	const struct fde *entries = eh_frame->entries.items;
-	size_t low = 0, high = eh_frame->entries.count;
+	const struct fde *entry;
+	size_t after;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (entries[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address - entries[low - 1].start < entries[low - 1].size ? &entries[low - 1]
-									       : NULL;
+	VEC_PARTITION(after, each, &eh_frame->entries, each->start <= address);
+	entry = after ? &eh_frame->entries.items[after - 1] : NULL;
+	return entry && address - entry->start < entry->size ? entry : NULL;
 }
 
 bool eh_frame_function(const struct eh_frame *eh_frame, uint64_t address, uint64_t *start,

@@ -9,47 +9,38 @@
 
 enum { SMALL_TREE = 100 }; /* files */
 
-static const char *reject_for_link(const struct search *search, const struct binary *binary)
+static const char *reject(const struct search *search, const struct binary *binary,
+			  bool has_sections)
 {
+	if (!binary->elf)
+		return "is not an ELF file";
+	if (!has_sections)
+		return binary->cut_short ? "is cut short" : "";
 	if (search->link_crc &&
 	    crc32_z(0, binary->bytes, binary->size) != load_u32(search->link_crc))
 		return "has another checksum";
 	return NULL;
 }
 
-static const char *reject_without_sections(const struct binary *binary)
-{
-	if (!binary->elf)
-		return "is not an ELF file";
-	return binary->cut_short ? "is cut short" : "";
-}
-
 static const char *reject_for_dwarf(const struct search *search, const struct binary *binary)
 {
-	return binary->has_dwarf ? reject_for_link(search, binary)
-				 : reject_without_sections(binary);
+	return reject(search, binary, binary->has_dwarf);
 }
 
 static const char *reject_for_symtab(const struct search *search, const struct binary *binary)
 {
-	return binary->has_symtab ? reject_for_link(search, binary)
-				  : reject_without_sections(binary);
+	return reject(search, binary, binary->has_symtab);
 }
 
 /* The places that gdb tries. The section holds a name, padding to four bytes, and a checksum. */
 static void try_debug_link(struct search *search, const struct binary *binary)
 {
-	const Elf_Data *data = binary_section_data(binary->elf, ".gnu_debuglink");
-	const char *recorded = search->name->path, *link;
+	struct cursor cursor = binary_cursor(binary_section_data(binary->elf, ".gnu_debuglink"));
+	const char *recorded = search->name->path, *link = cursor_text(&cursor);
 	int folder = (int)(text_base_name(binary->path) - binary->path);
 	int recorded_folder = (int)(text_base_name(recorded) - recorded);
-	struct cursor cursor;
 	char *system;
 
-	if (!data)
-		return;
-	cursor = (struct cursor){data->d_buf, data->d_size, false};
-	link = cursor_text(&cursor);
 	if (cursor.left < sizeof(uint32_t))
 		return;
 	if (!search->build_id)

@@ -1,6 +1,7 @@
 #include "image/module.h"
 
 #include "base/number.h"
+#include "base/search.h"
 #include "base/text.h"
 #include "image/unpack.h"
 
@@ -81,11 +82,6 @@ void module_lay_out(struct binary *module)
 	VEC_FREE(&elsewhere);
 }
 
-static int compare_offsets(const void *offset, const void *segment)
-{
-	return COMPARE(*(const uint64_t *)offset, ((const struct segment *)segment)->offset);
-}
-
 const struct segment *module_segment(const struct binary *module, size_t section)
 {
 	GElf_Shdr header;
@@ -93,8 +89,9 @@ const struct segment *module_segment(const struct binary *module, size_t section
 	if (!gelf_getshdr(elf_getscn(module->elf, section), &header) || !is_code(&header) ||
 	    !is_in_file(module, &header))
 		return NULL;
+	/* A segment's first member is its offset. */
 	return bsearch(&header.sh_offset, module->segments.items, module->segments.count,
-		       sizeof(struct segment), compare_offsets);
+		       sizeof(struct segment), compare_leading_u64);
 }
 
 struct module_placement module_unplaced(const struct binary *module, uint64_t base)

@@ -208,8 +208,7 @@ static int compare_relocations(const void *left, const void *right)
 {
 	const GElf_Rela *a = left, *b = right;
 
-	if (GELF_R_TYPE(a->r_info) != GELF_R_TYPE(b->r_info))
-		return COMPARE(GELF_R_TYPE(a->r_info), GELF_R_TYPE(b->r_info));
+	RETURN_IF_ORDERED(COMPARE(GELF_R_TYPE(a->r_info), GELF_R_TYPE(b->r_info)));
 	return a->r_info != b->r_info ? COMPARE(a->r_info, b->r_info)
 				      : COMPARE(a->r_addend, b->r_addend);
 }

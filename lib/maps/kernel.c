@@ -127,17 +127,12 @@ struct code load_code(struct kernel *kernel, struct kernel_load *load, uint64_t 
 	return code;
 }
 
-static struct kernel_load *find_load(struct kernel *kernel, struct image *image, uint64_t base)
-{
-	const struct kernel_load wanted = {.key = {image, base}};
-
-	return table_find(&kernel->loads, &wanted.key);
-}
-
 struct code kernel_code(struct kernel *kernel, struct image *image, uint64_t base, uint64_t address,
 			struct span *span)
 {
-	return load_code(kernel, find_load(kernel, image, base), address, span);
+	const struct kernel_load wanted = {.key = {image, base}};
+
+	return load_code(kernel, table_find(&kernel->loads, &wanted.key), address, span);
 }
 
 static void seek_trampoline(struct kernel *kernel, struct kernel_load *load)

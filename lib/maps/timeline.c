@@ -1,6 +1,7 @@
 #include "maps/timeline.h"
 
 #include "base/number.h"
+#include "base/search.h"
 
 enum { LEFT, RIGHT };
 
@@ -200,17 +201,11 @@ static void seek(struct query *query, uint32_t index, bool latest, uint32_t *bes
 /* Of nodes that are in order, the first that is after the moment. */
 static size_t first_after(const struct timelines *all, struct moment moment)
 {
-	size_t low = 1, high = all->nodes.count;
+	size_t after;
 
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (moment_before(moment, moment_of(all->nodes.items, (uint32_t)middle)))
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	VEC_PARTITION(after, node, &all->nodes,
+		      !moment_before(moment, timeline_moment(all, &node->entry)));
+	return max_u64(after, 1);
 }
 
 /* Goes through the window or the tree, whichever is the smaller. */

@@ -1,6 +1,5 @@
 #include "record/code.h"
 
-#include "base/number.h"
 #include "base/search.h"
 
 /* The cells of an instruction; those after the text may be missing. */
@@ -156,19 +155,13 @@ void code_list_free(struct code_list *list)
 	free(list);
 }
 
-static int by_start(const void *left, const void *right)
-{
-	return COMPARE(((const struct function_code *)left)->key,
-		       ((const struct function_code *)right)->key);
-}
-
 const struct function_code *code_list_all(struct code_list *list, size_t *count)
 {
 	*count = list ? list->functions.count : 0;
 	if (!list)
 		return NULL;
 	if (!list->sorted)
-		table_sort(&list->functions, by_start);
+		table_sort(&list->functions, compare_leading_u64);
 	list->sorted = true;
 	return list->functions.entries;
 }

@@ -1,6 +1,7 @@
 #include "record/code_maps.h"
 
 #include "base/number.h"
+#include "base/search.h"
 
 struct code_maps code_maps_empty(void)
 {
@@ -75,18 +76,12 @@ static int compare_probes(const void *a, const void *b)
 						  : strcmp(one->key.name, other->key.name);
 }
 
-static int compare_blocks(const void *a, const void *b)
-{
-	return COMPARE(((const struct blocks_entry *)a)->key,
-		       ((const struct blocks_entry *)b)->key);
-}
-
 void code_maps_sort(struct code_maps *maps)
 {
 	if (!maps->unsorted)
 		return;
 	table_sort(&maps->probes, compare_probes);
-	table_sort(&maps->blocks, compare_blocks);
+	table_sort(&maps->blocks, compare_leading_u64);
 	maps->unsorted = false;
 }
 

@@ -1,6 +1,5 @@
 #include "record/function.h"
 
-#include "base/number.h"
 #include "base/search.h"
 #include "record/cells.h"
 
@@ -36,20 +35,15 @@ static const char *file_numbered(struct function_reader *reading, const char *ke
 	return number ? reading->files.items[number - 1] : NULL;
 }
 
-static int compare_id(const void *id, const void *scope)
-{
-	return COMPARE(*(const uint32_t *)id, ((const struct lines_scope *)scope)->id);
-}
-
 static uint32_t scope_numbered(struct function_reader *reading, const char *key, uint32_t id)
 {
-	const struct lines_scope *first = reading->function->scopes.items;
-	const struct lines_scope *found =
-		bsearch(&id, first, reading->function->scopes.count, sizeof *first, compare_id);
+	size_t after;
 
-	if (!found)
-		record_reject(reading->record, key, "numbered as in `inlined`, parents first");
-	return found ? (uint32_t)(found - first) : 0;
+	VEC_PARTITION(after, scope, &reading->function->scopes, scope->id <= id);
+	if (after && reading->function->scopes.items[after - 1].id == id)
+		return (uint32_t)after - 1;
+	record_reject(reading->record, key, "numbered as in `inlined`, parents first");
+	return 0;
 }
 
 static struct lines_scope read_declaration(struct function_reader *reading,
@@ -197,15 +191,11 @@ static void write_rows(struct writer *writer, const struct lines_function *funct
 	VEC_EACH (row, &function->rows) {
 		if (row->file != file)
 			file_number = names_intern(files, file = row->file);
-		write_array(writer, NULL);
-		write_number(writer, NULL, row->at);
-		write_number(writer, NULL, row->size);
-		write_number(writer, NULL, function->scopes.items[row->scope].id);
-		write_number(writer, NULL, file_number);
-		write_number(writer, NULL, row->line);
-		write_number(writer, NULL, row->discriminator);
-		write_number(writer, NULL, row->statement);
-		write_array_end(writer);
+		write_cells(writer,
+			    (uint32_t[]){row->at, row->size, function->scopes.items[row->scope].id,
+					 file_number, row->line, row->discriminator,
+					 row->statement},
+			    ROW_END);
 	}
 	write_array_end(writer);
 }

@@ -1,5 +1,7 @@
 #include "record/ids.h"
 
+#include <inttypes.h>
+
 /* Bounds what one id can make us allocate. */
 enum { LONGEST_STRIDE = 16 };
 
@@ -37,4 +39,14 @@ void ids_free(struct ids *ids)
 	ids->base = 0;
 	VEC_FREE(&ids->dense);
 	table_free(&ids->sparse);
+}
+
+int ids_fail_undefined(const struct record *record, const char *key, const char *type, uint32_t id,
+		       struct error *error)
+{
+	return record_fail(record, error,
+			   "field \"%s\": no %s record with id %" PRIu32 " came before it\n"
+			   "A filter must keep the records that others refer to, for example: "
+			   "jq -c 'select(.type != \"range\" or CONDITION)'",
+			   key, type, id);
 }

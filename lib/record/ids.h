@@ -28,4 +28,8 @@ static inline uint32_t ids_get(const struct ids *ids, uint32_t id)
 	return ids_get_sparse(ids, id);
 }
 
+/* Says that no record of `type` defined the id in the field `key`. Returns -1. */
+int ids_fail_undefined(const struct record *record, const char *key, const char *type, uint32_t id,
+		       struct error *error);
+
 #endif

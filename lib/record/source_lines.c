@@ -134,6 +134,17 @@ void lines_debug_write(const struct lines_debug *debug, uint64_t image, struct w
 	writer_end(writer);
 }
 
+void lines_frame_write(struct writer *writer, const char *symbol, const char *file, uint32_t line,
+		       uint32_t start_line)
+{
+	write_text(writer, "symbol", symbol);
+	write_text(writer, "file", file);
+	if (line)
+		write_number(writer, "line", line);
+	if (start_line)
+		write_number(writer, "start_line", start_line);
+}
+
 const struct lines_debug *lines_debug(const struct lines *lines)
 {
 	return lines && lines->has_debug ? &lines->debug : NULL;

@@ -48,6 +48,10 @@ struct lines_frame {
 	uint32_t line, decl_line, discriminator;
 };
 
+/* Into an open object of a sample's "frames" or "inlined". Leaves out what is NULL or 0. */
+void lines_frame_write(struct writer *writer, const char *symbol, const char *file, uint32_t line,
+		       uint32_t start_line);
+
 /* Where the instruction at a file offset came from: the innermost inlined function first, the real
  * function last. Returns how many frames were filled, 0 if the place is unknown. */
 size_t lines_frames(struct lines *lines, uint64_t offset, struct lines_frame *frames, size_t max);

@@ -142,26 +142,18 @@ static void name_frame(struct chains *chains, const struct chain_frame *frame,
 	naming->symbol = symbol ? symbol->name : NULL;
 }
 
-static void write_line(struct writer *out, const struct lines_frame *line)
-{
-	write_text(out, "file", line->file);
-	if (line->line)
-		write_number(out, "line", line->line);
-	if (line->decl_line)
-		write_number(out, "start_line", line->decl_line);
-}
-
 static void write_source(struct writer *out, const struct naming *naming)
 {
+	const struct lines_frame *outer = &naming->lines[naming->depth ? naming->depth - 1 : 0];
+
 	if (naming->depth)
-		write_line(out, &naming->lines[naming->depth - 1]);
+		lines_frame_write(out, NULL, outer->file, outer->line, outer->decl_line);
 	if (naming->depth < 2)
 		return;
 	write_array(out, "inlined");
-	for (size_t i = 0; i + 1 < naming->depth; i++) {
+	for (const struct lines_frame *inner = naming->lines; inner < outer; inner++) {
 		write_object(out, NULL);
-		write_text(out, "symbol", naming->lines[i].name);
-		write_line(out, &naming->lines[i]);
+		lines_frame_write(out, inner->name, inner->file, inner->line, inner->decl_line);
 		write_object_end(out);
 	}
 	write_array_end(out);

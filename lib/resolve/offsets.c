@@ -2,8 +2,6 @@
 
 #include "record/scan.h"
 
-#include <inttypes.h>
-
 /* So that keys are constants, and a NULL record costs no tests. */
 #define INLINE static inline __attribute__((always_inline))
 
@@ -56,12 +54,7 @@ static int pass_orphan(struct offsets *offsets, const struct record *record, con
 	if (record_check(record, error))
 		return -1;
 	if (!field_find(record, "path"))
-		return record_fail(record, error,
-				   "field \"%s\": no image record with id %" PRIu32
-				   " came before it\nA filter must keep the records that others "
-				   "refer to, for example: jq -c 'select(.type != \"range\" or "
-				   "CONDITION)'",
-				   key, id);
+		return ids_fail_undefined(record, key, "image", id, error);
 	writer_pass(offsets->sources.out, record);
 	return 0;
 }

@@ -73,8 +73,8 @@ static int write_stream(struct input *input, struct error *error)
 	}
 	progress_stop(&input->progress);
 	if (input->chunks) {
-		input_total(input, "chunks", input->chunks);
-		input_total(input, "aux_bytes", input->trace_bytes);
+		stream_total(&input->stream, "chunks", input->chunks);
+		stream_total(&input->stream, "aux_bytes", input->trace_bytes);
 	}
 	return stream_end(&input->stream, NULL, error);
 }

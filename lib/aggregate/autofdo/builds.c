@@ -38,14 +38,9 @@ static int add_builds(const struct format_job *job, attribute_build *attribute,
 	uint64_t left_out = 0;
 	int status = 0;
 
-	for (size_t i = 0; i < job->image_count; i++) {
-		struct build build = {.image = job->images[i]};
-
-		VEC_EACH (range, &build.image->ranges)
-			build.instructions =
-				add_saturating(build.instructions, profile_range_weight(range));
-		VEC_PUSH(&builds, build);
-	}
+	for (size_t i = 0; i < job->image_count; i++)
+		VEC_PUSH(&builds,
+			 (struct build){job->images[i], profile_image_weight(job->images[i])});
 	VEC_SORT(&builds, compare_builds);
 	VEC_EACH (build, &builds) {
 		struct sample_tree samples;

@@ -47,8 +47,8 @@ static struct site caller_of(const struct context_rules *rules, const struct pro
 	if (frame->image != rules->image || node->key.parent == NO_ID ||
 	    !(node->key.flags & NODE_HAS_SITE) || node->key.flags & NODE_INTERRUPT)
 		return (struct site){0};
-	const struct node *parent = tree_at(&profile->stacks, node->key.parent);
-	const struct frame *parent_frame = frames_at(&profile->frames, parent->key.frame);
+	const struct frame *parent_frame =
+		profile_frame(profile, &profile->stacks, node->key.parent);
 	const char *name = rules->name(rules->self, frame->offset);
 
 	if (parent_frame->image != rules->image || !name)

@@ -6,14 +6,9 @@
 #include "record/source_lines.h"
 
 struct change {
-	uint64_t offset;
+	uint64_t offset; /* sorted by `offset`, which must be first */
 	__int128 amount;
 };
-
-static int compare_changes(const void *a, const void *b)
-{
-	return COMPARE(((const struct change *)a)->offset, ((const struct change *)b)->offset);
-}
 
 static int compare_branches(const void *a, const void *b)
 {
@@ -35,7 +30,7 @@ void counts_finish(struct counts *counts, const struct profile_image *image)
 		VEC_PUSH(&changes, (struct change){add_saturating(range->last, instruction_size),
 						   -(__int128)range->count});
 	}
-	VEC_SORT(&changes, compare_changes);
+	VEC_SORT(&changes, compare_leading_u64);
 	VEC_EACH (change, &changes) {
 		count += change->amount;
 		if (change + 1 == changes.items + changes.count ||

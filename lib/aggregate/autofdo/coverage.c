@@ -5,10 +5,6 @@
 #include "aggregate/autofdo/tally.h"
 #include "record/source_lines.h"
 
-struct mapped_path {
-	const char *key, *path;
-};
-
 /* A function, or one inlined copy of a function. */
 struct copy_key {
 	uint64_t entry, scope_id;
@@ -60,25 +56,13 @@ void coverage_free(struct coverage *coverage)
 	table_free(&coverage->paths);
 }
 
-static const char *map_path(struct coverage *coverage, const char *path)
-{
-	bool added;
-	struct mapped_path *known = table_add(&coverage->paths, &path, &added);
-	char *mapped;
-
-	if (!added)
-		return known->path;
-	mapped = source_map_path(coverage->options, path);
-	known->path = names_share(&coverage->names, mapped);
-	free(mapped);
-	return known->path;
-}
-
 static struct covered_key key_for(struct image_coverage *covered, enum coverage_kind kind,
 				  const char *file, uint32_t line)
 {
-	return (struct covered_key){
-		.file = map_path(covered->coverage, file), .kind = kind, .line = line};
+	struct coverage *coverage = covered->coverage;
+
+	file = source_map_shared(coverage->options, &coverage->paths, &coverage->names, file);
+	return (struct covered_key){.file = file, .kind = kind, .line = line};
 }
 
 static struct covered *add_count(struct image_coverage *covered, const struct covered_key *key,
@@ -268,10 +252,8 @@ static int compare_items(const void *a, const void *b)
 
 	if (one->file != other->file)
 		return strcmp(one->file, other->file);
-	if (one->kind != other->kind)
-		return COMPARE(one->kind, other->kind);
-	if (one->line != other->line)
-		return COMPARE(one->line, other->line);
+	RETURN_IF_ORDERED(COMPARE(one->kind, other->kind));
+	RETURN_IF_ORDERED(COMPARE(one->line, other->line));
 	return one->name != other->name ? strcmp(one->name, other->name)
 					: COMPARE(one->ordinal, other->ordinal);
 }

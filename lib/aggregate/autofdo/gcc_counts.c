@@ -24,16 +24,6 @@ struct machine_block {
 	bool is_witness;
 };
 
-static bool is_call(enum branch_kind kind)
-{
-	return kind == BRANCH_CALL || kind == BRANCH_INDIRECT_CALL;
-}
-
-static int compare_offsets(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 block_start_list gcc_block_starts(const struct counts *counts, const struct profile_image *image)
 {
 	size_t count;
@@ -49,13 +39,13 @@ block_start_list gcc_block_starts(const struct counts *counts, const struct prof
 	VEC_EACH (each, &counts->branches) {
 		const struct profile_branch *branch = *each;
 
-		if (!is_call(branch->kind))
+		if (!branch_links(branch->kind))
 			VEC_PUSH(&starts, branch->from + counts->instruction_size);
 		if (branch->to_image == image && branch->kind != BRANCH_RETURN &&
 		    branch->kind != BRANCH_EXCEPTION_RETURN)
 			VEC_PUSH(&starts, branch->to);
 	}
-	VEC_SORT(&starts, compare_offsets);
+	VEC_SORT(&starts, compare_leading_u64);
 	return starts;
 }
 
@@ -118,7 +108,7 @@ static void note_branches(struct evidence *evidence, const struct gcc_row *row, 
 	for (; i < counts->branches.count && counts->branches.items[i]->from < end; i++) {
 		const struct profile_branch *branch = counts->branches.items[i];
 
-		part_of(evidence, row, block)->has_call |= is_call(branch->kind);
+		part_of(evidence, row, block)->has_call |= branch_links(branch->kind);
 		if (ends_in_test && branch->from == last && branch->to != block)
 			add_inflow(evidence, row, branch->to, branch->count);
 	}

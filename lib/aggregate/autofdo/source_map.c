@@ -31,3 +31,17 @@ char *source_map_path(const struct source_options *options, const char *path)
 		mapped = apply_map(options->source_maps.items[i], path);
 	return mapped ? mapped : must_strdup(path);
 }
+
+const char *source_map_shared(const struct source_options *options, struct table *known,
+			      struct names *names, const char *path)
+{
+	struct mapped_path *entry = table_add(known, (const void *)&path, NULL);
+
+	if (!entry->path) {
+		char *mapped = source_map_path(options, path);
+
+		entry->path = names_share(names, mapped);
+		free(mapped);
+	}
+	return entry->path;
+}

@@ -19,36 +19,19 @@ struct fact_line {
 	uint64_t line;
 };
 
-struct mapped_file_name {
-	const char *key, *mapped;
-};
-
 struct comparison {
 	const struct source_options *options;
 	struct names names;
 	struct table files, facts;
 };
 
-static const char *mapped_file(struct comparison *comparison, const char *file)
-{
-	bool added;
-	struct mapped_file_name *known = table_add(&comparison->files, (const void *)&file, &added);
-
-	if (added) {
-		char *path = source_map_path(comparison->options, file);
-
-		known->mapped = names_share(&comparison->names, path);
-		free(path);
-	}
-	return known->mapped;
-}
-
 static void note_line(struct comparison *comparison, struct table *lines, const char *file,
 		      const char *name, uint32_t line)
 {
-	if (file && name && line)
-		table_add(lines, &(struct fact_line){{mapped_file(comparison, file), name}, line},
-			  NULL);
+	if (!file || !name || !line)
+		return;
+	file = source_map_shared(comparison->options, &comparison->files, &comparison->names, file);
+	table_add(lines, &(struct fact_line){{file, name}, line}, NULL);
 }
 
 static struct table facts_of(struct comparison *comparison, const struct profile_image *image)
@@ -114,7 +97,7 @@ static void compare(struct comparison *comparison, const struct profile_image *i
 
 int source_versions_check(const struct format_job *job, struct error *error)
 {
-	struct comparison comparison = {job->source, .files = TABLE_OF(struct mapped_file_name),
+	struct comparison comparison = {job->source, .files = TABLE_OF(struct mapped_path),
 					.facts = TABLE_OF(struct fact)};
 	struct buffer difference = {0};
 	int status = 0;

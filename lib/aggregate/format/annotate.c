@@ -323,11 +323,6 @@ static int annotate(struct view *view, struct error *error)
 	return status;
 }
 
-static int write_annotate(const struct format_job *job, struct error *error)
-{
-	return view_draw(job, annotate, error);
-}
-
 const struct format annotate_format = {
 	.name = "annotate",
 	.extension = "annotate",
@@ -335,5 +330,6 @@ const struct format annotate_format = {
 	.keeps = KEEP_COUNTS | KEEP_PLACES | KEEP_CODE | KEEP_SAMPLES,
 	.needs = {.resolve = "--disassemble"},
 	.takes = TAKES_FUNCTION,
-	.write = write_annotate,
+	.write = view_draw,
+	.draw = annotate,
 };

@@ -41,8 +41,7 @@ static int check_anchors(const struct format_job *job, struct error *error)
 			continue;
 		if (*image->anchor != '.' || ++modules == job->image_count)
 			return explain_unresolved(job, image, error);
-		VEC_EACH (range, &image->ranges)
-			left_out = add_saturating(left_out, profile_range_weight(range));
+		left_out = add_saturating(left_out, profile_image_weight(image));
 	}
 	return shortfall_leave_out(job, left_out, "instructions",
 				   "they ran in modules whose files no stage found", error);

@@ -196,16 +196,12 @@ static int draw_callgrind(struct view *view, struct error *error)
 	return 0;
 }
 
-static int write_callgrind(const struct format_job *job, struct error *error)
-{
-	return view_draw(job, draw_callgrind, error);
-}
-
 const struct format callgrind_format = {
 	.name = "callgrind",
 	.extension = "callgrind",
 	.summary = "inclusive costs and calls, for KCachegrind and callgrind_annotate",
 	.keeps = KEEP_STACKS | KEEP_SITES | KEEP_SAMPLES | KEEP_PLACES | KEEP_LINES | KEEP_CODE,
 	.needs = {.decode = "--stacks", .resolve = "--lines"},
-	.write = write_callgrind,
+	.write = view_draw,
+	.draw = draw_callgrind,
 };

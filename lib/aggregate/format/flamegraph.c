@@ -334,11 +334,6 @@ static int draw_flamegraph(struct view *view, struct error *error)
 	return status;
 }
 
-static int write_flamegraph(const struct format_job *job, struct error *error)
-{
-	return view_draw(job, draw_flamegraph, error);
-}
-
 const struct format flamegraph_format = {
 	.name = "flamegraph",
 	.extension = "svg",
@@ -346,5 +341,6 @@ const struct format flamegraph_format = {
 	.keeps = KEEP_STACKS | KEEP_SAMPLES | KEEP_PLACES | KEEP_CODE,
 	.takes = TAKES_DIFF,
 	.needs = {.decode = "--stacks"},
-	.write = write_flamegraph,
+	.write = view_draw,
+	.draw = draw_flamegraph,
 };

@@ -46,11 +46,6 @@ static int draw_folded(struct view *view, struct error *error)
 	return 0;
 }
 
-static int write_folded(const struct format_job *job, struct error *error)
-{
-	return view_draw(job, draw_folded, error);
-}
-
 const struct format folded_format = {
 	.name = "folded",
 	.repeats = REPEATS_JOINED,
@@ -58,5 +53,6 @@ const struct format folded_format = {
 	.summary = "one call stack a line, with its weight",
 	.keeps = KEEP_STACKS | KEEP_SAMPLES | KEEP_PLACES | KEEP_CODE,
 	.needs = {.decode = "--stacks"},
-	.write = write_folded,
+	.write = view_draw,
+	.draw = draw_folded,
 };

@@ -23,12 +23,6 @@ static bool keeps_branch(const struct partial *partial, const struct profile_ima
 	return is_chosen(partial, image) || is_chosen(partial, branch->to_image);
 }
 
-static const struct frame *frame_of(const struct partial *partial, const struct tree *tree,
-				    uint32_t node)
-{
-	return frames_at(&partial->profile->frames, tree_at(tree, node)->key.frame);
-}
-
 static void want_image(struct partial *partial, const struct profile_image *image)
 {
 	if (image)
@@ -41,7 +35,7 @@ static void want_stack(struct partial *partial, uint32_t node)
 
 	for (; node != NO_ID && partial->stack_ids[node]; node = tree_at(tree, node)->key.parent) {
 		partial->stack_ids[node] = 0;
-		want_image(partial, frame_of(partial, tree, node)->image);
+		want_image(partial, profile_frame(partial->profile, tree, node)->image);
 	}
 }
 
@@ -82,7 +76,8 @@ static void assign_ids(struct partial *partial)
 	VEC_EACH (image, &profile->images)
 		want_counts(partial, *image);
 	for (uint32_t node = 0; node < tree_size(&profile->stacks); node++)
-		if (is_chosen(partial, frame_of(partial, &profile->stacks, node)->image))
+		if (is_chosen(partial,
+			      profile_frame(partial->profile, &profile->stacks, node)->image))
 			want_stack(partial, node);
 	number_wanted(partial->image_ids, profile->images.count);
 	number_wanted(partial->stack_ids, tree_size(&profile->stacks));
@@ -140,7 +135,7 @@ static void write_stack(const struct partial *partial, uint32_t index)
 {
 	const struct tree *tree = &partial->profile->stacks;
 	const struct node *node = tree_at(tree, index);
-	const struct frame *frame = frame_of(partial, tree, index);
+	const struct frame *frame = profile_frame(partial->profile, tree, index);
 	bool chosen = is_chosen(partial, frame->image);
 	struct writer *out = partial->out;
 
@@ -170,7 +165,8 @@ static void write_stack(const struct partial *partial, uint32_t index)
 	write_place(out, own_place, frame->image, frame->offset);
 	if (node->key.flags & NODE_HAS_SITE)
 		write_place(out, (struct place_keys){.vaddr = "site_vaddr"},
-			    frame_of(partial, tree, node->key.parent)->image, node->key.site);
+			    profile_frame(partial->profile, tree, node->key.parent)->image,
+			    node->key.site);
 	writer_end(out);
 }
 
@@ -240,16 +236,6 @@ static void write_counts(const struct partial *partial, const struct profile_ima
 			write_branch(partial, image, branch);
 }
 
-static void write_source(struct writer *out, const struct frame *frame)
-{
-	write_text(out, "symbol", frame->symbol);
-	write_text(out, "file", frame->file);
-	if (frame->line)
-		write_number(out, "line", frame->line);
-	if (frame->start_line)
-		write_number(out, "start_line", frame->start_line);
-}
-
 /* Writes the real function above `leaf` and those inlined into it. Returns its caller. */
 static uint32_t write_frame(const struct partial *partial, uint32_t leaf)
 {
@@ -258,7 +244,7 @@ static uint32_t write_frame(const struct partial *partial, uint32_t leaf)
 	uint32_t real = leaf;
 	const struct frame *frame;
 
-	while ((frame = frame_of(partial, tree, real))->inlining)
+	while ((frame = profile_frame(partial->profile, tree, real))->inlining)
 		real = tree_at(tree, real)->key.parent;
 	write_object(out, NULL);
 	write_text(out, "path", frame->image ? frame->image->path : NULL);
@@ -268,12 +254,14 @@ static uint32_t write_frame(const struct partial *partial, uint32_t leaf)
 	if (frame->vaddr != NO_VADDR)
 		write_address(out, "vaddr", frame->vaddr);
 	write_flag(out, "kernel", frame->flags & FRAME_KERNEL);
-	write_source(out, frame);
+	lines_frame_write(out, frame->symbol, frame->file, frame->line, frame->start_line);
 	if (leaf != real) {
 		write_array(out, "inlined");
 		for (; leaf != real; leaf = tree_at(tree, leaf)->key.parent) {
+			frame = profile_frame(partial->profile, tree, leaf);
 			write_object(out, NULL);
-			write_source(out, frame_of(partial, tree, leaf));
+			lines_frame_write(out, frame->symbol, frame->file, frame->line,
+					  frame->start_line);
 			write_object_end(out);
 		}
 		write_array_end(out);
@@ -291,7 +279,7 @@ static void write_sample(const struct partial *partial, const struct profile_sam
 
 	writer_begin(out, "sample");
 	write_array(out, "stack");
-	for (; !((frame = frame_of(partial, tree, thread))->flags & FRAME_THREAD);
+	for (; !((frame = profile_frame(partial->profile, tree, thread))->flags & FRAME_THREAD);
 	     thread = tree_at(tree, thread)->key.parent)
 		if (!frame->inlining && !(frame->flags & FRAME_UNKNOWN))
 			write_address(out, NULL,
@@ -310,7 +298,8 @@ static void write_sample(const struct partial *partial, const struct profile_sam
 	write_flag(out, "subset", sample->key.subset);
 	write_array(out, "frames");
 	for (uint32_t node = sample->key.node;
-	     node != thread && !(frame_of(partial, tree, node)->flags & FRAME_UNKNOWN);)
+	     node != thread &&
+	     !(profile_frame(partial->profile, tree, node)->flags & FRAME_UNKNOWN);)
 		node = write_frame(partial, node);
 	write_array_end(out);
 	writer_end(out);
@@ -396,7 +385,7 @@ static int write_ndjson(const struct format_job *job, struct error *error)
 		write_counts(&partial, *image);
 	TABLE_EACH (const struct profile_sample, sample, &profile->samples)
 		if (is_chosen(&partial,
-			      frame_of(&partial, &profile->sampled, sample->key.node)->image))
+			      profile_frame(profile, &profile->sampled, sample->key.node)->image))
 			write_sample(&partial, sample);
 	partial_write_extras(job);
 	write_gaps_and_end(job->out, profile);

@@ -30,8 +30,7 @@ static uint64_t chosen_weight(const struct format_job *job, enum weight weight)
 				sum = add_saturating(sum, profile_range_weight_by(range, weight));
 	for (uint32_t node = 0; node < tree_size(&profile->stacks); node++) {
 		const struct profile_image *image =
-			frames_at(&profile->frames, tree_at(&profile->stacks, node)->key.frame)
-				->image;
+			profile_frame(profile, &profile->stacks, node)->image;
 
 		if (image && job->chosen[image->index])
 			sum = add_saturating(

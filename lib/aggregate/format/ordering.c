@@ -84,19 +84,6 @@ static uint64_t collect_functions(const struct profile_image *image, struct tabl
 	return nameless;
 }
 
-/* A shared library calls its own functions through the PLT, which an address filter may hide. */
-static const char *behind_plt(const struct profile *profile, const char *symbol)
-{
-	char *bare;
-
-	if (!symbol || !text_ends_with(symbol, PLT_SUFFIX))
-		return symbol;
-	bare = must_strndup(symbol, strlen(symbol) - strlen(PLT_SUFFIX));
-	symbol = names_text(&profile->names, names_find(&profile->names, bare));
-	free(bare);
-	return symbol;
-}
-
 /* Branch samples may not tell a call from a return, but only a call goes to the entry. */
 static bool enters(const struct profile_branch *branch, uint64_t to,
 		   const struct ordering_entry *callee)
@@ -126,7 +113,8 @@ static void collect_calls(const struct profile *profile, const struct profile_im
 		uint64_t to = arrivals_behind_stubs(image, branch->to);
 
 		caller = find_function(functions, symbol_at(image, branch->from));
-		callee = find_function(functions, behind_plt(profile, symbol_at(image, to)));
+		callee = find_function(functions,
+				       arrivals_behind_plt(profile, symbol_at(image, to)));
 		if (caller && callee && caller != callee && enters(branch, to, callee))
 			add_entry(calls, caller->key.symbol, callee->key.symbol, branch->count);
 	}

@@ -323,11 +323,6 @@ static int draw_pprof(struct view *view, struct error *error)
 	return 0;
 }
 
-static int write_pprof(const struct format_job *job, struct error *error)
-{
-	return view_draw(job, draw_pprof, error);
-}
-
 const struct format pprof_format = {
 	.name = "pprof",
 	.extension = "pb.gz",
@@ -335,5 +330,6 @@ const struct format pprof_format = {
 	.keeps = KEEP_STACKS | KEEP_SITES | KEEP_SAMPLES | KEEP_PLACES | KEEP_LINES | KEEP_CODE,
 	.needs = {.decode = "--stacks", .resolve = "--lines"},
 	.not_text = true,
-	.write = write_pprof,
+	.write = view_draw,
+	.draw = draw_pprof,
 };

@@ -5,6 +5,7 @@
 
 #include "aggregate/format/sorter.h"
 #include "base/number.h"
+#include "base/search.h"
 
 #include <inttypes.h>
 
@@ -12,7 +13,7 @@
 enum { IDS_IN_STREAM = 1 << 22 };
 
 struct timed_call {
-	uint64_t number, duration;
+	uint64_t number, duration; /* sorted by `number`, which must be first */
 };
 
 struct waiting_edge {
@@ -188,19 +189,13 @@ void slices_abandon(struct slices *slices, struct slice_stack *stack)
 		add_edge(slices, stack, SLICE_MARK, "[trace ends]", stack->now);
 }
 
-static int by_number(const void *left, const void *right)
-{
-	return COMPARE(((const struct timed_call *)left)->number,
-		       ((const struct timed_call *)right)->number);
-}
-
 static void write_if_slow(void *context, const void *item)
 {
 	struct slices *slices = context;
 	const struct waiting_edge *waiting = item;
 
 	if (bsearch(&(struct timed_call){.number = waiting->call}, slices->slowest.items,
-		    slices->slowest.count, sizeof *slices->slowest.items, by_number))
+		    slices->slowest.count, sizeof *slices->slowest.items, compare_leading_u64))
 		write_edge(slices, &waiting->edge);
 }
 
@@ -209,7 +204,7 @@ int slices_finish(struct slices *slices, bool *empty, struct error *error)
 	const struct format_job *job = slices->tracks->job;
 
 	keep_slowest(slices);
-	VEC_SORT(&slices->slowest, by_number);
+	VEC_SORT(&slices->slowest, compare_leading_u64);
 	if (slices->waiting && sorter_replay(slices->waiting, write_if_slow, slices, error))
 		return -1;
 	if (slices->writer->finish)

@@ -1,8 +1,8 @@
 #include "aggregate/format/source_text.h"
 
 #include "base/file.h"
+#include "base/magic.h"
 #include "base/memory.h"
-#include "base/text.h"
 
 enum { SOURCE_FILE_LIMIT = 64 << 20, SHOWN_LINE_LIMIT = 200 };
 
@@ -32,7 +32,7 @@ static void split_lines(struct source_file *file)
 	char *at = buffer_text(&file->bytes);
 	const char *end = at + file->bytes.size;
 
-	at += text_starts_with(at, "\xef\xbb\xbf") ? 3 : 0;
+	at += magic_byte_order_mark(at, file->bytes.size);
 	VEC_PUSH(&file->lines, at);
 	for (; at < end; at++) {
 		if (*at == '\t' || *at == '\f' || (*at == '\r' && at[1] == '\n')) {

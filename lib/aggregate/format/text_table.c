@@ -8,7 +8,8 @@
 
 enum { WIDTH_WITHOUT_TERMINAL = 160, LEAST_ROOM = 32, GAP = 2 };
 
-size_t text_line_width(const struct format_job *job)
+/* The terminal's, or $COLUMNS, or else a width that keeps most names whole. */
+static size_t text_line_width(const struct format_job *job)
 {
 	const char *columns = getenv("COLUMNS");
 	struct winsize size;

@@ -29,7 +29,4 @@ void text_table_name(struct text_table *table, const char *name, const char *whe
 /* Prints and frees it. `wanted_rows` counts those that were not added too, but not the heading. */
 void text_table_print(struct text_table *table, uint64_t wanted_rows);
 
-/* The terminal's, or $COLUMNS, or else a width that keeps most names whole. */
-size_t text_line_width(const struct format_job *job);
-
 #endif

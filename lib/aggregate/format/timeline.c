@@ -162,8 +162,7 @@ static void list_frames(struct timeline_writer *timeline, uint32_t leaf)
 	timeline->frames.count = 0;
 	for (uint32_t node = leaf; node != NO_ID;
 	     node = tree_at(&profile->sampled, node)->key.parent) {
-		const struct frame *frame =
-			frames_at(&profile->frames, tree_at(&profile->sampled, node)->key.frame);
+		const struct frame *frame = profile_frame(profile, &profile->sampled, node);
 
 		if (!(frame->flags & FRAME_THREAD) &&
 		    tracks_keep_image(&timeline->tracks, frame->image))

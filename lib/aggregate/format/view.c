@@ -269,15 +269,14 @@ void view_close(struct view *view)
 	free(view->function_of);
 }
 
-int view_draw(const struct format_job *job, int (*draw)(struct view *view, struct error *error),
-	      struct error *error)
+int view_draw(const struct format_job *job, struct error *error)
 {
 	struct view view;
 	int status;
 
 	if (weight_check(job, error))
 		return -1;
-	status = view_open(&view, job, false, error) ? -1 : draw(&view, error);
+	status = view_open(&view, job, false, error) ? -1 : job->format->draw(&view, error);
 	view_close(&view);
 	return status;
 }

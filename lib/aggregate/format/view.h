@@ -48,9 +48,8 @@ void view_append_samples(const struct view *view, struct buffer *text);
 /* By node: the instructions with those of its callees, for the caller to free; or NULL. */
 uint64_t *view_instruction_totals(const struct view *view);
 
-/* Makes the job's view and, unless it is empty, hands it to `draw`. */
-int view_draw(const struct format_job *job, int (*draw)(struct view *view, struct error *error),
-	      struct error *error);
+/* Makes the job's view and, unless it is empty, hands it to the format's `draw`. */
+int view_draw(const struct format_job *job, struct error *error);
 
 static inline const struct view_function *view_function(const struct view *view, uint32_t index)
 {

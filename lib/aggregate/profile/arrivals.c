@@ -27,17 +27,27 @@ static void add_arrivals(const struct profile_image *source)
 	}
 }
 
+/* A shared library calls its own functions through the PLT, which an address filter may hide. */
+const char *arrivals_behind_plt(const struct profile *profile, const char *symbol)
+{
+	char *bare;
+
+	if (!symbol || !text_ends_with(symbol, PLT_SUFFIX))
+		return symbol;
+	bare = must_strndup(symbol, strlen(symbol) - strlen(PLT_SUFFIX));
+	symbol = names_text(&profile->names, names_find(&profile->names, bare));
+	free(bare);
+	return symbol;
+}
+
 /* The first call through a lazily bound PLT entry reaches the function from the dynamic linker. */
 static bool find_lazy_target(const struct profile *profile, const struct table *foreign,
 			     const char *stub, uint64_t *target)
 {
-	if (!text_ends_with(stub, PLT_SUFFIX))
-		return false;
-	char *bare = must_strndup(stub, strlen(stub) - strlen(PLT_SUFFIX));
-	const char *symbol = names_text(&profile->names, names_find(&profile->names, bare));
-	const struct foreign_target *found = table_find(foreign, (const void *)&symbol);
+	const char *symbol = arrivals_behind_plt(profile, stub);
+	const struct foreign_target *found =
+		symbol == stub ? NULL : table_find(foreign, (const void *)&symbol);
 
-	free(bare);
 	if (found)
 		*target = found->offset;
 	return found;

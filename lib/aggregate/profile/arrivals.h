@@ -11,4 +11,7 @@ void arrivals_find(struct profile *profile);
  * entries. The offset itself if it is no stub, or if that leads to another image. */
 uint64_t arrivals_behind_stubs(const struct profile_image *image, uint64_t offset);
 
+/* For "f@plt", the profile's "f", or NULL if it has none. Any other symbol is returned as it is. */
+const char *arrivals_behind_plt(const struct profile *profile, const char *symbol);
+
 #endif

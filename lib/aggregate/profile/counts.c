@@ -63,7 +63,7 @@ int load_range(struct loader *loader, const struct record *record, struct error 
 	    !(image = load_find_image(loader, record, "image", range.image, error)))
 		return -1;
 	if (!adopt_owner(loader, &range.owner))
-		return load_fail_undefined(record, "stack", "stack", range.owner.stack, error);
+		return ids_fail_undefined(record, "stack", "stack", range.owner.stack, error);
 	if (range.last - range.start >= RANGE_LIMIT) {
 		record_reject(record, "last", "an offset less than 256 MiB after \"start\"");
 	} else if (range.insns >= RANGE_LIMIT) {
@@ -87,7 +87,7 @@ int load_branch(struct loader *loader, const struct record *record, struct error
 	     !(to_image = load_find_image(loader, record, "to_image", branch.to_image, error))))
 		return -1;
 	if (!adopt_owner(loader, &branch.owner))
-		return load_fail_undefined(record, "stack", "stack", branch.owner.stack, error);
+		return ids_fail_undefined(record, "stack", "stack", branch.owner.stack, error);
 	if (!branch.count)
 		return 0;
 	add_branch(loader->profile, image, to_image, &branch);

@@ -72,6 +72,8 @@ enum format_takes {
 	TAKES_SLICES = 1 << 2, /* --slowest, --min-duration and --max-depth */
 };
 
+struct view;
+
 struct format {
 	const char *name;
 	const char *extension; /* for --output-dir, without the dot */
@@ -86,7 +88,8 @@ struct format {
 	bool not_text;	     /* so it is not written to a terminal */
 	/* Should fail, if it must, before it writes anything. */
 	int (*write)(const struct format_job *job, struct error *error);
-	const struct format_streamer *streamer; /* in place of `write` */
+	int (*draw)(struct view *view, struct error *error); /* if `write` is view_draw() */
+	const struct format_streamer *streamer;		     /* in place of `write` */
 };
 
 #endif

@@ -23,7 +23,7 @@ typedef VEC(struct climber) climber_list;
 
 static const struct profile_image *image_of(const struct profile *profile, uint32_t node)
 {
-	return frames_at(&profile->frames, tree_at(&profile->stacks, node)->key.frame)->image;
+	return profile_frame(profile, &profile->stacks, node)->image;
 }
 
 /* By index of image. */

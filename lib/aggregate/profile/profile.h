@@ -200,6 +200,13 @@ static inline void profile_weigh(struct profile *profile, enum input_kind kind, 
 	profile->contents.weights[kind] = add_saturating(profile->contents.weights[kind], weight);
 }
 
+/* `tree` is the profile's `stacks` or `sampled`. */
+static inline const struct frame *profile_frame(const struct profile *profile,
+						const struct tree *tree, uint32_t node)
+{
+	return frames_at(&profile->frames, tree_at(tree, node)->key.frame);
+}
+
 /* Nothing may be added afterwards. */
 void profile_finish(struct profile *profile);
 

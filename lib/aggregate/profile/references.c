@@ -19,16 +19,6 @@ const char *load_text(struct profile *profile, const struct record *record, cons
 	return names_share(&profile->names, value_text(record, key, value));
 }
 
-int load_fail_undefined(const struct record *record, const char *key, const char *type, uint32_t id,
-			struct error *error)
-{
-	return record_fail(record, error,
-			   "field \"%s\": no %s record with id %" PRIu32 " came before it\n"
-			   "A filter must keep the records that others refer to, for example: "
-			   "jq -c 'select(.type != \"range\" or CONDITION)'",
-			   key, type, id);
-}
-
 /* A filter that dropped the framing has often dropped the images too; a path can stand in. */
 struct profile_image *load_find_image(struct loader *loader, const struct record *record,
 				      const char *key, uint32_t id, struct error *error)
@@ -45,7 +35,7 @@ struct profile_image *load_find_image(struct loader *loader, const struct record
 		ids_set(&loader->images, id, image->index);
 		return image;
 	}
-	load_fail_undefined(record, key, "image", id, error);
+	ids_fail_undefined(record, key, "image", id, error);
 	return NULL;
 }
 

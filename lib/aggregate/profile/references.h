@@ -11,9 +11,6 @@ const char *load_text(struct profile *profile, const struct record *record, cons
 /* Gives the record's "id" the meaning `index`. */
 int load_define(const struct loader *loader, struct ids *ids, const struct record *record,
 		uint32_t index, struct error *error);
-/* Says that no record of `type` defined the id in the field `key`. Returns -1. */
-int load_fail_undefined(const struct record *record, const char *key, const char *type, uint32_t id,
-			struct error *error);
 
 /* NULL if the stream has not defined the id. */
 static inline struct profile_image *load_defined_image(const struct loader *loader, uint32_t id)

@@ -7,11 +7,6 @@ static bool keeps_sites(const struct profile *profile)
 	return profile->keeps & (KEEP_SITES | KEEP_CONTEXTS);
 }
 
-static struct profile_image *image_of_node(const struct profile *profile, uint32_t node)
-{
-	return frames_at(&profile->frames, tree_at(&profile->stacks, node)->key.frame)->image;
-}
-
 static uint32_t add_frame(struct profile *profile, struct profile_image *image, uint64_t offset)
 {
 	struct frame frame = {.image = image,
@@ -42,7 +37,7 @@ static int read_caller(struct loader *loader, const struct record *record, struc
 
 	key->parent = parent == NO_ID ? NO_ID : ids_get(&loader->stacks, parent);
 	if (parent != NO_ID && key->parent == NO_ID)
-		return load_fail_undefined(record, "parent", "stack", parent, error);
+		return ids_fail_undefined(record, "parent", "stack", parent, error);
 	if (!keeps_sites(profile))
 		return 0;
 	key->flags = (field_flag(record, "interrupt") ? NODE_INTERRUPT : 0) |
@@ -50,7 +45,8 @@ static int read_caller(struct loader *loader, const struct record *record, struc
 	if (field_find(record, "site") && parent != NO_ID) {
 		key->site = field_address(record, "site");
 		key->flags |= NODE_HAS_SITE;
-		load_place(profile, record, image_of_node(profile, key->parent), key->site,
+		load_place(profile, record,
+			   profile_frame(profile, &profile->stacks, key->parent)->image, key->site,
 			   "site_vaddr", NULL);
 	}
 	return 0;
@@ -96,8 +92,9 @@ const char *load_stack_line(struct loader *loader, const char *line)
 		return NULL;
 	key.frame = add_frame(profile, image, stack.offset);
 	if (keeps_sites(profile)) {
-		if (!load_scanned_place(profile, image_of_node(profile, key.parent), stack.site,
-					&site))
+		if (!load_scanned_place(profile,
+					profile_frame(profile, &profile->stacks, key.parent)->image,
+					stack.site, &site))
 			return NULL;
 		key.site = stack.site;
 		key.flags = NODE_HAS_SITE | (stack.interrupt ? NODE_INTERRUPT : 0) |

@@ -16,7 +16,7 @@ enum { SAMPLE_WEIGHT = 64 };
 enum { REACH_WITHOUT_FUNCTION = 4 << 10, REACH_IN_FUNCTION = 1 << 20 };
 
 struct basic_block {
-	uint64_t start, samples, count;
+	uint64_t start, samples, count; /* sorted by `start`, which must be first */
 };
 
 /* The blocks of a function. The last is empty, and marks the end. */
@@ -26,12 +26,6 @@ struct block_list {
 	struct code code;
 	VEC(struct basic_block) blocks;
 };
-
-static int compare_blocks(const void *left, const void *right)
-{
-	return COMPARE(((const struct basic_block *)left)->start,
-		       ((const struct basic_block *)right)->start);
-}
 
 static void add_leader(struct block_list *list, uint64_t offset)
 {
@@ -55,7 +49,7 @@ static void find_blocks(struct block_list *list, uint64_t start, uint64_t end)
 			add_leader(list, target);
 	}
 	add_leader(list, end);
-	VEC_SORT(&list->blocks, compare_blocks);
+	VEC_SORT(&list->blocks, compare_leading_u64);
 }
 
 /* Of blocks with one start, all but the last are empty. NULL outside the list. */

@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "image/binary.h"
 #include "resolve/dwarf/sections.h"
 
 #include <dwarf.h>
@@ -44,9 +45,7 @@ struct dwarf_package {
 
 static struct cursor section_bytes(Elf *elf, const char *name)
 {
-	const Elf_Data *data = sections_data(elf, name);
-
-	return data ? (struct cursor){.at = data->d_buf, .left = data->d_size} : (struct cursor){0};
+	return binary_cursor(sections_data(elf, name));
 }
 
 static bool scratch_add(struct scratch_elf *scratch, const char *name, struct cursor bytes)

@@ -168,8 +168,7 @@ static int compare_spans(const void *a, const void *b)
 {
 	const struct scope_span *one = a, *other = b;
 
-	if (one->start != other->start)
-		return COMPARE(one->start, other->start);
+	RETURN_IF_ORDERED(COMPARE(one->start, other->start));
 	return one->scope != other->scope ? COMPARE(one->scope, other->scope)
 					  : COMPARE(one->end, other->end);
 }

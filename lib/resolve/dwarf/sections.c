@@ -15,13 +15,8 @@ enum {
 
 static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 {
-	size_t names;
-	const char *name = NULL;
-
 	*header = (GElf_Shdr){0};
-	if (gelf_getshdr(section, header) && !elf_getshdrstrndx(elf, &names))
-		name = elf_strptr(elf, names, header->sh_name);
-	return name ? name : "";
+	return gelf_getshdr(section, header) ? binary_section_name(elf, header) : "";
 }
 
 /* GNU tools once marked a compressed ".debug_line" by calling it ".zdebug_line". */
@@ -150,12 +145,6 @@ static void relocate(Elf *elf, Elf_Scn *section, unsigned machine, const uint64_
 	gelf_update_shdr(section, &header);
 }
 
-static int compare_address(const void *a, const void *b)
-{
-	return COMPARE(((const struct code_section *)a)->address,
-		       ((const struct code_section *)b)->address);
-}
-
 void sections_place(struct sections *sections, Elf *elf, struct image *image)
 {
 	GElf_Ehdr header;
@@ -172,7 +161,7 @@ void sections_place(struct sections *sections, Elf *elf, struct image *image)
 			addresses[i] = code.address;
 			VEC_PUSH(&sections->code, code);
 		}
-	VEC_SORT(&sections->code, compare_address);
+	VEC_SORT(&sections->code, compare_leading_u64);
 	for (size_t i = 1; module && i < count; i++)
 		relocate(elf, elf_getscn(elf, i), header.e_machine, addresses, count);
 	free(addresses);

@@ -8,7 +8,7 @@
 #include <gelf.h>
 
 struct code_section {
-	uint64_t address, size, offset;
+	uint64_t address, size, offset; /* sorted by `address`, which must be first */
 };
 
 struct sections {

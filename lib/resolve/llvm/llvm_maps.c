@@ -50,12 +50,6 @@ static void warn(const struct llvm_maps *maps, const char *section, const char *
 	       problem);
 }
 
-static struct cursor cursor_of(const Elf_Data *data)
-{
-	return data && data->d_buf ? (struct cursor){.at = data->d_buf, .left = data->d_size}
-				   : (struct cursor){0};
-}
-
 static void index_add(struct code_index *index, uint64_t function, struct mapped_code code)
 {
 	struct mapped_function *known = table_add(&index->functions, &function, NULL);
@@ -133,11 +127,11 @@ static void index_probes(struct llvm_maps *maps, struct cursor section)
 /* False if the file has none. */
 static bool open_probes(struct llvm_maps *maps, Elf *elf)
 {
-	struct cursor section = cursor_of(binary_section_data(elf, ".pseudo_probe"));
+	struct cursor section = binary_cursor(binary_section_data(elf, ".pseudo_probe"));
 
 	if (!section.left)
 		return false;
-	if (!probe_descriptors_read(cursor_of(binary_section_data(elf, ".pseudo_probe_desc")),
+	if (!probe_descriptors_read(binary_cursor(binary_section_data(elf, ".pseudo_probe_desc")),
 				    &maps->descriptors, &maps->names))
 		warn(maps, ".pseudo_probe_desc", "it is damaged");
 	index_probes(maps, section);
@@ -185,7 +179,7 @@ static bool open_blocks(struct llvm_maps *maps, Elf *elf)
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_LLVM_BB_ADDR_MAP &&
-		    index_blocks(maps, cursor_of(elf_getdata(section, NULL)), &error)) {
+		    index_blocks(maps, binary_cursor(elf_getdata(section, NULL)), &error)) {
 			warn(maps, ".llvm_bb_addr_map", error.message);
 			break;
 		}

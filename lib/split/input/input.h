@@ -62,9 +62,6 @@ void input_begin(struct input *input, const char *format, const char *arch, int3
 /* Writes the record of the window that holds the time. The first one starts there. */
 void input_window(struct input *input, uint64_t time);
 
-void input_gap(struct input *input, const struct gap *gap);
-/* Adds to a field of the end record; the name must be a literal. */
-void input_total(struct input *input, const char *name, uint64_t amount);
 /* Adds a line to what --info prints. */
 void input_describe(struct input *input, const char *label, const char *format, ...) PRINTF_LIKE(3);
 

@@ -39,16 +39,6 @@ void input_window(struct input *input, uint64_t time)
 	writer_end(input->out);
 }
 
-void input_gap(struct input *input, const struct gap *gap)
-{
-	stream_gap(&input->stream, gap);
-}
-
-void input_total(struct input *input, const char *name, uint64_t amount)
-{
-	stream_total(&input->stream, name, amount);
-}
-
 void input_describe(struct input *input, const char *label, const char *format, ...)
 {
 	char text[4096];

@@ -193,7 +193,8 @@ static void report_overwritten(const struct perf_chunker *chunker)
 
 	if (!chunker->overwritten)
 		return;
-	input_total(input, "overwritten_bytes", min_u64(chunker->overwritten, PERF_EXACT_LIMIT));
+	stream_total(&input->stream, "overwritten_bytes",
+		     min_u64(chunker->overwritten, PERF_EXACT_LIMIT));
 	remark("%s: %s of trace is in no snapshot%s", input->name,
 	       text_size(chunker->overwritten).text,
 	       rings->stored_bytes ? ""

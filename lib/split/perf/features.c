@@ -31,8 +31,7 @@ int perf_features_load(struct perf_features *features, unsigned feature,
 			  FEATURE_LIMIT);
 		return perf_fail_at(place, error);
 	}
-	if (file_read_at(place->fd, place->name, place->offset,
-			 buffer_reserve(&section->bytes, place->size), place->size, error))
+	if (extent_read(place, 0, buffer_reserve(&section->bytes, place->size), place->size, error))
 		return -1;
 	section->bytes.size = place->size;
 	return 0;

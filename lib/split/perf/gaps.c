@@ -12,7 +12,7 @@ static bool write_gap(struct input *input, struct gap gap)
 	gap.bytes = min_u64(gap.bytes, PERF_EXACT_LIMIT);
 	gap.count = min_u64(gap.count, PERF_EXACT_LIMIT);
 	if (gap.count)
-		input_gap(input, &gap);
+		stream_gap(&input->stream, &gap);
 	return gap.count && !input->info;
 }
 

@@ -24,12 +24,6 @@ struct stored {
 	uint8_t features[PERF_FEATURES / 8];
 };
 
-static int read_at(const struct file_extent *file, uint64_t offset, void *bytes, size_t size,
-		   struct error *error)
-{
-	return file_read_at(file->fd, file->name, offset, bytes, size, error);
-}
-
 static int damaged(const struct file_extent *file, uint64_t at, const char *what,
 		   struct error *error)
 {
@@ -87,7 +81,8 @@ static bool rebuild(const struct file_extent *file, struct stored *stored)
 	size_t size = min_u64(file->size, SEARCH_LIMIT);
 	uint8_t *bytes = must_malloc(size + 1);
 	struct error ignored;
-	bool found = !read_at(file, 0, bytes, size, &ignored) && rebuild_from(bytes, size, stored);
+	bool found =
+		!extent_read(file, 0, bytes, size, &ignored) && rebuild_from(bytes, size, stored);
 
 	free(bytes);
 	return found;
@@ -110,7 +105,7 @@ bool perf_header_recognise(const struct file_extent *file)
 	struct stored stored;
 	struct error ignored;
 
-	if (read_at(file, 0, head, sizeof head, &ignored))
+	if (extent_read(file, 0, head, sizeof head, &ignored))
 		return false;
 	return perf_header_has_magic(head, sizeof head) || rebuild(file, &stored);
 }
@@ -119,7 +114,7 @@ static int read_ids(const struct file_extent *file, struct section ids, struct p
 		    struct error *error)
 {
 	uint8_t *bytes = must_malloc(ids.size + 1);
-	int result = read_at(file, ids.offset, bytes, ids.size, error);
+	int result = extent_read(file, ids.offset, bytes, ids.size, error);
 
 	if (!result)
 		perf_events_add_ids(events, (struct cursor){.at = bytes, .left = ids.size});
@@ -144,7 +139,7 @@ static int read_events(const struct file_extent *file, const struct stored *stor
 		uint64_t at = stored->attrs.offset + done;
 		struct section ids;
 
-		if (read_at(file, at, entry, size, error))
+		if (extent_read(file, at, entry, size, error))
 			return -1;
 		memcpy(&ids, entry + size - SECTION_SIZE, sizeof ids);
 		if (check_section(file, ids, "event ids", error))
@@ -173,7 +168,7 @@ static int read_features(const struct file_extent *file, const struct stored *st
 		if (!(stored->features[feature / 8] >> feature % 8 & 1))
 			continue;
 		if (check_section(file, entry, "table of features", error) ||
-		    read_at(file, entry.offset, &section, sizeof section, error) ||
+		    extent_read(file, entry.offset, &section, sizeof section, error) ||
 		    check_section(file, section, "features", error) ||
 		    perf_features_load(features, feature,
 				       &(struct file_extent){file->fd, file->name, section.offset,
@@ -196,7 +191,7 @@ static bool is_finished(const struct file_extent *file, const struct stored *sto
 		return true;
 	for (size_t i = 0; i < sizeof stored->features; i++)
 		table_end += SECTION_SIZE * (uint64_t)__builtin_popcount(stored->features[i]);
-	return !read_at(file, stored->records.offset, &first, sizeof first, &ignored) &&
+	return !extent_read(file, stored->records.offset, &first, sizeof first, &ignored) &&
 	       first == table_end;
 }
 
@@ -204,7 +199,7 @@ static int read_stored(const struct file_extent *file, struct stored *stored, st
 {
 	*stored = (struct stored){0};
 	if (check_section(file, (struct section){0, PERF_PIPE_HEADER_SIZE}, "header", error) ||
-	    read_at(file, 0, stored, PERF_PIPE_HEADER_SIZE, error))
+	    extent_read(file, 0, stored, PERF_PIPE_HEADER_SIZE, error))
 		return -1;
 	if (stored->size != PERF_PIPE_HEADER_SIZE && stored->size != FEATURELESS_HEADER_SIZE &&
 	    stored->size < FILE_HEADER_SIZE)
@@ -212,7 +207,7 @@ static int read_stored(const struct file_extent *file, struct stored *stored, st
 			       error);
 	if (check_section(file, (struct section){0, stored->size}, "header", error))
 		return -1;
-	return read_at(file, 0, stored, min_u64(stored->size, sizeof *stored), error);
+	return extent_read(file, 0, stored, min_u64(stored->size, sizeof *stored), error);
 }
 
 int perf_header_read(struct perf_header *header, const struct file_extent *file,

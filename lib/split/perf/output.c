@@ -103,7 +103,7 @@ static void pass_time(struct perf_output *output, uint64_t time)
 	    time <= (input->has_window ? input->window.time : 0))
 		return;
 	if (input->has_window) {
-		perf_sampler_flush(&output->sampler);
+		perf_sums_flush(output->sampler.sums);
 		perf_chunks_report(&output->chunker);
 		report_lost_records(output->index, input);
 	}
@@ -175,7 +175,7 @@ void perf_output_finish(struct perf_output *output)
 	struct perf_index *index = output->index;
 	struct input *input = output->input;
 
-	perf_sampler_flush(&output->sampler);
+	perf_sums_flush(output->sampler.sums);
 	perf_chunks_finish(&output->chunker);
 	if (index->samples && !input->info)
 		perf_sampler_report(&output->sampler);

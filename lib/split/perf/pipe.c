@@ -210,7 +210,7 @@ static int finish_round(struct pipe_reader *reader, struct error *error)
 		return -1;
 	perf_rings_forget(rings);
 	perf_sideband_forget(&index->sideband);
-	perf_sampler_flush(&reader->output.sampler);
+	perf_sums_flush(reader->output.sampler.sums);
 	round_write(reader->input->out, &(struct round){until, rings->next_start_time});
 	return 0;
 }

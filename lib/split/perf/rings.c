@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
+#include "base/search.h"
 
 #include <unistd.h>
 
@@ -245,15 +246,8 @@ bool perf_rings_are_ordered(const struct perf_rings *rings)
 
 size_t perf_ring_find(const struct perf_ring *ring, uint64_t offset)
 {
-	size_t low = 0, high = ring->buffers.count;
+	size_t after;
 
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ring->buffers.items[middle].offset <= offset)
-			low = middle;
-		else
-			high = middle;
-	}
-	return low;
+	VEC_PARTITION(after, buffer, &ring->buffers, buffer->offset <= offset);
+	return after ? after - 1 : 0;
 }

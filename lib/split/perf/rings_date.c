@@ -23,10 +23,8 @@ static int compare_times(const void *left, const void *right)
 	const struct perf_mark *a = left;
 	const struct perf_mark *b = right;
 
-	if (a->origin.time != b->origin.time)
-		return COMPARE(a->origin.time, b->origin.time);
-	if (a->order != b->order)
-		return COMPARE(a->order, b->order);
+	RETURN_IF_ORDERED(COMPARE(a->origin.time, b->origin.time));
+	RETURN_IF_ORDERED(COMPARE(a->order, b->order));
 	return a->ring != b->ring ? COMPARE(a->ring, b->ring) : COMPARE(a->offset, b->offset);
 }
 

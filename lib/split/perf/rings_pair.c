@@ -141,10 +141,8 @@ static int compare_places(const void *left, const void *right)
 	const struct perf_mark *a = left;
 	const struct perf_mark *b = right;
 
-	if (a->ring != b->ring)
-		return COMPARE(a->ring, b->ring);
-	if (fixed_end(a) != fixed_end(b))
-		return COMPARE(fixed_end(a), fixed_end(b));
+	RETURN_IF_ORDERED(COMPARE(a->ring, b->ring));
+	RETURN_IF_ORDERED(COMPARE(fixed_end(a), fixed_end(b)));
 	return COMPARE(a->order, b->order);
 }
 

@@ -100,14 +100,9 @@ static void remark_on_events(const struct perf_sampler *sampler)
 		       name);
 }
 
-void perf_sampler_flush(struct perf_sampler *sampler)
-{
-	perf_sums_flush(sampler->sums);
-}
-
 void perf_sampler_report(struct perf_sampler *sampler)
 {
-	input_total(sampler->input, "samples", sampler->written);
+	stream_total(&sampler->input->stream, "samples", sampler->written);
 	remark_on_events(sampler);
 	perf_gap_with_remark(sampler->input,
 			     (struct gap){GAP_UNSUPPORTED, .count = sampler->of_guests,

@@ -20,9 +20,6 @@ void perf_sampler_free(struct perf_sampler *sampler); /* with its sums */
 /* Takes any record, and writes a sample. The context is the sampler. */
 perf_visit perf_sampler_visit;
 
-/* Writes what it holds, before a round or window record. */
-void perf_sampler_flush(struct perf_sampler *sampler);
-
 /* After the last sample: the total, and what was left out. */
 void perf_sampler_report(struct perf_sampler *sampler);
 

@@ -49,7 +49,7 @@ struct perf_sum_key {
 void perf_sums_add(struct perf_sums *sums, const struct perf_origin *origin,
 		   const struct perf_sum_key *key, const struct perf_weight *weight);
 
-/* Writes the sums so far. */
+/* Writes the sums so far, as must be done before a round or window record. */
 void perf_sums_flush(struct perf_sums *sums);
 
 /* Starts a sample record. */

@@ -51,8 +51,7 @@ static int compare_changes(const void *left, const void *right)
 	const struct perf_change *a = left;
 	const struct perf_change *b = right;
 
-	if (a->time != b->time)
-		return COMPARE(a->time, b->time);
+	RETURN_IF_ORDERED(COMPARE(a->time, b->time));
 	if ((a->kind == PERF_CHANGE_KERNEL) != (b->kind == PERF_CHANGE_KERNEL))
 		return COMPARE(a->kind, b->kind);
 	return a->order != b->order ? COMPARE(a->order, b->order) : COMPARE(a->tid, b->tid);

@@ -284,7 +284,7 @@ static void report(const struct perf_aux *aux, struct input *input)
 	const struct perf_spe *spe = &aux->spe;
 
 	input_describe(input, "spe samples", "%" PRIu64, spe->written);
-	input_total(input, "samples", spe->written);
+	stream_total(&input->stream, "samples", spe->written);
 	report_filters(spe, input);
 	perf_gap(input, (struct gap){GAP_BAD_PACKET, .count = spe->damaged,
 				     .detail = "SPE records without a PC"});

@@ -1,12 +1,11 @@
 #include "split/perf/spe_tasks.h"
 
-#include "base/number.h"
 #include "base/search.h"
 
 enum { SWITCH_OUT = 1 << 13 };
 
 struct task_since {
-	uint64_t time;
+	uint64_t time; /* sorted by `time`, which must be first */
 	int32_t pid, tid;
 };
 
@@ -92,12 +91,6 @@ void spe_tasks_note(struct spe_tasks *tasks, const struct perf_events *events,
 	}
 }
 
-static int compare_times(const void *left, const void *right)
-{
-	return COMPARE(((const struct task_since *)left)->time,
-		       ((const struct task_since *)right)->time);
-}
-
 /* The last task that began by then, or else the first; NULL if there is none. */
 static const struct task_since *task_at(struct table *histories, int32_t key, uint64_t time)
 {
@@ -107,7 +100,7 @@ static const struct task_since *task_at(struct table *histories, int32_t key, ui
 	if (!history)
 		return NULL;
 	if (history->unsorted)
-		VEC_SORT(&history->tasks, compare_times);
+		VEC_SORT(&history->tasks, compare_leading_u64);
 	history->unsorted = false;
 	VEC_PARTITION(begun, task, &history->tasks, task->time <= time);
 	return &history->tasks.items[begun ? begun - 1 : 0];

@@ -46,8 +46,7 @@ static int compare_threads(const void *left, const void *right)
 	const struct perf_thread *a = left;
 	const struct perf_thread *b = right;
 
-	if (a->key.tid != b->key.tid)
-		return COMPARE(a->key.tid, b->key.tid);
+	RETURN_IF_ORDERED(COMPARE(a->key.tid, b->key.tid));
 	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->key.pid, b->key.pid);
 }
 

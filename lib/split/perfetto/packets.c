@@ -78,13 +78,6 @@ static int lose(struct packet_walk *walk, enum gap_reason reason, uint64_t bytes
 	return 0;
 }
 
-static const Perfetto__Packet *unpack(const uint8_t *bytes, size_t size, struct arena *arena,
-				      struct error *error)
-{
-	return protobuf_unpack(&perfetto__packet__descriptor, bytes, size, PERFETTO_UNPACKED_LIMIT,
-			       arena, error);
-}
-
 static const ProtobufCBinaryData *compressed_part(const Perfetto__Packet *packet)
 {
 	if (packet->has_zlib_packets)
@@ -92,18 +85,10 @@ static const ProtobufCBinaryData *compressed_part(const Perfetto__Packet *packet
 	return packet->has_zstd_packets ? &packet->zstd_packets : NULL;
 }
 
-static int visit_inner(struct packet_walk *walk, const uint8_t *bytes, size_t size,
-		       struct error *error)
-{
-	const Perfetto__Packet *packet = unpack(bytes, size, &walk->inner, error);
+static int visit(struct packet_walk *walk, const uint8_t *bytes, size_t size, struct arena *arena,
+		 struct error *error);
 
-	if (!packet)
-		return lose(walk, GAP_DAMAGED, size, error);
-	if (compressed_part(packet))
-		return error_set(error, "compressed packets are nested beyond the limit of 1");
-	return walk->visitor->packet(walk->visitor->context, packet, error);
-}
-
+/* NOLINTNEXTLINE(misc-no-recursion): packets nest only once */
 static int visit_compressed(struct packet_walk *walk, const ProtobufCBinaryData *packed,
 			    struct error *error)
 {
@@ -123,22 +108,26 @@ static int visit_compressed(struct packet_walk *walk, const ProtobufCBinaryData 
 			error_set(error, "the compressed data is not whole packets");
 			return lose(walk, GAP_DAMAGED, left, error);
 		}
-		if (visit_inner(walk, bytes, size, error))
+		if (visit(walk, bytes, size, &walk->inner, error))
 			return -1;
 	}
 	return 0;
 }
 
-static int visit_outer(struct packet_walk *walk, const uint8_t *bytes, size_t size,
-		       struct error *error)
+/* NOLINTNEXTLINE(misc-no-recursion): packets nest only once */
+static int visit(struct packet_walk *walk, const uint8_t *bytes, size_t size, struct arena *arena,
+		 struct error *error)
 {
-	const Perfetto__Packet *packet = unpack(bytes, size, &walk->outer, error);
+	const Perfetto__Packet *packet = protobuf_unpack(&perfetto__packet__descriptor, bytes, size,
+							 PERFETTO_UNPACKED_LIMIT, arena, error);
 
 	if (!packet)
 		return lose(walk, GAP_DAMAGED, size, error);
-	if (compressed_part(packet))
-		return visit_compressed(walk, compressed_part(packet), error);
-	return walk->visitor->packet(walk->visitor->context, packet, error);
+	if (!compressed_part(packet))
+		return walk->visitor->packet(walk->visitor->context, packet, error);
+	if (arena == &walk->inner)
+		return error_set(error, "compressed packets are nested beyond the limit of 1");
+	return visit_compressed(walk, compressed_part(packet), error);
 }
 
 /* The `size` bytes at the packet's start, which the file has; NULL on failure. */
@@ -184,7 +173,7 @@ static int visit_next(struct packet_walk *walk, struct error *error)
 
 	const uint8_t *bytes = fetch(walk, header_size + size, error);
 
-	if (!bytes || visit_outer(walk, bytes + header_size, size, error))
+	if (!bytes || visit(walk, bytes + header_size, size, &walk->outer, error))
 		return -1;
 	walk->offset += header_size + size;
 	progress_add(&walk->input->progress, header_size + size);

@@ -46,7 +46,7 @@ static void note_loss(void *context, const struct gap *gap)
 
 	if (!trace->losses++)
 		remark("%s", gap->detail);
-	input_gap(trace->samples.input, gap);
+	stream_gap(&trace->samples.input->stream, gap);
 }
 
 static int read_trace(struct trace *trace, struct input *input, struct error *error)

@@ -1,5 +1,7 @@
 #include "split/perfetto/samples.h"
 
+#include "record/source_lines.h"
+
 #include <inttypes.h>
 
 static const struct {
@@ -54,14 +56,6 @@ void samples_free(struct samples *samples)
 	writer_free(samples->scratch);
 }
 
-static void write_line(struct writer *out, const struct source_line *line)
-{
-	write_text(out, "symbol", line->function);
-	write_text(out, "file", line->file);
-	if (line->line)
-		write_number(out, "line", line->line);
-}
-
 /* Appended symbols give only what the frame lacks. */
 static void write_source(struct writer *out, const struct frame_facts *facts)
 {
@@ -74,7 +68,7 @@ static void write_source(struct writer *out, const struct frame_facts *facts)
 	}
 	if (lines->count && !outer.function)
 		outer.function = lines->items[lines->count - 1].function;
-	write_line(out, &outer);
+	lines_frame_write(out, outer.function, outer.file, outer.line, 0);
 	if (lines->count < 2)
 		return;
 	write_array(out, "inlined");
@@ -82,7 +76,8 @@ static void write_source(struct writer *out, const struct frame_facts *facts)
 	for (size_t i = 0; i + 1 < lines->count && out->at - out->start <= PERFETTO_STACK_LIMIT;
 	     i++) {
 		write_object(out, NULL);
-		write_line(out, &lines->items[i]);
+		lines_frame_write(out, lines->items[i].function, lines->items[i].file,
+				  lines->items[i].line, 0);
 		write_object_end(out);
 	}
 	write_array_end(out);
@@ -203,12 +198,12 @@ void samples_finish(struct samples *samples)
 	for (size_t i = 0; i < SAMPLE_TOTALS; i++) {
 		uint64_t count = samples->totals[i];
 
-		input_total(input, totals[i].name, count);
+		stream_total(&input->stream, totals[i].name, count);
 		if (!count || !totals[i].loss)
 			continue;
 		remark("%s: %s: %" PRIu64, input->name, totals[i].loss, count);
-		input_gap(input, &(struct gap){.reason = totals[i].reason,
-					       .count = count,
-					       .detail = totals[i].loss});
+		stream_gap(&input->stream, &(struct gap){.reason = totals[i].reason,
+							 .count = count,
+							 .detail = totals[i].loss});
 	}
 }

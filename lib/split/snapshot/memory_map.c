@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
+#include "base/search.h"
 
 #include <gelf.h>
 #include <inttypes.h>
@@ -14,7 +15,7 @@ enum { SHARED_PID = 1 };
 
 struct placed_dump {
 	struct {
-		uint64_t addr, size, offset, path;
+		uint64_t addr, size, offset, path; /* sorted by `addr`, which must be first */
 	} key;
 	bool found, segment;
 };
@@ -100,12 +101,6 @@ int memory_map_add_image(struct memory_map *map, const char *path, uint64_t addr
 	return result;
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-	return COMPARE(((const struct placed_dump *)left)->key.addr,
-		       ((const struct placed_dump *)right)->key.addr);
-}
-
 /* Two parts of one file, each in its place, agree wherever they meet. */
 static bool find_overlap(const struct memory_map *map)
 {
@@ -114,7 +109,7 @@ static bool find_overlap(const struct memory_map *map)
 	const struct placed_dump *widest = sorted;
 	bool found = false;
 
-	qsort(sorted, count, sizeof *sorted, compare_addresses);
+	qsort(sorted, count, sizeof *sorted, compare_leading_u64);
 	for (const struct placed_dump *dump = sorted + 1; dump < sorted + count && !found; dump++) {
 		uint64_t distance = dump->key.addr - widest->key.addr;
 

@@ -213,7 +213,7 @@ static int skip_buffer(struct snapshot *snapshot, const struct trace_buffer *buf
 	for (size_t i = 0; i < buffer->extents.count; i++)
 		gap.bytes += buffer->extents.items[i].size;
 	remark("%s; the buffer is left out", error->message);
-	input_gap(snapshot->input, &gap);
+	stream_gap(&snapshot->input->stream, &gap);
 	return 0;
 }
 
