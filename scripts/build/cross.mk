@@ -16,7 +16,8 @@ cross: ## build static commands for AArch64, in build/aarch64/bin
 		LDFLAGS=-L$(CROSS_ROOT)/usr/lib/aarch64-linux-gnu
 
 check-cross: cross ## compare the answers of those commands, under QEMU, with this machine's
-	@CROSS_BUILD=$(abspath $(CROSS_BUILD)) $(MAKE) --no-print-directory check TESTS=tests/cross/aarch64.bats
+	@$(MAKE) --no-print-directory check TESTS=tests/cross/aarch64.bats \
+		CROSS_BUILD=$(abspath $(CROSS_BUILD))
 
 $(CROSS_BUILD)/unpacked: scripts/build/packages.txt
 	scripts/build/unpack-arm64 $(CROSS_ROOT) $(CROSS_PACKAGES)

@@ -66,9 +66,10 @@ void unit_arrives(struct emulated_unit *unit, uint64_t address)
 	if (!sees(unit))
 		return;
 	encoder->slice = unit->slice;
-	if (unit->owes_address)
+	/* A chunk may end with the slice, and only a later atom would show a predicted return. */
+	if (unit->owes_address || (unit->after_indirect && encoder->used >= UNIT_SYNC_PERIOD))
 		encoder_address(encoder, address);
-	unit->owes_address = false;
+	unit->owes_address = unit->after_indirect = false;
 	if (unit->on && encoder->used < UNIT_SYNC_PERIOD)
 		return;
 	if (!encoder->used || encoder->used >= UNIT_SYNC_PERIOD) {
@@ -90,6 +91,8 @@ void unit_branches(struct emulated_unit *unit, const struct traced_branch *branc
 	if (!unit->on)
 		return;
 	encoder_atom(encoder, branch->taken);
+	unit->after_indirect =
+		branch->indirect && !branch->returns_from_exception && !branch->changes_thread;
 	unit->owes_address =
 		branch->indirect && !branch->returns_from_exception &&
 		(branch->changes_thread || !encoder_pop_return(encoder, branch->target));
@@ -117,5 +120,5 @@ void unit_takes_exception(struct emulated_unit *unit, unsigned type, uint64_t re
 	/* The first form says that the address is also the target of the last branch. */
 	encoder_bytes(&unit->encoder, type << 1 | (unit->owes_address ? 0x40 : 0x01), 1);
 	encoder_address(&unit->encoder, resume);
-	unit->owes_address = false;
+	unit->owes_address = unit->after_indirect = false;
 }

@@ -28,7 +28,7 @@ struct emulated_unit {
 	const struct unit_view *view;
 	const struct cpu_state *cpu;
 	struct encoder encoder;
-	bool on, owes_address, knows_tid;
+	bool on, owes_address, after_indirect, knows_tid;
 	unsigned level;
 	uint8_t slice[4 * UNIT_SYNC_PERIOD];
 };
