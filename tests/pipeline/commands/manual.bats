@@ -19,9 +19,15 @@ run_examples() {
 	need_plain_build
 	local page failed=0
 	for page in "$ROOT"/man/*.[157]; do
-		run_examples "$page" || failed=1
+		[[ $page == */etm-fdo.7 ]] || run_examples "$page" || failed=1
 	done
 	((!failed))
+}
+
+@test "so does every example of etm-fdo(7), with its compilers and peers" {
+	need_plain_build
+	need llvm-bolt-19 lcov
+	run_examples "$ROOT/man/etm-fdo.7"
 }
 
 @test "every example in the README runs" {

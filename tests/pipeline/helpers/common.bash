@@ -24,9 +24,13 @@ need_corpus() {
 
 # need TOOL...: `make check-all` installs every tool, and there a skip is a failure.
 need() {
-	local tool
+	local tool reason
 	for tool; do
-		command -v "$tool" >/dev/null || skip "$tool is not installed; 'make check-all' installs it"
+		command -v "$tool" >/dev/null && continue
+		reason="$tool is not installed; 'make check-all' installs it"
+		# bats 1.8 cannot skip from setup_file, so tests/run does it on seeing this.
+		[[ ${BATS_TEST_NAME:-} ]] || fail "skip the whole file: $reason"
+		skip "$reason"
 	done
 }
 
