@@ -79,6 +79,14 @@ setup() {
 	[ ! -e ran ]
 }
 
+@test "when the reader of its messages leaves, it still waits for the profile" {
+	local closed
+	exec {closed}> >(:)
+	wait $!
+	env --default-signal etm-profile --symfs root -o out perf.data 2>&$closed
+	is_demo_truth <out
+}
+
 @test "without the binary, the failure says which and how to give it" {
 	run -1 etm-profile -o out perf.data
 	contains "$output" /bin/demo
