@@ -23,7 +23,7 @@ struct symfs_file {
 	uint32_t next;
 };
 
-struct chain {
+struct file_chain {
 	uint32_t key;
 	uint32_t first, last;
 };
@@ -143,7 +143,7 @@ static uint32_t name_key(struct symfs *symfs, const char *name)
 
 static void add_to_chain(struct symfs *symfs, struct table *table, uint32_t key, const char *path)
 {
-	struct chain *chain = table_add(table, &key, NULL);
+	struct file_chain *chain = table_add(table, &key, NULL);
 
 	VEC_PUSH(&symfs->files, (struct symfs_file){names_share(&symfs->texts, path), 0});
 	if (chain->last)
@@ -235,7 +235,7 @@ static void list_files(struct symfs *symfs)
 	if (symfs->listed)
 		return;
 	symfs->listed = true;
-	symfs->by_build_id = symfs->by_name = TABLE_OF(struct chain);
+	symfs->by_build_id = symfs->by_name = TABLE_OF(struct file_chain);
 	if (strcmp(symfs->root, "/") != 0)
 		list_folder(symfs, symfs->root, 0, &budget);
 	symfs->file_count = symfs->files.count;
@@ -265,7 +265,7 @@ static void identify_files(struct symfs *symfs)
 static void collect(const struct symfs *symfs, const struct table *table, uint32_t key,
 		    path_list *paths)
 {
-	const struct chain *chain = table_find(table, &key);
+	const struct file_chain *chain = table_find(table, &key);
 
 	for (uint32_t at = chain ? chain->first : 0; at; at = symfs->files.items[at - 1].next) {
 		const char *path = symfs->files.items[at - 1].path;

@@ -24,19 +24,19 @@ struct kept_entry {
 	enum line line;
 };
 
-struct copy {
+struct maps_copy {
 	struct tasks *old, *new;
 	uint64_t horizon;
 	VEC(struct kept_entry) kept;
 };
 
-static void keep(struct copy *copy, int32_t id, enum line line, struct timeline_entry entry)
+static void keep(struct maps_copy *copy, int32_t id, enum line line, struct timeline_entry entry)
 {
 	VEC_PUSH(&copy->kept, (struct kept_entry){entry, copy->kept.count, id, line});
 }
 
 /* What is after the horizon stays as it is, in its old order. */
-static void keep_later(struct copy *copy, int32_t id, enum line line, struct timeline timeline)
+static void keep_later(struct maps_copy *copy, int32_t id, enum line line, struct timeline timeline)
 {
 	const struct timelines *all = &copy->old->all;
 	moment_list later = {0};
@@ -49,14 +49,15 @@ static void keep_later(struct copy *copy, int32_t id, enum line line, struct tim
 	VEC_FREE(&later);
 }
 
-static const struct timeline_entry *at_horizon(const struct copy *copy, struct timeline timeline)
+static const struct timeline_entry *at_horizon(const struct maps_copy *copy,
+					       struct timeline timeline)
 {
 	return timeline_latest(&copy->old->all, timeline, ALL_ADDRESSES,
 			       (struct window){START_OF(0), END_OF(copy->horizon)});
 }
 
 /* Names are resolved, since the parent that one was inherited from may go. */
-static void keep_thread(struct copy *copy, const struct thread *thread)
+static void keep_thread(struct maps_copy *copy, const struct thread *thread)
 {
 	const struct timeline_entry *event = at_horizon(copy, thread->events);
 	const struct timeline_entry *name = at_horizon(copy, thread->names);
@@ -83,7 +84,7 @@ static void keep_thread(struct copy *copy, const struct thread *thread)
 	}
 }
 
-static void keep_future(struct copy *copy, const struct process *process)
+static void keep_future(struct maps_copy *copy, const struct process *process)
 {
 	const size_t first = copy->kept.count;
 
@@ -99,7 +100,7 @@ static void keep_future(struct copy *copy, const struct process *process)
 }
 
 /* The time of the last map that hid other code, or else of the fork or exec. */
-static uint64_t last_change(const struct copy *copy, const struct layer *layer,
+static uint64_t last_change(const struct maps_copy *copy, const struct layer *layer,
 			    const visible_maps *visible)
 {
 	const struct timelines *all = &copy->old->all;
@@ -118,7 +119,7 @@ static uint64_t last_change(const struct copy *copy, const struct layer *layer,
 	return time;
 }
 
-static void keep_present(struct copy *copy, struct process *process)
+static void keep_present(struct maps_copy *copy, struct process *process)
 {
 	const struct process *old = tasks_find_process(copy->old, process->pid);
 	visible_maps visible = {0};
@@ -167,7 +168,7 @@ static struct timeline *timeline_for(struct tasks *tasks, const struct kept_entr
 
 static struct tasks *copy_from(struct tasks *old, uint64_t horizon)
 {
-	struct copy copy = {old, tasks_new(old->images), horizon, {0}};
+	struct maps_copy copy = {old, tasks_new(old->images), horizon, {0}};
 	struct tasks *new = copy.new;
 
 	TABLE_EACH (const struct thread, thread, &old->threads.by_tid)

@@ -6,7 +6,7 @@
 enum { FEW_CHANGES = 6 };
 enum { SUMMARISED_LIMIT = 1 << 20 };
 
-struct summary {
+struct reuse_summary {
 	struct {
 		int64_t tid;
 		uint64_t until;
@@ -17,7 +17,7 @@ struct summary {
 };
 
 /* The last look at a process's whole address space, while a summary is made. */
-struct snapshot {
+struct reuse_snapshot {
 	const struct process *key;
 	struct layer layer;
 };
@@ -50,7 +50,7 @@ uint64_t reuse_exact_until(const struct tasks *tasks, int32_t tid, struct interv
 	}
 }
 
-static void add(struct summary *summary, struct timeline_entry map, uint64_t time)
+static void add(struct reuse_summary *summary, struct timeline_entry map, uint64_t time)
 {
 	map.time = time;
 	timeline_add(summary->all, &summary->maps, map);
@@ -64,11 +64,11 @@ static bool made_maps(const struct timelines *all, const struct process *process
 }
 
 /* Time runs backwards here, so what is as it was at the last look has its latest date already. */
-static void add_visible(struct tasks *tasks, struct summary *summary, struct table *snapshots,
+static void add_visible(struct tasks *tasks, struct reuse_summary *summary, struct table *snapshots,
 			struct layer layer, uint64_t time)
 {
 	visible_maps visible = {0};
-	struct snapshot *last;
+	struct reuse_snapshot *last;
 	bool is_new;
 
 	if (!made_maps(&tasks->all, layer.process, layer.window) &&
@@ -89,8 +89,8 @@ static void add_visible(struct tasks *tasks, struct summary *summary, struct tab
 	VEC_FREE(&visible);
 }
 
-static void add_pid_interval(struct tasks *tasks, struct summary *summary, struct table *snapshots,
-			     const struct pid_interval *pid_interval)
+static void add_pid_interval(struct tasks *tasks, struct reuse_summary *summary,
+			     struct table *snapshots, const struct pid_interval *pid_interval)
 {
 	const struct timelines *all = &tasks->all;
 	const struct process *process = pid_interval->process;
@@ -114,16 +114,16 @@ static void add_pid_interval(struct tasks *tasks, struct summary *summary, struc
 		    pid_interval->when.from);
 }
 
-static void empty(struct summary *summary)
+static void empty(struct reuse_summary *summary)
 {
 	timelines_free(summary->all);
 	summary->maps = (struct timeline){0};
 }
 
-static void summarise(struct tasks *tasks, struct summary *summary, int32_t tid,
+static void summarise(struct tasks *tasks, struct reuse_summary *summary, int32_t tid,
 		      struct interval when)
 {
-	struct table snapshots = TABLE_OF(struct snapshot);
+	struct table snapshots = TABLE_OF(struct reuse_snapshot);
 	pid_intervals list = {0};
 
 	empty(summary);
@@ -138,8 +138,8 @@ static void summarise(struct tasks *tasks, struct summary *summary, int32_t tid,
 
 struct map_set reuse_summary(struct tasks *tasks, int32_t tid, struct interval when, uint64_t after)
 {
-	const struct summary wanted = {.key = {tid, when.until}};
-	struct summary *summary = table_find(&tasks->summaries, &wanted.key);
+	const struct reuse_summary wanted = {.key = {tid, when.until}};
+	struct reuse_summary *summary = table_find(&tasks->summaries, &wanted.key);
 
 	if (!summary) {
 		if (tasks->summarised > SUMMARISED_LIMIT)
@@ -155,11 +155,11 @@ struct map_set reuse_summary(struct tasks *tasks, int32_t tid, struct interval w
 
 void reuse_forget(struct tasks *tasks)
 {
-	TABLE_EACH (struct summary, summary, &tasks->summaries) {
+	TABLE_EACH (struct reuse_summary, summary, &tasks->summaries) {
 		empty(summary);
 		free(summary->all);
 	}
 	table_free(&tasks->summaries);
-	tasks->summaries = TABLE_OF(struct summary);
+	tasks->summaries = TABLE_OF(struct reuse_summary);
 	tasks->summarised = 0;
 }

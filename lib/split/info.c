@@ -10,7 +10,7 @@ struct needed_binary {
 	uint32_t file;
 };
 
-struct summary {
+struct recording_summary {
 	struct input *input;
 	uint64_t counts[RECORD_END + 1];
 	struct names names;
@@ -26,8 +26,8 @@ static bool names_binary(const char *path)
 	       strcmp(path, "[bpf]") != 0;
 }
 
-static void note_binary(struct summary *summary, const struct record *record, const char *path_key,
-			const char *build_id_key)
+static void note_binary(struct recording_summary *summary, const struct record *record,
+			const char *path_key, const char *build_id_key)
 {
 	const char *path = field_text_or(record, path_key, NULL);
 	struct needed_binary binary;
@@ -42,7 +42,7 @@ static void note_binary(struct summary *summary, const struct record *record, co
 	*(struct needed_binary *)table_add(&summary->binaries, &binary.key, NULL) = binary;
 }
 
-static void note_sample(struct summary *summary, const struct record *record)
+static void note_sample(struct recording_summary *summary, const struct record *record)
 {
 	VALUE_EACH (each, record, "frames") {
 		struct record frame = value_object(record, "frames", &each.item);
@@ -92,7 +92,7 @@ static void describe_begin(struct input *input, const struct record *begin)
 		input_describe(input, "recorder pid", "%" PRId32, field_int(begin, "recorder_pid"));
 }
 
-static int note(struct summary *summary, const struct record *record, struct error *error)
+static int note(struct recording_summary *summary, const struct record *record, struct error *error)
 {
 	struct unit unit;
 	struct gap gap;
@@ -112,7 +112,7 @@ static int note(struct summary *summary, const struct record *record, struct err
 	return record_check(record, error);
 }
 
-static void describe_totals(struct summary *summary)
+static void describe_totals(struct recording_summary *summary)
 {
 	static const char *const labels[] = {
 		[RECORD_TASK] = "task events", [RECORD_MMAP] = "maps",
@@ -135,7 +135,7 @@ static void describe_totals(struct summary *summary)
 	}
 }
 
-static void describe_binaries(struct summary *summary)
+static void describe_binaries(struct recording_summary *summary)
 {
 	TABLE_EACH (struct needed_binary, binary, &summary->binaries) {
 		const char *build_id = names_text(&summary->names, binary->key.build_id);
@@ -149,7 +149,8 @@ static void describe_binaries(struct summary *summary)
 
 int info_write(struct input *input, int records, struct writer *out, struct error *error)
 {
-	struct summary summary = {.input = input, .binaries = TABLE_OF(struct needed_binary)};
+	struct recording_summary summary = {.input = input,
+					    .binaries = TABLE_OF(struct needed_binary)};
 	struct buffer from_container = input->description;
 	struct reader *reader = reader_new(records, input->name, false);
 	struct record record;

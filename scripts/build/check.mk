@@ -58,6 +58,7 @@ lint-format:
 
 lint-layers:
 	scripts/build/check-layers
+	! grep -rho "^struct [a-z_0-9]* {" lib | sort | uniq -d | grep . # a tag has one meaning
 
 lint-shell:
 	shellcheck $(SHELL_FILES)

@@ -11,7 +11,7 @@ struct call_probe {
 	const struct probe *probe;
 };
 
-struct function_name {
+struct probed_name {
 	const char *key;
 	size_t first; /* an index of `functions` */
 };
@@ -37,7 +37,7 @@ static void add_function(struct probe_attribution *attribution, struct table *by
 	for (size_t i = 0; i < function->scopes.count; i++)
 		named.names[i] = dialect_llvm_name(function->scopes.items[i].name,
 						   &attribution->samples.names);
-	struct function_name *known = table_add(by_name, (const void *)named.names, &added);
+	struct probed_name *known = table_add(by_name, (const void *)named.names, &added);
 
 	if (added) {
 		known->first = index;
@@ -58,7 +58,7 @@ static void add_function(struct probe_attribution *attribution, struct table *by
 int probe_attribution_begin(struct probe_attribution *attribution,
 			    const struct profile_image *image, struct error *error)
 {
-	struct table by_name = TABLE_OF(struct function_name);
+	struct table by_name = TABLE_OF(struct probed_name);
 
 	if (!lines_debug(image->lines))
 		return check_lines(image, error);
@@ -197,7 +197,7 @@ static void add_target(struct probe_attribution *attribution, struct site caller
 void probe_attribution_add(struct probe_attribution *attribution, const struct counts *counts,
 			   struct site caller)
 {
-	struct table done = TABLE_OF(struct function_name);
+	struct table done = TABLE_OF(struct probed_name);
 	bool added;
 
 	VEC_EACH (range, &counts->ranges)

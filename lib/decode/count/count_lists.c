@@ -12,7 +12,7 @@ union count_words {
 	uint32_t words[WORDS];
 };
 
-struct packer {
+struct list_packer {
 	struct buffer list;
 	union count_words last;
 };
@@ -24,7 +24,7 @@ struct unpacker {
 
 static void pack(void *self, const struct count *count)
 {
-	struct packer *packer = self;
+	struct list_packer *packer = self;
 	const union count_words next = {*count};
 	uint32_t mask = 0;
 
@@ -86,7 +86,7 @@ static void push_list(struct count_lists *packed, enum count_kind kind, struct b
 
 	while (lists->count && lists->items[lists->count - 1].size <= list.size + list.size / 2) {
 		struct buffer pair[] = {lists->items[--lists->count], list};
-		struct packer packer = {0};
+		struct list_packer packer = {0};
 
 		merge(pair, COUNT_OF(pair), (struct count_listener){&packer, pack});
 		buffer_free(&pair[0]);
@@ -99,7 +99,7 @@ static void push_list(struct count_lists *packed, enum count_kind kind, struct b
 void count_lists_add(struct count_lists *packed, const count_sources *sources)
 {
 	for (enum count_kind kind = 0; kind < COUNT_KINDS; kind++) {
-		struct packer packer = {0};
+		struct list_packer packer = {0};
 
 		counts_sort(sources, kind, (struct count_listener){&packer, pack});
 		push_list(packed, kind, packer.list);

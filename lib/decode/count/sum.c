@@ -4,15 +4,15 @@
 #include "decode/count/sort.h"
 #include "record/counted.h"
 
-struct output {
+struct count_output {
 	struct image_ids *image_ids;
 	enum weight weight;
 };
 
 static void write_range(void *self, const struct count *count)
 {
-	struct image_ids *image_ids = ((struct output *)self)->image_ids;
-	enum weight weight = ((struct output *)self)->weight;
+	struct image_ids *image_ids = ((struct count_output *)self)->image_ids;
+	enum weight weight = ((struct count_output *)self)->weight;
 
 	range_begin(image_ids->out,
 		    &(struct range){
@@ -31,7 +31,7 @@ static void write_range(void *self, const struct count *count)
 
 static void write_branch(void *self, const struct count *count)
 {
-	struct image_ids *image_ids = ((struct output *)self)->image_ids;
+	struct image_ids *image_ids = ((struct count_output *)self)->image_ids;
 	struct branch branch = {.image = image_ids_get(image_ids, count->key.image),
 				.owner = {count->key.pid, count->key.tid, NO_ID},
 				.from = count->key.offset,
@@ -47,7 +47,7 @@ static void write_branch(void *self, const struct count *count)
 
 void sum_write(const count_sources *sources, enum weight weight, struct image_ids *image_ids)
 {
-	struct output output = {image_ids, weight};
+	struct count_output output = {image_ids, weight};
 	const struct count_listener writers[] = {[COUNT_RANGES] = {&output, write_range},
 						 [COUNT_BRANCHES] = {&output, write_branch}};
 	struct count_lists packed = {0};

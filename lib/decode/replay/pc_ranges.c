@@ -15,7 +15,7 @@ enum { SAMPLE_WEIGHT = 64 };
 /* How far from a sample blocks are sought where no function is known, and in a very long one. */
 enum { REACH_WITHOUT_FUNCTION = 4 << 10, REACH_IN_FUNCTION = 1 << 20 };
 
-struct basic_block {
+struct sampled_block {
 	uint64_t start, samples, count; /* sorted by `start`, which must be first */
 };
 
@@ -24,12 +24,12 @@ struct block_list {
 	const struct range_estimator *estimator;
 	const struct sampled_place *like;
 	struct code code;
-	VEC(struct basic_block) blocks;
+	VEC(struct sampled_block) blocks;
 };
 
 static void add_leader(struct block_list *list, uint64_t offset)
 {
-	VEC_PUSH(&list->blocks, (struct basic_block){.start = offset});
+	VEC_PUSH(&list->blocks, (struct sampled_block){.start = offset});
 }
 
 static void find_blocks(struct block_list *list, uint64_t start, uint64_t end)
@@ -53,7 +53,7 @@ static void find_blocks(struct block_list *list, uint64_t start, uint64_t end)
 }
 
 /* Of blocks with one start, all but the last are empty. NULL outside the list. */
-static struct basic_block *block_at(const struct block_list *list, uint64_t offset)
+static struct sampled_block *block_at(const struct block_list *list, uint64_t offset)
 {
 	size_t after;
 
@@ -63,7 +63,7 @@ static struct basic_block *block_at(const struct block_list *list, uint64_t offs
 
 static uint64_t count_at(const struct block_list *list, uint64_t offset)
 {
-	const struct basic_block *block = block_at(list, offset);
+	const struct sampled_block *block = block_at(list, offset);
 
 	return block ? block->count : 0;
 }
@@ -94,7 +94,7 @@ static void write_range(const struct block_list *list, uint64_t start, uint64_t 
 		counts_add(&list->estimator->counters->branches, &branch);
 }
 
-static void write_block(const struct block_list *list, const struct basic_block *block)
+static void write_block(const struct block_list *list, const struct sampled_block *block)
 {
 	uint64_t start = block->start, last = block[1].start - A64_SIZE;
 
@@ -129,7 +129,7 @@ static void find_extent(const struct block_list *list, uint64_t offset, uint64_t
 /* Takes from the front of `rest` the places that lie in the list's blocks. */
 static void write_blocks(struct block_list *list, struct sampled_places *rest)
 {
-	struct basic_block *sampled;
+	struct sampled_block *sampled;
 
 	for (; rest->count && (sampled = block_at(list, rest->items->key.offset));
 	     rest->items++, rest->count--)

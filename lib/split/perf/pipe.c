@@ -96,7 +96,7 @@ static bool recognise(const struct input *input)
 }
 
 /* What had been written before a batch. */
-struct batch {
+struct pipe_batch {
 	uint64_t until, trace_bytes, samples;
 };
 
@@ -105,31 +105,31 @@ struct pipe_reader {
 	struct perf_output output;
 	struct input *input;
 	uint64_t until; /* of the last batch */
-	struct batch batches[BATCHES_KEPT];
+	struct pipe_batch batches[BATCHES_KEPT];
 	uint64_t batch_count;
 	unsigned stalled_rounds;
 
 	/* Changes of code that broke the rule, and what went by without them. */
 	uint64_t late_changes, late_trace_bytes, late_samples;
-	struct batch blamed; /* how much had been written at the last of them */
+	struct pipe_batch blamed; /* how much had been written at the last of them */
 };
 
-static struct batch written_so_far(const struct pipe_reader *reader, uint64_t until)
+static struct pipe_batch written_so_far(const struct pipe_reader *reader, uint64_t until)
 {
-	return (struct batch){until, reader->input->trace_bytes,
-			      reader->output.sampler.written + reader->index.aux.spe.written};
+	return (struct pipe_batch){until, reader->input->trace_bytes,
+				   reader->output.sampler.written + reader->index.aux.spe.written};
 }
 
 /* What had been written before the first batch that reached the time. */
-static struct batch written_before(const struct pipe_reader *reader, uint64_t time)
+static struct pipe_batch written_before(const struct pipe_reader *reader, uint64_t time)
 {
-	struct batch before = written_so_far(reader, time);
+	struct pipe_batch before = written_so_far(reader, time);
 
 	for (uint64_t count = reader->batch_count; count; count--) {
-		const struct batch *batch = &reader->batches[(count - 1) % BATCHES_KEPT];
+		const struct pipe_batch *batch = &reader->batches[(count - 1) % BATCHES_KEPT];
 
 		if (reader->batch_count - count == BATCHES_KEPT)
-			return (struct batch){0};
+			return (struct pipe_batch){0};
 		if (batch->until < time)
 			break;
 		before = *batch;
@@ -139,8 +139,8 @@ static struct batch written_before(const struct pipe_reader *reader, uint64_t ti
 
 static void note_late_change(struct pipe_reader *reader, uint64_t time)
 {
-	const struct batch before = written_before(reader, time);
-	const struct batch now = written_so_far(reader, time);
+	const struct pipe_batch before = written_before(reader, time);
+	const struct pipe_batch now = written_so_far(reader, time);
 
 	if (now.trace_bytes == before.trace_bytes && now.samples == before.samples)
 		return;

@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 
-struct amount {
+struct heap_amount {
 	uint64_t count, bytes;
 };
 
@@ -14,7 +14,7 @@ struct heap_reading {
 		uint64_t stack_hash; /* an id may mean another stack once the tables are cleared */
 	} key;
 	uint64_t time;
-	struct amount allocated, freed, peak;
+	struct heap_amount allocated, freed, peak;
 };
 
 /* The last reading of one call stack. */
@@ -24,8 +24,8 @@ struct allocation_site {
 	sampled_stack stack;
 };
 
-static int write_amount(const struct allocation_site *site, const char *event, struct amount amount,
-			struct samples *samples, struct error *error)
+static int write_amount(const struct allocation_site *site, const char *event,
+			struct heap_amount amount, struct samples *samples, struct error *error)
 {
 	struct sample_facts facts = {.time = site->last.time,
 				     .pid = (int32_t)site->key.pid,
@@ -43,15 +43,15 @@ static int write_amount(const struct allocation_site *site, const char *event, s
 	return samples_write(samples, &facts, &site->stack, error);
 }
 
-static bool is_below(struct amount left, struct amount right)
+static bool is_below(struct heap_amount left, struct heap_amount right)
 {
 	return left.count < right.count || left.bytes < right.bytes;
 }
 
-static struct amount subtract(struct amount left, struct amount right)
+static struct heap_amount subtract(struct heap_amount left, struct heap_amount right)
 {
-	return (struct amount){left.count - min_u64(left.count, right.count),
-			       left.bytes - min_u64(left.bytes, right.bytes)};
+	return (struct heap_amount){left.count - min_u64(left.count, right.count),
+				    left.bytes - min_u64(left.bytes, right.bytes)};
 }
 
 static struct allocation_site *site_of(struct heap_profile *heap, struct site_key key,
@@ -123,12 +123,12 @@ static void add_dump(struct heap_profile *heap, const Perfetto__HeapPacket__Dump
 		const Perfetto__HeapSample *sample = dump->samples[i];
 
 		reading.key.callstack = sample->callstack;
-		reading.allocated = (struct amount){sample->allocations, sample->allocated};
+		reading.allocated = (struct heap_amount){sample->allocations, sample->allocated};
 		if (has_frees)
-			reading.freed = (struct amount){sample->frees, sample->freed};
-		reading.peak = (struct amount){dump->first_interval ? sample->peak_allocations
-								    : sample->peak > 0,
-					       sample->peak};
+			reading.freed = (struct heap_amount){sample->frees, sample->freed};
+		reading.peak = (struct heap_amount){dump->first_interval ? sample->peak_allocations
+									 : sample->peak > 0,
+						    sample->peak};
 		VEC_PUSH(&heap->waiting, reading);
 	}
 }
