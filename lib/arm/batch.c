@@ -8,9 +8,8 @@
  * only on those below it, so there is one answer; it takes two or three steps. */
 #include "arm/batch.h"
 
+#include "arm/plain_address.h"
 #include "base/number.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* The bytes that would begin each kind of packet. */
 struct headers {
@@ -61,20 +60,26 @@ INLINE uint64_t second_fields(uint64_t headers, uint64_t top_bits)
 	return fields((fields(headers << 1, top_bits) & ~top_bits) << 1, top_bits);
 }
 
-INLINE uint64_t payloads(const struct headers *is, uint64_t headers, uint64_t top_bits,
-			 bool cycle_counts)
+INLINE uint64_t address_payloads(const struct headers *is, uint64_t headers, uint64_t top_bits)
 {
 	uint64_t first = (headers & is->short_addresses) << 1;
 	uint64_t words = (headers & (is->addresses_32 | is->addresses_64)) << 1 |
 			 (headers & is->addresses_64) << 5;
-	uint64_t all = first | (first & top_bits) << 1 |
+
+	words |= words << 1;
+	return first | (first & top_bits) << 1 | words | words << 2;
+}
+
+INLINE uint64_t payloads(const struct headers *is, uint64_t headers, uint64_t top_bits,
+			 bool cycle_counts)
+{
+	uint64_t all = address_payloads(is, headers, top_bits) |
 		       fields((headers & (is->one_field | is->two_fields)) << 1, top_bits);
 
 	if (cycle_counts)
 		all |= (headers & is->two_bytes) << 1 |
 		       second_fields(headers & is->two_fields, top_bits);
-	words |= words << 1;
-	return all | words | words << 2;
+	return all;
 }
 
 /* A bit in each packet that is of another kind, or has a field longer than usual. */
@@ -96,11 +101,11 @@ INLINE uint64_t refused(const struct headers *is, uint64_t headers, uint64_t top
 /* Sets the block's masks and returns its size, which is 0 if its first packet is refused. */
 INLINE uint32_t find_packets(struct batch_block *block, const uint64_t bit[8],
 			     const struct parser *parser, struct batch_options options,
-			     bool *stopped)
+			     uint32_t *timing, bool *stopped)
 {
 	const struct headers is = classify(bit, parser, options);
 	const bool cycle_counts = options.cycle_counts;
-	uint64_t headers = ~payloads(&is, UINT64_MAX, bit[7], cycle_counts), before, stops;
+	uint64_t headers = ~address_payloads(&is, UINT64_MAX, bit[7]), before, stops;
 	uint32_t size;
 
 	headers = ~payloads(&is, headers, bit[7], cycle_counts);
@@ -117,92 +122,96 @@ INLINE uint32_t find_packets(struct batch_block *block, const uint64_t bit[8],
 	block->addresses =
 		headers & (is.matches | is.short_addresses | is.addresses_32 | is.addresses_64);
 	block->timestamps = headers & is.timestamps;
-	block->timing = headers & ~bit[7];
+	*timing += (uint32_t)__builtin_popcountll(headers & ~bit[7]);
 	block->top_bits = bit[7];
 	return size;
 }
 
-/* Atoms at the top of a word, the newest highest. */
-struct atom_window {
-	uint64_t bits, count;
+/* In registers: read back from the batch, each address would wait for the last one's store. */
+struct address_reader {
+	struct address_history history;
+	size_t addresses, atom_packets; /* so far */
 };
 
-INLINE struct atom_window window_of(uint32_t atoms)
+INLINE void take_addresses(struct batch *batch, const struct batch_block *block,
+			   struct address_reader *reader)
 {
-	unsigned count = atoms_count(atoms);
+	const uint8_t *bytes = batch->bytes;
+	const uint64_t atoms = block->atoms, offset = block->offset;
 
-	return (struct atom_window){(uint64_t)atoms << 1 << (63 - count), count};
-}
+	for (uint64_t left = block->addresses; left; left &= left - 1) {
+		const size_t at = offset + (size_t)__builtin_ctzll(left),
+			     index = reader->addresses++;
+		const uint64_t address = plain_address(plain_address_form(load_u16(bytes + at)),
+						       bytes + at, &reader->history);
 
-static struct atom_window atoms_of_header[256];
-
-static __attribute__((constructor)) void fill_atoms_of_header(void)
-{
-	for (size_t i = FIRST_ATOM_HEADER; i < COUNT_OF(atoms_of_header); i++)
-		atoms_of_header[i] = window_of(packet_atoms[i - FIRST_ATOM_HEADER]);
-}
-
-/* The window is stored each time, so that its top byte is the string's unfinished one. */
-INLINE void put_atoms(struct batch *batch, struct atom_window *writer, struct atom_window more)
-{
-	uint64_t aligned;
-
-	writer->bits = writer->bits >> more.count | more.bits;
-	writer->count += more.count;
-	aligned = writer->bits >> (8 - writer->count % 8);
-	memcpy(batch->atoms + 1 + writer->count / 8, &aligned, sizeof aligned);
-}
-
-/* How an address packet's payload replaces bits of an earlier address. */
-struct address_form {
-	uint64_t shifted, in_place; /* payload bits above the first byte */
-	uint64_t kept;
-	int64_t earlier; /* -1 is the newest */
-};
-
-#define MATCH(index) {0, 0, UINT64_MAX, -1 - (index)}
-#define LONG(mask) {0x7f00, (mask) & ~UINT64_C(0xffff), ~(uint64_t)(mask), -1}
-
-/* By the header's low four bits, and the top bit of the next byte. */
-static const struct address_form address_forms[16][2] = {
-	{MATCH(0), MATCH(0)},
-	{MATCH(1), MATCH(1)},
-	{MATCH(2), MATCH(2)},
-	[0x5] = {{0, 0, ~UINT64_C(0x1ff), -1}, {0xff00, 0, ~UINT64_C(0x1ffff), -1}},
-	[0xa] = {LONG(UINT32_MAX), LONG(UINT32_MAX)},
-	[0xd] = {LONG(UINT64_MAX), LONG(UINT64_MAX)},
-};
-
-INLINE void put_address(uint64_t *address, const uint8_t *packet)
-{
-	uint64_t payload = load_u64(packet + 1);
-	const struct address_form *form = &address_forms[*packet & 0xf][payload >> 7 & 1];
-
-	*address = (address[form->earlier] & form->kept) | ((payload & 0x7f) << 2 & ~form->kept) |
-		   (payload & form->shifted) << 1 | (payload & form->in_place);
-}
-
-INLINE void take_block(struct batch *batch, struct batch_block *block, struct atom_window *writer)
-{
-	const uint8_t *bytes = batch->bytes + block->offset;
-	uint16_t counts[BIT_PLANE_BYTES], *count = counts; /* after each of the atom packets */
-	uint64_t atoms = block->atoms;
-	size_t index = batch->address_count;
-
-	block->atoms_before = *count = (uint16_t)writer->count;
-	block->addresses_before = (uint32_t)index;
-	for (uint64_t left = atoms; left; left &= left - 1) {
-		put_atoms(batch, writer, atoms_of_header[bytes[__builtin_ctzll(left)]]);
-		*++count = (uint16_t)writer->count;
-	}
-	for (uint64_t left = block->addresses; left; left &= left - 1, index++) {
-		put_address(batch->addresses + ADDRESS_HISTORY + index,
-			    bytes + __builtin_ctzll(left));
+		address_history_push(&reader->history, address);
+		batch->addresses[ADDRESS_HISTORY + index] = address;
+		batch->offsets[index] = (uint16_t)at;
 		batch->atoms_before[index] =
-			counts[__builtin_popcountll(atoms & (left ^ (left - 1)))];
+			(uint16_t)(reader->atom_packets +
+				   (size_t)__builtin_popcountll(atoms & (left - 1)));
 	}
-	batch->address_count = (uint32_t)index;
-	batch->timing_packets += (uint32_t)__builtin_popcountll(block->timing);
+	reader->atom_packets += (size_t)__builtin_popcountll(atoms);
+}
+
+static struct {
+	uint64_t atoms[256], counts[256];
+} of_header;
+
+static __attribute__((constructor)) void fill_of_header(void)
+{
+	for (size_t i = FIRST_ATOM_HEADER; i < COUNT_OF(of_header.atoms); i++) {
+		of_header.counts[i] = atoms_count(packet_atoms[i - FIRST_ATOM_HEADER]);
+		of_header.atoms[i] =
+			packet_atoms[i - FIRST_ATOM_HEADER] - (1U << of_header.counts[i]);
+	}
+}
+
+/* The end of the string, which is not stored yet. */
+struct atom_writer {
+	uint8_t *at;
+	uint64_t atoms, count;
+};
+
+INLINE void store_atoms(struct atom_writer *writer)
+{
+	memcpy(writer->at, &writer->atoms, sizeof writer->atoms);
+	writer->at += writer->count / 8;
+	writer->atoms >>= writer->count & ~UINT64_C(7);
+	writer->count %= 8;
+}
+
+/* Makes the string, and counts in atoms from here on. */
+INLINE void join_atoms(struct batch *batch, uint32_t first_atoms)
+{
+	uint16_t totals[BATCH_BYTES + 1], *total = totals; /* after each atom packet */
+	uint64_t all = atoms_count(first_atoms);
+	struct atom_writer writer = {batch->atoms, first_atoms - (1U << all), all};
+
+	*total = (uint16_t)all;
+	for (struct batch_block *block = batch->blocks; block < batch->blocks + batch->block_count;
+	     block++) {
+		const uint8_t *bytes = batch->bytes + block->offset;
+
+		store_atoms(&writer);
+		block->atoms_before = *total;
+		all = *total - writer.count;
+		for (uint64_t left = block->atoms; left; left &= left - 1) {
+			size_t header = bytes[__builtin_ctzll(left)];
+
+			if (UNLIKELY(writer.count + of_header.counts[header] > 63)) {
+				all += writer.count & ~UINT64_C(7);
+				store_atoms(&writer);
+			}
+			writer.atoms |= of_header.atoms[header] << writer.count;
+			writer.count += of_header.counts[header];
+			*++total = (uint16_t)(all + writer.count);
+		}
+	}
+	store_atoms(&writer);
+	for (size_t i = 0; i <= batch->address_count; i++)
+		batch->atoms_before[i] = totals[batch->atoms_before[i]];
 }
 
 typedef void plane_maker(const uint8_t *bytes, uint64_t planes[8]);
@@ -210,8 +219,9 @@ typedef void plane_maker(const uint8_t *bytes, uint64_t planes[8]);
 INLINE void parse(struct batch *batch, const struct parser *parser, struct batch_options options,
 		  uint32_t first_atoms, size_t size, plane_maker *make_planes)
 {
-	struct atom_window writer = {0};
 	uint32_t count = 0, offset = 0;
+	struct address_reader reader = {.history = address_history_of(parser)};
+	uint32_t timing = 0;
 	bool stopped = false;
 
 	while (!stopped && count < options.block_limit && size - offset >= BATCH_MARGIN) {
@@ -219,15 +229,22 @@ INLINE void parse(struct batch *batch, const struct parser *parser, struct batch
 
 		make_planes(batch->bytes + offset, planes);
 		batch->blocks[count].offset = offset;
-		offset += find_packets(&batch->blocks[count++], planes, parser, options, &stopped);
+		offset += find_packets(&batch->blocks[count++], planes, parser, options, &timing,
+				       &stopped);
 	}
-	put_atoms(batch, &writer, window_of(first_atoms));
 	for (uint32_t i = 0; i < count; i++)
-		take_block(batch, &batch->blocks[i], &writer);
+		take_addresses(batch, &batch->blocks[i], &reader);
+	const size_t addresses = reader.addresses, packets = reader.atom_packets;
 	batch->size = offset;
 	batch->block_count = count;
 	batch->stopped = stopped;
-	batch->atom_count = batch->atoms_before[batch->address_count] = (uint16_t)writer.count;
+	batch->address_count = (uint32_t)addresses;
+	batch->addresses[ADDRESS_HISTORY + addresses] = NO_ADDRESS;
+	batch->atoms_before[addresses] = (uint16_t)packets;
+	join_atoms(batch, first_atoms);
+	batch->timing_packets = timing;
+	batch->offsets[addresses] = (uint16_t)batch->size;
+	batch->atom_count = batch->atoms_before[addresses];
 }
 
 #ifdef SIMD_FUNCTION
@@ -248,7 +265,6 @@ void batch_parse(struct batch *batch, const struct parser *parser, struct batch_
 		 uint32_t first_atoms, const uint8_t *bytes, size_t size)
 {
 	batch->bytes = bytes;
-	batch->address_count = batch->timing_packets = 0;
 	for (size_t i = 0; i < ADDRESS_HISTORY; i++)
 		batch->addresses[ADDRESS_HISTORY - 1 - i] = parser->history[i];
 #ifdef SIMD_FUNCTION
@@ -271,22 +287,9 @@ static struct batch_rest rest_from_atom(const struct batch *batch, size_t atom)
 	end = block->atoms_before;
 	for (uint64_t left = block->atoms; end <= atom; left &= left - 1) {
 		offset = block->offset + (uint32_t)__builtin_ctzll(left);
-		end += (uint32_t)atoms_of_header[batch->bytes[offset++]].count;
+		end += (uint32_t)of_header.counts[batch->bytes[offset++]];
 	}
 	return (struct batch_rest){offset, (uint32_t)batch_atoms(batch, atom, end - atom), false};
-}
-
-static uint32_t offset_of_address(const struct batch *batch, size_t index)
-{
-	const struct batch_block *block = batch->blocks + batch->block_count - 1;
-	uint64_t left;
-
-	while (block->addresses_before > index)
-		block--;
-	left = block->addresses;
-	for (uint32_t i = block->addresses_before; i < index; i++)
-		left &= left - 1;
-	return block->offset + (uint32_t)__builtin_ctzll(left);
 }
 
 /* Each seven bits of the time come from the last timestamp that was long enough to have them. */
@@ -315,12 +318,10 @@ static bool take_timestamps(const struct batch *batch, uint32_t size, uint64_t *
 struct batch_rest batch_finish(const struct batch *batch, struct parser *parser, size_t atoms,
 			       size_t addresses)
 {
-	struct batch_rest rest = {batch->size, NO_ATOMS, false};
+	struct batch_rest rest = {batch->offsets[addresses], NO_ATOMS, false};
 
 	if (atoms < batch->atoms_before[addresses])
 		rest = rest_from_atom(batch, atoms);
-	else if (addresses < batch->address_count)
-		rest.offset = offset_of_address(batch, addresses);
 	for (size_t i = 0; i < ADDRESS_HISTORY; i++)
 		parser->history[i] = batch->addresses[ADDRESS_HISTORY - 1 + addresses - i];
 	rest.has_timestamp = take_timestamps(batch, rest.offset, &parser->ticks);

@@ -15,10 +15,9 @@ enum { BATCH_MARGIN = BIT_PLANE_BYTES + 8 };
 /* Whole packets, in at most 63 bytes. The masks have a bit for each byte. */
 struct batch_block {
 	uint64_t atoms, addresses, timestamps; /* their headers */
-	uint64_t timing;		       /* of timestamps and cycle counts */
 	uint64_t top_bits;
 	uint32_t offset;
-	uint32_t atoms_before, addresses_before;
+	uint32_t atoms_before;
 };
 
 struct batch {
@@ -27,10 +26,11 @@ struct batch {
 	uint32_t timing_packets;
 	bool stopped; /* at a packet of another kind */
 	struct batch_block blocks[BATCH_BLOCKS];
-	uint64_t addresses[ADDRESS_HISTORY + BATCH_BYTES]; /* after the parser's history */
-	uint16_t atoms_before[BATCH_BYTES + 1];		   /* each address; and last, all of them */
-	uint8_t atoms[8 + (BATCH_BYTES + 1) * ATOMS_IN_BYTE_LIMIT / 8 +
-		      8]; /* padded at both ends */
+	/* These three have an entry for each address packet, and a last one for the batch's end,
+	 * which is NO_ADDRESS. */
+	uint64_t addresses[ADDRESS_HISTORY + BATCH_BYTES + 1]; /* after the parser's history */
+	uint16_t atoms_before[BATCH_BYTES + 1], offsets[BATCH_BYTES + 1];
+	uint8_t atoms[(BATCH_BYTES + 1) * ATOMS_IN_BYTE_LIMIT / 8 + 16];
 };
 
 struct batch_options {
@@ -47,7 +47,7 @@ static inline uint64_t batch_atoms(const struct batch *batch, size_t first, size
 {
 	uint64_t end = UINT64_C(1) << count;
 
-	return (load_u64(batch->atoms + 8 + first / 8) >> first % 8 & (end - 1)) | end;
+	return (load_u64(batch->atoms + first / 8) >> first % 8 & (end - 1)) | end;
 }
 
 static inline uint64_t batch_address(const struct batch *batch, size_t index)

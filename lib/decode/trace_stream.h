@@ -30,7 +30,7 @@ struct region {
 
 #define REGION_SIZE_LIMIT (UINT64_C(1) << 31)
 
-enum { TRACE_STREAM_REGIONS = 64, TRACE_STREAM_PAGES = 256, TRACE_STREAM_PAGE_BITS = 16 };
+enum { TRACE_STREAM_REGIONS = 64, TRACE_STREAM_PAGES = 4096, TRACE_STREAM_PAGE_BITS = 16 };
 
 /* Where the interval between two timestamps lies, for --time. */
 enum window_side { WINDOW_INSIDE, WINDOW_EDGE, WINDOW_BEFORE, WINDOW_AFTER };
@@ -94,13 +94,18 @@ void trace_stream_resume_sink(struct trace_stream *trace, uint64_t position);
 void trace_stream_forget_regions(struct trace_stream *trace);
 struct region *trace_stream_find_region(struct trace_stream *trace, uint64_t address);
 
+/* The region that last held an address near this one. */
+static inline struct region *trace_stream_guess_region(struct trace_stream *trace, uint64_t address)
+{
+	return &trace->regions[trace->region_of_page[(address >> TRACE_STREAM_PAGE_BITS) %
+						     TRACE_STREAM_PAGES]];
+}
+
 /* Never NULL, and valid until the next call for this trace stream. While `in_loop`, an empty region
  * is the answer for an address where the time would decide. */
 static inline struct region *trace_stream_region(struct trace_stream *trace, uint64_t address)
 {
-	uint8_t guess =
-		trace->region_of_page[(address >> TRACE_STREAM_PAGE_BITS) % TRACE_STREAM_PAGES];
-	struct region *region = &trace->regions[guess];
+	struct region *region = trace_stream_guess_region(trace, address);
 
 	return address - region->code.start < region->code.size
 		       ? region

@@ -1,6 +1,39 @@
 /* The call loop for trace that is full of timestamps or cycle counts, which a batch leaves out. */
 #include "decode/flow/call_steps.h"
 
+/* Takes the target of the indirect branch that the next atom stands for, from the batch or the
+ * return stack, and returns its region. NULL, with nothing taken, if it is not at hand. */
+INLINE const struct region *take_batch_target(struct flow *flow, const struct batch *batch,
+					      struct batch_position *at, bool return_stack,
+					      uint64_t *address)
+{
+	bool pops = atoms_to_address(batch, at) > 1;
+	const struct region *region;
+
+	if (pops && (!return_stack || !flow->returns.depth))
+		return NULL;
+	*address = pops ? return_stack_peek(&flow->returns) : batch_address(batch, at->addresses);
+	if (!(region = target_region(flow, *address)))
+		return NULL;
+	if (pops)
+		return_stack_pop(&flow->returns);
+	at->addresses += !pops;
+	return region;
+}
+
+/* After a walk that began before the address `next`: if that is due and no branch took it, it must
+ * only say where we are. False if the walk can go no further. */
+INLINE bool take_due_address(const struct graph *graph, const struct batch *batch,
+			     struct batch_position *at, size_t next)
+{
+	if (at->addresses != next || at->atoms < batch->atoms_before[next])
+		return true;
+	if (batch_address(batch, next) != at->base + graph_block(graph, at->node)->offset)
+		return false;
+	at->addresses++;
+	return true;
+}
+
 /* False, with nothing taken, if the flow must take it. */
 INLINE bool take_atom(struct call_run *run, const struct batch *batch, struct batch_position *at,
 		      uint32_t taken, bool return_stack)

@@ -73,7 +73,7 @@ INLINE void push_return_address(struct flow *flow, uint32_t node, uint64_t base)
 {
 	const struct block *block = graph_block(flow->walker.graph, node);
 
-	return_stack_push(&flow->returns, base + block->offset + 4 * (uint64_t)block->insns);
+	return_stack_push(&flow->returns, base + block_end(block));
 }
 
 /* Goes along a step that leads to a node. */

@@ -1,158 +1,84 @@
 /* Counts trace that is full of timestamps or cycle counts. It parses a batch of packets, which
- * leaves those out, and then goes through the atoms from one address to the next: by the run table
- * where that knows the way, and else along the edges of the graph. Where it meets something that is
- * not plain, it hands back the rest of the batch, at the very atom or address. */
+ * leaves those out, and cuts the runs from the batch's string of atoms. */
 #include "decode/flow/batch_walk.h"
 #include "decode/flow/counting.h"
 
 /* In atoms. Longer runs would seldom repeat. */
 enum { OPEN_RUN_LENGTH = 8, CLOSED_RUN_LIMIT = 20 };
 
-/* Takes the indirect branch that the next atom stands for, if its target is at hand. */
-INLINE bool take_indirect(struct counting *counting, const struct batch *batch,
-			  struct batch_position *at, bool links, bool return_stack)
+INLINE struct traced_run run_at(const struct batch *batch, const struct batch_position *at,
+				size_t count, bool closed)
 {
-	const size_t addresses = at->addresses;
-	uint64_t address;
-	const struct region *region =
-		take_batch_target(counting->flow, batch, at, return_stack, &address);
-
-	if (!region)
-		return false;
-	if (at->addresses == addresses)
-		note_pop(counting, region->code.start != at->base);
-	if (return_stack && links)
-		push_return(counting, at->base, at->node);
-	at->base = region->code.start;
-	at->node = count_link(counting, at->node, place_in(region, address));
-	at->atoms++;
-	return true;
+	return (struct traced_run){batch_atoms(batch, at->atoms, count) | RUN_OF_BITS, closed,
+				   batch_address(batch, at->addresses)};
 }
 
-/* Takes some of the atoms before the next address and, after the last of them, that address: the
- * target of an indirect branch, or one that only says where we are. False if it stopped short. */
-INLINE bool walk_atoms(struct counting *counting, const struct batch *batch,
-		       struct batch_position *at, size_t count, bool return_stack)
+INLINE void repeat_runs(struct counting *counting, const struct batch *batch,
+			struct batch_position *shared, bool return_stack)
 {
-	const size_t end = at->atoms + count, next = at->addresses;
-
-	for (uint64_t atoms = batch_atoms(batch, at->atoms, count); atoms != NO_ATOMS;
-	     atoms >>= 1) {
-		uint32_t stop = count_edges(counting, at->base, &at->node, &atoms, return_stack);
-
-		at->atoms = end - (63 - (size_t)__builtin_clzll(atoms));
-		if (!stop)
-			break;
-		if (stop == EDGE_BLOCKED ||
-		    !take_indirect(counting, batch, at, stop == EDGE_INDIRECT_CALL, return_stack))
-			return false;
-	}
-	return take_due_address(counting->graph, batch, at, next);
-}
-
-static __attribute__((noinline)) bool walk(struct counting *counting, const struct batch *batch,
-					   struct batch_position *shared, size_t count)
-{
+	struct run_cursor runs = run_cursor_start(counting, return_stack);
 	struct batch_position at = *shared;
-	bool plain = counting->return_stack ? walk_atoms(counting, batch, &at, count, true)
-					    : walk_atoms(counting, batch, &at, count, false);
-
-	*shared = at;
-	return plain;
-}
-
-static bool walk_to_address(struct counting *counting, const struct batch *batch,
-			    struct batch_position *at)
-{
-	return walk(counting, batch, at, min_u64(atoms_to_address(batch, at), WALK_LENGTH));
-}
-
-/* Counts runs while the table has them. Returns the slot of the next, with its key in `missed`; or
- * NULL if what comes next is no run. */
-INLINE struct counted_run *look_up(struct counting *counting, const struct batch *batch,
-				   struct batch_position *shared, uint64_t origin,
-				   struct run_key *missed, bool return_stack)
-{
-	const struct run_table runs = counting->graph->runs;
-	struct trace_stream *trace = counting->flow->walker.trace;
-	const uint32_t weight = counting->weight;
-	struct batch_position at = *shared;
-	struct counted_run *slot;
-	struct run_key key = {0};
 
 	for (;;) {
-		size_t count = atoms_to_address(batch, &at);
-		uint64_t base = 0;
+		const size_t count = atoms_to_address(batch, &at);
 
-		slot = NULL;
-		if (count > CLOSED_RUN_LIMIT) {
-			count = OPEN_RUN_LENGTH;
-			key.target = 0;
-		} else if (LIKELY(count && at.addresses < batch->address_count)) {
-			uint64_t address = batch_address(batch, at.addresses);
-			const struct region *region = trace_stream_region(trace, address);
-
-			base = region->code.start;
-			if (UNLIKELY(!region->view))
+		if (count <= CLOSED_RUN_LIMIT) {
+			if (!repeat_run(counting, &runs, run_at(batch, &at, count, true),
+					return_stack))
 				break;
-			key.target = place_in(region, address);
-		} else {
-			break;
-		}
-		key.atoms = batch_atoms(batch, at.atoms, count) << 8;
-		slot = run_table_slot(
-			&runs, return_stack ? origin_with_stack(counting, origin) : origin, key);
-		if (UNLIKELY(
-			    !counted_run_is(slot, at.node, key) ||
-			    (return_stack &&
-			     !repeat_effect(counting, &runs.effects[slot - runs.slots], &at.base))))
-			break;
-		slot->count += weight;
-		counting->last_edge = slot->last_edge;
-		origin = at.node = slot->next_node;
-		at.atoms += count;
-		if (key.target) {
-			at.base = base;
+			at.atoms += count;
 			at.addresses++;
-			origin = key.target;
+		} else {
+			if (!repeat_run(counting, &runs, run_at(batch, &at, OPEN_RUN_LENGTH, false),
+					return_stack))
+				break;
+			at.atoms += OPEN_RUN_LENGTH;
 		}
 	}
+	run_cursor_stop(&runs, counting, return_stack);
 	*shared = at;
-	*missed = key;
-	return slot;
 }
 
-static void count_runs(struct counting *counting, const struct batch *batch,
-		       struct batch_position *at)
+static __attribute__((noinline)) void
+look_up_dense(struct counting *counting, const struct batch *batch, struct batch_position *at)
 {
-	for (uint64_t origin = at->node;;) {
-		struct run_key key;
-		struct counted_run *slot =
-			counting->return_stack ? look_up(counting, batch, at, origin, &key, true)
-					       : look_up(counting, batch, at, origin, &key, false);
-		struct run_start start = start_run(counting, at->base, at->node);
+	if (counting->return_stack)
+		repeat_runs(counting, batch, at, true);
+	else
+		repeat_runs(counting, batch, at, false);
+}
 
-		if (slot ? !walk(counting, batch, at, atoms_count((uint32_t)(key.atoms >> 8)))
-			 : !walk_to_address(counting, batch, at))
-			return;
-		if (slot)
-			enter_run(counting, slot, key, &start, at->node);
-		origin = slot && key.target ? key.target : at->node;
-	}
+/* False if the flow must take what comes next. */
+static bool take_miss(struct counting *counting, const struct batch *batch,
+		      struct batch_position *at, struct run_table *table)
+{
+	const size_t left = atoms_to_address(batch, at);
+	const bool closed = left <= (table ? CLOSED_RUN_LIMIT : WALK_LENGTH);
+	const size_t count = closed ? left : table ? OPEN_RUN_LENGTH : WALK_LENGTH;
+	const struct traced_run run = run_at(batch, at, count, closed);
+	struct walked_run walked;
+
+	if (table && count && count_prepare_retry(counting, run))
+		return true;
+	walked = count_walk(counting, run, table);
+	at->atoms += count - (63 - (size_t)__builtin_clzll(walked.rest));
+	at->addresses += walked.took_address;
+	return walked.rest == NO_ATOMS && walked.took_address == closed;
 }
 
 static void count_batch(void *self, const struct batch *batch, struct batch_position *at)
 {
 	struct counting *counting = self;
+	struct run_table *table = &counting->graph->runs[counting->return_stack];
 
-	if (run_table_prepare(counting->graph)) {
-		counting->wasted = 0;
-		count_runs(counting, batch, at);
-		run_table_review(&counting->graph->runs, batch->size / 2, counting->wasted);
-	} else {
-		while (walk_to_address(counting, batch, at))
-			continue;
-	}
+	if (!run_table_prepare(table, batch->size / 2))
+		table = NULL;
+	do {
+		if (table)
+			look_up_dense(counting, batch, at);
+	} while (take_miss(counting, batch, at, table));
+	at->node = counting->node;
+	at->base = counting->base;
 	counting->timing_packets += batch->timing_packets;
 }
 

@@ -1,49 +1,20 @@
 #include "decode/count/counters.h"
 #include "decode/flow/counting.h"
 
-/* With more timing packets than one in this many bytes, too many runs are cut by them. */
-enum { BYTES_PER_TIMING_PACKET = 64 };
+/* With more timing packets than one in this many bytes, too many runs are cut by them. A few in a
+ * row, as around a synchronisation point, do not show that. */
+enum { BYTES_PER_TIMING_PACKET = 64, DENSE_SCORE = 8 * BYTES_PER_TIMING_PACKET };
 
-/* False if it does not fit. */
-static bool find_effect(struct counting *counting, const struct run_start *start,
-			struct stack_effect *effect)
+static void count_in_style(struct counting *counting, struct loop *loop)
 {
-	const struct stack_use *use = &counting->stack_use;
-	uint64_t base = start->base;
+	struct graph *graph = counting->graph;
+	const uint8_t *start = loop->at;
+	uint64_t score;
 
-	if (-use->lowest > RUN_POP_LIMIT || use->depth - use->lowest > RUN_PUSH_LIMIT ||
-	    use->highest > RUN_PEAK_LIMIT || use->returns_beyond_view)
-		return false;
-	*effect = (struct stack_effect){.pops = (uint8_t)-use->lowest,
-					.pushes = (uint8_t)(use->depth - use->lowest),
-					.peak = (uint8_t)use->highest};
-	for (uint32_t i = 0; i < effect->pops; i++) {
-		struct region *region =
-			trace_stream_region(counting->flow->walker.trace, start->tops[i]);
-
-		if (!region->view)
-			return false;
-		effect->popped[i] = place_in(region, start->tops[i]);
-		base = region->code.start;
-	}
-	for (uint32_t i = 0; i < effect->pushes; i++)
-		effect->pushed[i] = (uint32_t)(return_stack_below(&counting->flow->returns,
-								  effect->pushes - 1 - i) -
-					       base);
-	return true;
-}
-
-void enter_run(struct counting *counting, struct counted_run *slot, struct run_key key,
-	       const struct run_start *start, uint32_t next_node)
-{
-	struct counted_run run = {key, start->node, next_node, 0, counting->last_edge};
-	struct stack_effect effect;
-
-	if (!counting->return_stack)
-		counting->wasted += run_table_replace(counting->graph, slot, &run, NULL);
-	else
-		counting->wasted += !find_effect(counting, start, &effect) ||
-				    run_table_replace(counting->graph, slot, &run, &effect);
+	(graph->timing_score > DENSE_SCORE ? count_dense : count_sparse)(counting, loop);
+	score = graph->timing_score + BYTES_PER_TIMING_PACKET * counting->timing_packets;
+	score -= min_u64(score, (size_t)(loop->at - start));
+	graph->timing_score = (uint32_t)min_u64(score, 2 * (uint64_t)DENSE_SCORE);
 }
 
 /* For simpleperf a direct branch goes to the next range, which may be an exception's handler. So
@@ -70,15 +41,23 @@ void count_loop(struct loop *loop)
 	struct walker *walker = &loop->flow->walker;
 	struct trace_stream *trace = walker->trace;
 	struct graph *graph = walker->graph;
-	struct counting counting = {loop->flow, graph, !trace->muted,
-				    .return_stack = walker->style.return_stack};
 	struct place first = region_place(&walker->region, walker->address);
-	const uint8_t *start = loop->at;
+	struct counting counting; /* not zeroed: the calls are large */
 
-	(graph->timing_is_dense ? count_dense : count_sparse)(&counting, loop);
-	if (loop->at - start >= BYTES_PER_TIMING_PACKET)
-		graph->timing_is_dense = counting.timing_packets * BYTES_PER_TIMING_PACKET >
-					 (size_t)(loop->at - start);
+	counting.flow = loop->flow;
+	counting.graph = graph;
+	counting.weight = !trace->muted;
+	counting.return_stack = walker->style.return_stack;
+	counting.base = walker->region.code.start;
+	counting.node = walker->node;
+	counting.last_edge = 0;
+	counting.timing_packets = 0;
+	counting.calls.top = counting.calls.bottom = 0;
+	if (counting.return_stack)
+		return_calls_load(&counting.calls, &loop->flow->returns);
+	count_in_style(&counting, loop);
+	if (counting.return_stack)
+		return_calls_store(&counting.calls, graph, &loop->flow->returns);
 	if (counting.last_edge && trace->muted) {
 		trace->skipped = true;
 	} else if (counting.last_edge && graph->like_simpleperf) {

@@ -1,14 +1,21 @@
 /* What the two halves of count_loop() share. One is for trace with few timestamps and cycle counts,
- * and the other for trace that is full of them. */
+ * and the other for trace that is full of them. Each cuts the trace into runs and looks those up in
+ * the run table. A run that is not there is walked. */
 #ifndef DECODE_FLOW_COUNTING_H
 #define DECODE_FLOW_COUNTING_H
 
 #include "decode/flow/loop_cursor.h"
 
-/* The return stack's depth, from where it was when a run began. */
-struct stack_use {
-	int depth, lowest, highest;
-	bool returns_beyond_view; /* a call in the run was the last instruction of its view */
+enum { CALL_STACK_SLOTS = 128 };
+
+/* The flow's return stack while the loop runs, in a form that needs no region to be compared, and
+ * no branch to be changed. An entry is the node of a call, and the base of its view; or, for one
+ * from before the loop, node 0 and the whole address. Those above `bottom` up to `top` are in use.
+ * They creep upwards as the oldest are lost, until return_calls_slide() moves them back. */
+struct return_calls {
+	size_t top, bottom; /* the node at `bottom` is 0 */
+	uint32_t nodes[CALL_STACK_SLOTS + RUN_PEAK_LIMIT];
+	uint64_t bases[CALL_STACK_SLOTS + RUN_PEAK_LIMIT];
 };
 
 struct counting {
@@ -17,140 +24,143 @@ struct counting {
 	uint32_t weight; /* 0 while the selection leaves out what is running */
 	bool return_stack;
 
+	uint64_t base; /* the address at which the node's view is mapped */
+	uint32_t node;
 	uint32_t last_edge; /* that an atom went along, or 0 */
 	size_t timing_packets;
-	struct stack_use stack_use;
-	size_t wasted; /* lookups, since the run table's last review */
+	char *free_slot; /* where the last lookup failed */
+	struct return_calls calls;
 };
 
 void count_sparse(struct counting *counting, struct loop *loop);
 void count_dense(struct counting *counting, struct loop *loop);
 
-INLINE uint64_t return_stack_below(const struct return_stack *stack, uint32_t depth)
-{
-	return stack->entries[(stack->top - depth) % RETURN_STACK_SIZE];
-}
+void return_calls_load(struct return_calls *calls, const struct return_stack *stack);
+void return_calls_store(const struct return_calls *calls, const struct graph *graph,
+			struct return_stack *stack);
+void return_calls_slide(struct return_calls *calls);
 
-INLINE void push_return(struct counting *counting, uint64_t base, uint32_t node)
-{
-	const struct block *block = graph_block(counting->graph, node);
-
-	return_stack_push(&counting->flow->returns,
-			  base + block->offset + 4 * (uint64_t)block->insns);
-	if (++counting->stack_use.depth > counting->stack_use.highest)
-		counting->stack_use.highest = counting->stack_use.depth;
-}
-
-INLINE void note_pop(struct counting *counting, bool changes_view)
-{
-	if (changes_view && counting->stack_use.depth > counting->stack_use.lowest)
-		counting->stack_use.returns_beyond_view = true;
-	if (--counting->stack_use.depth < counting->stack_use.lowest)
-		counting->stack_use.lowest = counting->stack_use.depth;
-}
-
-/* Follows edges for as long as the atoms are of direct branches, and returns EDGE_BLOCKED,
- * EDGE_INDIRECT or EDGE_INDIRECT_CALL for the first that is not; or 0 when they run out. */
-INLINE uint32_t count_edges(struct counting *counting, uint64_t base, uint32_t *node,
-			    uint64_t *atoms, bool return_stack)
-{
-	struct edge *edges = counting->graph->edges;
-	const uint32_t weight = counting->weight;
-	uint32_t edge, next;
-
-	do {
-		edge = *node + (*atoms & 1);
-		next = edges[edge].next;
-		if (UNLIKELY(next == EDGE_UNKNOWN)) {
-			graph_follow(counting->graph, edge);
-			edges = counting->graph->edges;
-			next = edges[edge].next;
-		}
-		if (next < FIRST_NODE)
-			return next;
-		if (return_stack && next & EDGE_PUSHES) {
-			push_return(counting, base, *node);
-			next -= EDGE_PUSHES;
-		}
-		edges[edge].count += weight;
-		counting->last_edge = edge;
-		*node = next;
-		*atoms >>= 1;
-	} while (*atoms != NO_ATOMS);
-	return 0;
-}
-
-/* Counts an indirect branch, and returns the node of its target. */
-INLINE uint32_t count_link(struct counting *counting, uint32_t source, uint64_t target)
-{
-	struct link *link = links_probe(&counting->graph->links, source, target);
-
-	if (UNLIKELY(!link->target))
-		link = graph_add_link(counting->graph, source, target);
-	link->count += counting->weight;
-	counting->last_edge = source + 1;
-	return link->node;
-}
-
-/* What was so where a run began. */
-struct run_start {
-	uint64_t base;
-	uint64_t tops[RUN_POP_LIMIT]; /* of the return stack */
-	uint32_t node;
+/* A run as the trace alone tells it. */
+struct traced_run {
+	uint64_t atoms;	  /* as in struct counted_run */
+	bool closed;	  /* or else more atoms follow */
+	uint64_t address; /* that closes it; NO_ADDRESS if another packet does */
 };
 
-INLINE struct run_start start_run(struct counting *counting, uint64_t base, uint32_t node)
-{
-	struct run_start start = {base, .node = node};
+/* How far a walk came. */
+struct walked_run {
+	uint64_t rest;	/* the atoms that the flow must take, of the last packet begun */
+	size_t packets; /* that were begun */
+	bool took_address;
+};
 
-	counting->stack_use = (struct stack_use){0};
-	for (uint32_t i = 0; i < RUN_POP_LIMIT; i++)
-		start.tops[i] = return_stack_below(&counting->flow->returns, i);
-	return start;
+/* Counts a run along the edges of the graph and, if it was all plain, enters it in `table`, unless
+ * that is NULL. */
+struct walked_run count_walk(struct counting *counting, struct traced_run run,
+			     struct run_table *table);
+
+/* After a lookup failed. True if that was for want of a region or of room on the stack, so that it
+ * is worth another try. */
+bool count_prepare_retry(struct counting *counting, struct traced_run run);
+
+/* What changes from one lookup to the next, so that it can live in registers. */
+struct run_cursor {
+	struct run_table table;
+	struct trace_stream *trace;
+	uint32_t node;
+	uint64_t origin; /* the node's offset */
+	size_t top, bottom;
+	const struct counted_run *last;
+};
+
+INLINE struct run_cursor run_cursor_start(const struct counting *counting, bool return_stack)
+{
+	return (struct run_cursor){counting->graph->runs[return_stack],
+				   counting->flow->walker.trace,
+				   counting->node,
+				   graph_block(counting->graph, counting->node)->offset,
+				   counting->calls.top,
+				   counting->calls.bottom,
+				   NULL};
 }
 
-/* Enters a run that has just been walked, unless it does too much to the return stack. */
-void enter_run(struct counting *counting, struct counted_run *slot, struct run_key key,
-	       const struct run_start *start, uint32_t next_node);
-
-INLINE uint64_t place_in(const struct region *region, uint64_t address)
+INLINE void run_cursor_stop(const struct run_cursor *cursor, struct counting *counting,
+			    bool return_stack)
 {
-	return (uint64_t)region->view << 32 | (address - region->code.start);
-}
-
-/* Runs that differ only in where they return to should not share a slot. */
-INLINE uint64_t origin_with_stack(const struct counting *counting, uint64_t origin)
-{
-	const struct return_stack *stack = &counting->flow->returns;
-
-	return origin ^ (stack->depth ? return_stack_peek(stack) & 0xfff : 0) << 40;
-}
-
-/* Does to the return stack what a run does, and moves `base` to the view that it returns to. False,
- * with nothing done, if the stack does not lead where it did. */
-INLINE bool repeat_effect(struct counting *counting, const struct stack_effect *effect,
-			  uint64_t *base)
-{
-	struct return_stack *stack = &counting->flow->returns;
-	uint64_t last_base = *base;
-
-	if (stack->depth < effect->pops)
-		return false;
-	for (uint32_t i = 0; i < effect->pops; i++) {
-		uint64_t address = return_stack_below(stack, i);
-		const struct region *region =
-			trace_stream_region(counting->flow->walker.trace, address);
-
-		if (place_in(region, address) != effect->popped[i])
-			return false;
-		last_base = region->code.start;
+	counting->node = cursor->node;
+	if (cursor->last)
+		counting->last_edge = cursor->last->last_edge;
+	if (return_stack) {
+		counting->calls.top = cursor->top;
+		counting->calls.bottom = cursor->bottom;
 	}
-	stack->depth =
-		(uint32_t)min_u64(stack->depth, RETURN_STACK_SIZE - effect->peak) - effect->pops;
-	stack->top -= effect->pops;
-	for (uint32_t i = 0; i < effect->pushes; i++)
-		return_stack_push(stack, last_base + effect->pushed[i]);
-	*base = last_base;
+}
+
+INLINE bool finds_calls(const struct stack_effect *effect, const uint32_t *top)
+{
+	uint64_t differences = effect->found[0] ^ top[0];
+
+	differences |= (uint64_t)effect->found[1] * (effect->found[1] ^ top[-1]);
+	differences |= (uint64_t)effect->found[2] * (effect->found[2] ^ top[-2]);
+	return !differences;
+}
+
+/* Writes all the calls that a run may push, since a loop over those that it does is mispredicted.
+ */
+INLINE void repeat_effect(struct counting *counting, struct run_cursor *cursor,
+			  const struct stack_effect *effect)
+{
+	struct return_calls *calls = &counting->calls;
+	const size_t kept = cursor->top - effect->pops;
+	const ptrdiff_t lost = (ptrdiff_t)(cursor->top + effect->peak) - RETURN_STACK_SIZE;
+
+	calls->bases[cursor->top + 1] = counting->base;
+	counting->base = calls->bases[kept + 1];
+	for (size_t i = 0; i < RUN_PUSH_LIMIT; i++)
+		calls->bases[kept + 1 + i] = counting->base;
+	memcpy(&calls->nodes[kept + 1], effect->pushed, sizeof effect->pushed);
+	cursor->top = kept + effect->pushes;
+	cursor->bottom = lost > (ptrdiff_t)cursor->bottom ? (size_t)lost : cursor->bottom;
+	calls->nodes[cursor->bottom] = 0;
+}
+
+/* Counts a run if the table has it. It calls nothing, which leaves the loop all the registers.
+ *
+ * The region of the closing address is only a guess. But no run has an offset outside its view, so
+ * finding one proves the guess right. */
+INLINE bool repeat_run(struct counting *counting, struct run_cursor *cursor,
+		       struct traced_run traced, bool return_stack)
+{
+	const struct region *region = trace_stream_guess_region(cursor->trace, traced.address);
+	const uint64_t offset = traced.closed ? traced.address - region->code.start : 0;
+	const uint32_t view = traced.closed ? region->view : RUN_IS_OPEN;
+	const uint32_t *top = &counting->calls.nodes[cursor->top];
+	char *slot =
+		run_table_probe(&cursor->table, traced.atoms, traced.closed ? traced.address : 0,
+				cursor->origin, return_stack ? *top : 0, return_stack);
+	struct counted_run *run;
+
+	if (return_stack && UNLIKELY(cursor->top >= CALL_STACK_SLOTS))
+		return false;
+	for (;; slot += run_slot_size(return_stack)) {
+		run = (struct counted_run *)slot;
+		if (LIKELY(run->first_node == cursor->node) && LIKELY(run->atoms == traced.atoms) &&
+		    LIKELY(run->view == view) && LIKELY(!traced.closed || run->offset == offset) &&
+		    LIKELY(!return_stack || finds_calls(&((struct run_slot *)slot)->effect, top)))
+			break;
+		if (!run->first_node) {
+			counting->free_slot = slot;
+			return false;
+		}
+	}
+	run->count += counting->weight;
+	cursor->last = run;
+	cursor->node = run->next_node;
+	cursor->origin = traced.closed ? offset : run->offset;
+	if (return_stack)
+		repeat_effect(counting, cursor, &((struct run_slot *)slot)->effect);
+	if (traced.closed)
+		counting->base = traced.address - offset;
 	return true;
 }
 

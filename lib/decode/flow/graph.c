@@ -83,14 +83,16 @@ static void start_empty(struct graph *graph)
 	graph->block_count = FIRST_NODE / 2;
 	graph->links = links_new(FIRST_LINK_BITS);
 	make_arrays(graph, FIRST_BLOCK_CAPACITY);
-	run_table_init(&graph->runs);
+	run_table_init(&graph->runs[0], false);
+	run_table_init(&graph->runs[1], true);
 }
 
 static void free_blocks(struct graph *graph)
 {
 	large_table_free(graph->edges, arrays_size(graph->block_capacity));
 	links_free(&graph->links);
-	run_table_free(&graph->runs);
+	run_table_free(&graph->runs[0]);
+	run_table_free(&graph->runs[1]);
 }
 
 void graph_init(struct graph *graph)
@@ -168,7 +170,7 @@ uint32_t graph_node(struct graph *graph, uint32_t view, uint32_t offset)
 static uint32_t destination(struct graph *graph, struct block block, bool taken)
 {
 	const struct code_view *view = graph_view_at(graph, block.view);
-	uint64_t offset = block.offset + 4 * (uint64_t)block.insns;
+	uint64_t offset = block_end(&block);
 	bool pushes = branch_links(block.branch) && view->style.return_stack;
 
 	if (block.ending != A64_BRANCH && block.ending != A64_WAYPOINT)

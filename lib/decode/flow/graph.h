@@ -79,10 +79,12 @@ struct graph {
 	struct edge *edges; /* two for each block */
 	uint32_t *starts;   /* a hash table of nodes, by view and offset; 0 is free */
 	size_t block_count, block_capacity;
-	struct links links;    /* from indirect branches */
-	struct run_table runs; /* has counts that the edges and links lack, until it is flushed */
-	bool timing_is_dense;  /* in the trace that was counted last */
-	uint32_t batch_blocks; /* how much of such trace to parse at once */
+	struct links links; /* from indirect branches */
+	/* Without and with a return stack. They have counts that the edges and links lack, until
+	 * they are flushed. */
+	struct run_table runs[2];
+	uint32_t timing_score; /* grows with each timing packet, and falls with each byte */
+	uint32_t batch_blocks; /* how much trace to parse at once, where they are dense */
 	bool like_simpleperf;  /* see struct count_options */
 	bool followed_newer;   /* an edge of a `newer` block has been followed */
 };
@@ -105,6 +107,12 @@ struct link *graph_add_link(struct graph *graph, uint32_t source, uint64_t targe
 static inline const struct block *graph_block(const struct graph *graph, uint32_t node)
 {
 	return &graph->blocks[node / 2];
+}
+
+/* The offset after its last instruction. */
+static inline uint64_t block_end(const struct block *block)
+{
+	return block->offset + 4 * (uint64_t)block->insns;
 }
 
 static inline const struct code_view *graph_view_at(const struct graph *graph, uint32_t view)

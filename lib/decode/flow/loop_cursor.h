@@ -3,18 +3,17 @@
 #ifndef DECODE_FLOW_LOOP_CURSOR_H
 #define DECODE_FLOW_LOOP_CURSOR_H
 
+#include "arm/plain_address.h"
 #include "base/bytes.h"
 #include "base/number.h"
 #include "decode/flow/loop.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* Everything that changes, in one local struct so that it can live in registers. */
 struct loop_cursor {
 	const uint8_t *at, *end; /* packets may begin before `end` */
 	uint32_t node, atoms;
 	uint64_t base; /* the address at which the node's view is mapped */
-	uint64_t newest, older, oldest;
+	struct address_history history;
 	const uint8_t *addressed; /* the end of the last address packet */
 	uint64_t tick_bytes; /* the low 56 bits of the time as packets spell them, 7 in each byte */
 	bool has_timestamp;  /* one was taken, and not yet told to the trace stream */
@@ -71,43 +70,26 @@ INLINE bool take_timing(struct loop_cursor *cursor)
 /* The size of the A64 address packet at the cursor, or 0. */
 INLINE size_t peek_address(const struct loop_cursor *cursor, uint64_t *address)
 {
-	uint64_t bytes = load_u64(cursor->at + 1);
-	uint64_t low = (bytes & 0x7f) << 2;
-	unsigned header = *cursor->at;
+	const struct address_form *form = plain_address_form(load_u16(cursor->at));
 
-	if (LIKELY(header == 0x95)) {
-		uint64_t wide = bytes >> 7 & 1;
-		uint64_t mask = 0x1ff | (-wide & 0x1fe00);
-
-		*address = (cursor->newest & ~mask) | ((low | (bytes & 0xff00) << 1) & mask);
-		return 2 + wide;
-	}
-	low |= (bytes & 0x7f00) << 1;
-	if (header == 0x9a || header == 0x9d) {
-		uint64_t mask = header == 0x9a ? UINT32_MAX : UINT64_MAX;
-
-		*address = (cursor->newest & ~mask) | (((bytes & ~UINT64_C(0xffff)) | low) & mask);
-		return header == 0x9a ? 5 : 9;
-	}
-	*address = header == 0x91 ? cursor->older : cursor->newest;
-	*address = header == 0x92 ? cursor->oldest : *address;
-	return header - 0x90 < ADDRESS_HISTORY && !(*address & 3);
+	*address = plain_address(form, cursor->at, &cursor->history);
+	return form->size;
 }
 
 INLINE void take_address(struct loop_cursor *cursor, uint64_t address, size_t size)
 {
 	cursor->at += size;
 	cursor->addressed = cursor->at;
-	cursor->oldest = cursor->older;
-	cursor->older = cursor->newest;
-	cursor->newest = address;
+	address_history_push(&cursor->history, address);
 }
 
-INLINE uint64_t address_after(const struct graph *graph, const struct loop_cursor *cursor)
+/* The region of an indirect branch's target, or NULL if the graph cannot have it. */
+INLINE const struct region *target_region(struct flow *flow, uint64_t address)
 {
-	const struct block *block = graph_block(graph, cursor->node);
+	struct region *region =
+		address & 3 ? NULL : trace_stream_region(flow->walker.trace, address);
 
-	return cursor->base + block->offset + 4 * (uint64_t)block->insns;
+	return region && walker_view(&flow->walker, region) ? region : NULL;
 }
 
 /* Takes the target of the indirect branch that the next atom stands for, from an address packet or
@@ -119,7 +101,7 @@ INLINE const struct region *take_target(struct flow *flow, struct loop_cursor *c
 	bool last_atom = cursor->atoms >> 1 == NO_ATOMS;
 	uint64_t address = return_stack_peek(&flow->returns);
 	size_t size = 0;
-	struct region *region;
+	const struct region *region;
 	bool pops;
 
 	while (last_atom && UNLIKELY(*ahead.at < 0x80))
@@ -128,10 +110,7 @@ INLINE const struct region *take_target(struct flow *flow, struct loop_cursor *c
 	pops = return_stack && (!last_atom || *ahead.at >= FIRST_ATOM_HEADER);
 	if (!pops && last_atom)
 		size = peek_address(&ahead, &address);
-	if (pops ? !flow->returns.depth || address & 3 : !size)
-		return NULL;
-	region = trace_stream_region(flow->walker.trace, address);
-	if (UNLIKELY(!region->view) && !walker_view(&flow->walker, region))
+	if ((pops ? !flow->returns.depth : !size) || !(region = target_region(flow, address)))
 		return NULL;
 	*cursor = ahead;
 	if (pops)
@@ -173,9 +152,7 @@ INLINE struct loop_cursor loop_cursor_start(const struct loop *loop)
 				     .node = loop->flow->walker.node,
 				     .atoms = NO_ATOMS,
 				     .base = loop->flow->walker.region.code.start,
-				     .newest = parser->history[0],
-				     .older = parser->history[1],
-				     .oldest = parser->history[2],
+				     .history = address_history_of(parser),
 				     .takes_timestamps = loop->takes_timestamps,
 				     .commits_in_cycle_counts = parser->commits_in_cycle_counts};
 
@@ -207,9 +184,9 @@ INLINE void loop_cursor_stop(struct loop_cursor *cursor, struct loop *loop)
 	struct walker *walker = &loop->flow->walker;
 
 	loop_cursor_tell_time(cursor, loop);
-	loop->parser->history[0] = cursor->newest;
-	loop->parser->history[1] = cursor->older;
-	loop->parser->history[2] = cursor->oldest;
+	loop->parser->history[0] = cursor->history.newest;
+	loop->parser->history[1] = cursor->history.older;
+	loop->parser->history[2] = cursor->history.oldest;
 	walker->address = cursor->base + graph_block(walker->graph, cursor->node)->offset;
 	walker->node = cursor->node;
 	loop->flow->followed = cursor->at != cursor->addressed;

@@ -1,56 +1,82 @@
 #include "decode/flow/run_table.h"
 
-#include "arm/packet.h"
 #include "base/huge_pages.h"
 #include "base/number.h"
 #include "decode/flow/graph.h"
 
-/* The table starts small, for a short trace, and then takes one huge page or two. */
-enum { FIRST_BITS = 10, SECOND_BITS = 16, LAST_BITS = 17 };
+/* The table starts small, for a short trace, and then takes whole huge pages. */
+enum { FIRST_SLOTS = 1 << 10, SECOND_SLOTS = 1 << 16, LAST_SLOTS = 1 << 18 };
 
-/* With a lookup in vain for every so many bytes, walking is quicker. */
-enum { BYTES_PER_WASTED_LOOKUP = 10, LONGEST_PAUSE = 32 };
+/* Runs that differ only deep in the return stack all probe from one slot. */
+enum { CLUSTER_LIMIT = 32 };
+
+/* Where a new run comes every so many bytes, walking is quicker. */
+enum { BYTES_PER_NEW_RUN = 16, PAUSE_FACTOR = 8 };
+
+static size_t table_size(const struct run_table *table)
+{
+	return table->slots ? table->mask + run_slot_size(table->return_stack) : 0;
+}
 
 static size_t capacity(const struct run_table *table)
 {
-	return table->slots ? (size_t)1 << (64 - table->shift) : 0;
+	return table_size(table) / run_slot_size(table->return_stack);
 }
 
-void run_table_init(struct run_table *table)
+static struct counted_run *run_at(const struct run_table *table, size_t index)
+{
+	return (struct counted_run *)(table->slots + index * run_slot_size(table->return_stack));
+}
+
+void run_table_init(struct run_table *table, bool return_stack)
 {
 	const char *wish = getenv("ETM_RUN_TABLE");
 
-	*table = (struct run_table){.off = wish && strcmp(wish, "off") == 0};
+	*table = (struct run_table){.pause_bytes = wish && strcmp(wish, "off") == 0 ? SIZE_MAX : 0,
+				    .return_stack = return_stack};
 }
 
 void run_table_free(struct run_table *table)
 {
-	large_table_free(table->slots, capacity(table) * sizeof *table->slots);
-	large_table_free(table->effects, capacity(table) * sizeof *table->effects);
+	large_table_free(table->slots, table_size(table));
+}
+
+static void make_slots(struct run_table *table, size_t count)
+{
+	table->slots = large_table_new(count * run_slot_size(table->return_stack));
+	table->mask = (count - 1) * run_slot_size(table->return_stack);
+	table->count = table->trace_bytes = 0;
+}
+
+bool run_table_prepare(struct run_table *table, size_t bytes)
+{
+	if (table->pause_bytes) {
+		table->pause_bytes -= min_u64(bytes, table->pause_bytes);
+		return false;
+	}
+	if (!table->slots)
+		make_slots(table, FIRST_SLOTS);
+	table->trace_bytes += bytes;
+	return true;
 }
 
 /* Goes along a run again, adding its count. */
 struct expansion {
 	struct graph *graph;
 	const struct counted_run *run;
-	const uint64_t *popped; /* the next, with a return stack */
 	uint32_t node;
 	unsigned depth;
-	uint32_t calls[RUN_POP_LIMIT +
-		       RUN_PEAK_LIMIT]; /* the nodes of those that have not returned */
+	uint32_t calls[RUN_POP_LIMIT + RUN_PEAK_LIMIT];
 };
 
 static uint64_t pop_place(struct expansion *way)
 {
-	const struct block *call;
+	const struct block *call = graph_block(way->graph, way->calls[--way->depth]);
 
-	if (!way->depth)
-		return *way->popped++;
-	call = graph_block(way->graph, way->calls[--way->depth]);
-	return ((uint64_t)call->view << 32) + call->offset + 4 * (uint64_t)call->insns;
+	return ((uint64_t)call->view << 32) + block_end(call);
 }
 
-static void expand_atoms(struct expansion *way, uint64_t atoms, bool are_last)
+static inline void expand_atoms(struct expansion *way, uint64_t atoms, bool are_last)
 {
 	const struct counted_run *run = way->run;
 
@@ -61,10 +87,11 @@ static void expand_atoms(struct expansion *way, uint64_t atoms, bool are_last)
 		if (edge->next >= FIRST_NODE) {
 			edge->count += run->count;
 		} else {
-			bool addressed = are_last && atoms >> 1 == NO_ATOMS && run->key.target;
-			struct link *link =
-				links_probe(&way->graph->links, way->node,
-					    addressed ? run->key.target : pop_place(way));
+			bool closes =
+				are_last && atoms >> 1 == NO_ATOMS && run->view != RUN_IS_OPEN;
+			struct link *link = links_probe(
+				&way->graph->links, way->node,
+				closes ? (uint64_t)run->view << 32 | run->offset : pop_place(way));
 
 			link->count += run->count;
 			next = link->node;
@@ -75,75 +102,63 @@ static void expand_atoms(struct expansion *way, uint64_t atoms, bool are_last)
 	}
 }
 
-static void expand(struct graph *graph, struct counted_run *run)
+static void expand(struct graph *graph, struct counted_run *run, bool return_stack)
 {
-	struct expansion way = {graph, run, graph->runs.effects[run - graph->runs.slots].popped,
-				.node = run->first_node};
-	uint64_t bytes = run->key.atoms;
+	struct expansion way = {graph, run, run->first_node, 0, {0}};
 
-	if (!(uint8_t)bytes)
-		expand_atoms(&way, bytes >> 8, true);
-	for (; (uint8_t)bytes; bytes >>= 8)
-		expand_atoms(&way, packet_atoms[(uint8_t)bytes - FIRST_ATOM_HEADER],
-			     bytes >> 8 == 0);
+	if (return_stack) {
+		const struct stack_effect *effect = &((struct run_slot *)run)->effect;
+
+		for (unsigned i = effect->pops; i--;)
+			way.calls[way.depth++] = effect->found[i];
+	}
+	for (uint64_t left = run->atoms; left;) {
+		uint64_t atoms = run_take_packet(&left);
+
+		expand_atoms(&way, atoms, !left);
+	}
 	run->count = 0;
 }
 
-bool run_table_replace(struct graph *graph, struct counted_run *slot, const struct counted_run *run,
-		       const struct stack_effect *effect)
+static void flush(struct graph *graph, const struct run_table *table)
 {
-	bool wasted = slot->first_node && !slot->count;
-
-	graph->runs.evictions += slot->first_node != 0;
-	if (slot->count)
-		expand(graph, slot);
-	*slot = *run;
-	if (effect)
-		graph->runs.effects[slot - graph->runs.slots] = *effect;
-	return wasted;
+	for (size_t i = 0, slots = capacity(table); i < slots; i++)
+		if (run_at(table, i)->count)
+			expand(graph, run_at(table, i), table->return_stack);
 }
 
 void run_table_flush(struct graph *graph)
 {
-	for (size_t i = 0; i < capacity(&graph->runs); i++)
-		if (graph->runs.slots[i].count)
-			expand(graph, &graph->runs.slots[i]);
+	for (size_t i = 0; i < COUNT_OF(graph->runs); i++)
+		flush(graph, &graph->runs[i]);
 }
 
-static void start_afresh(struct graph *graph, unsigned bits)
+/* A larger table starts empty too: the few runs that are walked again cost less than moving all. */
+static void start_afresh(struct run_table *table, struct graph *graph)
 {
-	struct run_table *table = &graph->runs;
+	const size_t slots = capacity(table);
 
-	run_table_flush(graph);
+	if (slots == LAST_SLOTS && table->trace_bytes < BYTES_PER_NEW_RUN * table->count)
+		table->pause_bytes = PAUSE_FACTOR * table->trace_bytes;
+	flush(graph, table);
 	run_table_free(table);
-	*table = (struct run_table){large_table_new(sizeof *table->slots << bits),
-				    large_table_new(sizeof *table->effects << bits),
-				    .shift = 64 - bits};
+	make_slots(table, slots == FIRST_SLOTS ? SECOND_SLOTS : LAST_SLOTS);
 }
 
-bool run_table_prepare(struct graph *graph)
+void run_table_add(struct run_table *table, struct graph *graph, char *slot,
+		   const struct run_slot *walked)
 {
-	struct run_table *table = &graph->runs;
+	const size_t slots = capacity(table);
+	const size_t index = (size_t)(slot - table->slots) / run_slot_size(table->return_stack);
+	size_t cluster = 0;
 
-	if (table->off)
-		return false;
-	if (table->pause) {
-		table->pause--;
-		return false;
-	}
-	if (!table->slots)
-		start_afresh(graph, FIRST_BITS);
-	else if (table->evictions > capacity(table) && 64 - table->shift < LAST_BITS)
-		start_afresh(graph, 64 - table->shift == FIRST_BITS ? SECOND_BITS : LAST_BITS);
-	return true;
-}
-
-void run_table_review(struct run_table *table, size_t bytes, size_t wasted)
-{
-	if (BYTES_PER_WASTED_LOOKUP * wasted <= bytes) {
-		table->pause_length = 0;
+	while (cluster < index && run_at(table, index - 1 - cluster)->first_node)
+		if (++cluster == CLUSTER_LIMIT)
+			return;
+	if (index == slots - 1)
 		return;
-	}
-	table->pause = table->pause_length;
-	table->pause_length = (uint32_t)min_u64(2 * table->pause_length + 1, LONGEST_PAUSE);
+	memcpy(slot, walked, run_slot_size(table->return_stack));
+	/* Each further probe is a mispredicted branch, so the table stays sparse while it can. */
+	if (++table->count > slots / (slots < LAST_SLOTS ? 4 : 2))
+		start_afresh(table, graph);
 }

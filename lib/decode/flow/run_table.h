@@ -1,84 +1,102 @@
 /* Counts whole runs of atoms, since trace repeats itself.
  *
- * A run is where execution was, a few atoms, and the address that ended them, if one did. Once the
- * graph has been walked for it, each repeat is one lookup and one increment. A run that follows an
- * address is found by what the trace says alone, so its lookup does not wait for the one before,
- * and their cache misses overlap.
+ * A run is the node where execution was, a few atoms, and the address that closed them, if one did.
+ * Once the graph has been walked for it, each repeat is one lookup and one increment. The slot of a
+ * run that follows an address depends on the trace alone, so its lookup does not wait for the one
+ * before, and their cache misses overlap.
  *
- * Where the unit has a return stack, returns have no address. A run then also has the places that
- * it must find on top of the stack, and those that it leaves there.
+ * Where the unit has a return stack, returns have no address. A run then also has the calls that it
+ * must find on top of the stack, and those that it leaves there.
  *
- * The table is direct-mapped, and grows while runs evict each other. When a run is evicted, and at
- * the end, its count is added to the edges that it went along. */
+ * No run is evicted. When the table is full, and at the end, each run's count is added to the edges
+ * that it went along. */
 #ifndef DECODE_FLOW_RUN_TABLE_H
 #define DECODE_FLOW_RUN_TABLE_H
 
+#include "arm/packet.h"
 #include "base/table.h"
 
 struct graph;
 
-struct run_key {
-	/* The bytes of atom packets, the first lowest; or above a zero byte, the atoms themselves
-	 * as in struct packet. */
-	uint64_t atoms;
-	uint64_t target; /* view << 32 | offset; 0 if no address ends the run */
-};
+#define RUN_IS_OPEN UINT32_MAX		/* as its view: no address closes it */
+#define RUN_OF_BITS (UINT64_C(1) << 62) /* no string of atom packets has these top bits */
 
 struct counted_run {
-	struct run_key key;
+	/* The bytes of atom packets, the first lowest; or RUN_OF_BITS and the atoms themselves, as
+	 * in struct packet. */
+	uint64_t atoms;
 	uint32_t first_node, next_node; /* the first is 0 in a free slot */
+	uint32_t view, offset;		/* of the next node */
 	uint32_t count, last_edge;
 };
 
-enum { RUN_POP_LIMIT = 2, RUN_PUSH_LIMIT = 3, RUN_PEAK_LIMIT = 8 };
+/* Takes the atoms of the first packet out of a run's. Those with RUN_OF_BITS are like one packet.
+ */
+static inline uint64_t run_take_packet(uint64_t *atoms)
+{
+	const uint64_t all = *atoms;
+	const bool are_bits = all >> 62 == RUN_OF_BITS >> 62;
 
-/* What a run does to the return stack, apart from the calls that return within it. */
+	*atoms = are_bits ? 0 : all >> 8;
+	return are_bits ? all - RUN_OF_BITS : packet_atoms[(uint8_t)all - FIRST_ATOM_HEADER];
+}
+
+enum { RUN_POP_LIMIT = 3, RUN_PUSH_LIMIT = 4, RUN_PEAK_LIMIT = 8 };
+
+/* What a run does to the return stack, apart from the calls that return within it. A call is the
+ * node of its block. */
 struct stack_effect {
-	uint64_t popped[RUN_POP_LIMIT];	 /* view << 32 | offset, the top first */
-	uint32_t pushed[RUN_PUSH_LIMIT]; /* offsets in the view where the last pop left it */
+	uint32_t found[RUN_POP_LIMIT]; /* the top, then those below it that are popped, then 0 */
 	uint8_t pops, pushes;
 	uint8_t peak; /* the most that the stack grew, which may have cost it its oldest entries */
+	uint32_t pushed[RUN_PUSH_LIMIT];
 };
 
+/* One cache line. Without a return stack, a slot is only the first half. */
+struct run_slot {
+	struct counted_run run;
+	struct stack_effect effect;
+};
+
+/* Probes go forward without wrapping, and the last slot stays free. */
 struct run_table {
-	struct counted_run *slots;    /* NULL until run_table_prepare() */
-	struct stack_effect *effects; /* one for each slot, untouched without a return stack */
-	unsigned shift;		      /* 64 less the bits of an index */
-	bool off;
-	size_t evictions;	      /* since it last grew */
-	uint32_t pause, pause_length; /* in stretches of trace */
+	char *slots;	    /* NULL until run_table_prepare() */
+	size_t mask;	    /* of the byte offset at which a probe starts */
+	size_t count;	    /* of runs */
+	size_t trace_bytes; /* that were looked up since it was empty */
+	size_t pause_bytes; /* of trace that is still to do without it */
+	bool return_stack;
 };
 
 /* ETM_RUN_TABLE=off in the environment turns it off. */
-void run_table_init(struct run_table *table);
+void run_table_init(struct run_table *table, bool return_stack);
 void run_table_free(struct run_table *table);
 
-/* False if the next stretch of trace should do without the table. */
-bool run_table_prepare(struct graph *graph);
-/* After a stretch that used it: its bytes, and how many of its lookups were in vain. */
-void run_table_review(struct run_table *table, size_t bytes, size_t wasted);
+/* False if the next so many bytes of trace should do without the table. */
+bool run_table_prepare(struct run_table *table, size_t bytes);
 
-/* `origin` is any number that the run's first node determines. */
-static inline struct counted_run *run_table_slot(const struct run_table *table, uint64_t origin,
-						 struct run_key key)
+static inline size_t run_slot_size(bool return_stack)
 {
-	uint64_t rest = (key.target << 32 ^ key.atoms) * UINT64_C(0xc2b2ae3d27d4eb4f);
-
-	return &table->slots[(origin * GOLDEN_RATIO + rest) >> table->shift];
+	return return_stack ? sizeof(struct run_slot) : sizeof(struct counted_run);
 }
 
-static inline bool counted_run_is(const struct counted_run *run, uint64_t first_node,
-				  struct run_key key)
+/* The first slot to probe. `origin` is the offset of the first node, and `address` the closing one
+ * or 0. The slot's cache miss should begin early, so those two go through no multiplication, and
+ * the address counts only with its place in a page, which is known before its region is. */
+static inline char *run_table_probe(const struct run_table *table, uint64_t atoms, uint64_t address,
+				    uint64_t origin, uint64_t top, bool return_stack)
 {
-	return run->first_node == first_node && run->key.atoms == key.atoms &&
-	       run->key.target == key.target;
+	uint64_t hash = (atoms * GOLDEN_RATIO >> 39) + ((address & 0xffc) << 9) +
+			(origin + 2 * top) * (run_slot_size(return_stack) / 4);
+
+	return table->slots + (hash & table->mask);
 }
 
-/* True if it evicted a run that never came again. `effect` is NULL without a return stack. */
-bool run_table_replace(struct graph *graph, struct counted_run *slot, const struct counted_run *run,
-		       const struct stack_effect *effect);
+/* Enters a run that has just been walked, where the probes for it ended. */
+void run_table_add(struct run_table *table, struct graph *graph, char *slot,
+		   const struct run_slot *walked);
 
-/* Moves all counts to the edges and links. */
+/* Moves the counts of all the graph's runs to its edges and links. */
 void run_table_flush(struct graph *graph);
 
 #endif

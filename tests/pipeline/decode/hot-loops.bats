@@ -13,8 +13,9 @@ setup_file() {
 	local options=(--perf-time --slice 20000 --interrupt-period 300 /bin/demo '/bin/tasks exec /bin/demo')
 	record_program sparse "${options[@]}"
 	record_program dense --dense-timestamps "${options[@]}"
+	record_program sparse-stacked --return-stack "${options[@]}"
 	record_program stacked --dense-timestamps --return-stack "${options[@]}"
-	for name in sparse dense stacked; do
+	for name in sparse dense stacked sparse-stacked; do
 		perf-split $name.data | etm-frames >$name.ndjson
 	done
 }
@@ -37,14 +38,26 @@ same_without_loops() {
 }
 
 @test "counts are true, with and without the run table" {
-	for name in sparse dense stacked; do
+	for name in sparse dense stacked sparse-stacked; do
 		same_without_loops $name --strict
 		fdo-aggregate --quiet plain.out | matches_truth $name
 	done
 }
 
+@test "more runs than the table holds, and more calls than the return stack" {
+	rm root
+	cross_compile unpredictable -O2 "$PROGRAMS/unpredictable.c"
+	record_program plain-returns /bin/unpredictable
+	record_program kept-returns --return-stack /bin/unpredictable
+	for name in plain-returns kept-returns; do
+		perf-split $name.data | etm-frames >$name.ndjson
+		same_without_loops $name --strict --threads 1
+		fdo-aggregate --quiet plain.out | matches_truth $name
+	done
+}
+
 @test "one process, and simpleperf's conventions" {
-	for name in sparse dense stacked; do
+	for name in sparse dense stacked sparse-stacked; do
 		same_without_loops $name --pid 1001
 		same_without_loops $name --compat simpleperf
 	done
