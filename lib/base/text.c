@@ -6,13 +6,29 @@
 
 static const char hex_digits[] = "0123456789abcdef";
 
+/* Eight digits, the first lowest. */
+static uint64_t hex_word(uint32_t value)
+{
+	const uint64_t ones = UINT64_C(0x0101010101010101);
+	uint64_t digits = (value | (uint64_t)value << 16) & UINT64_C(0x0000ffff0000ffff);
+
+	digits = (digits | digits << 8) & UINT64_C(0x00ff00ff00ff00ff);
+	digits = __builtin_bswap64((digits | digits << 4) & 15 * ones);
+	return digits + '0' * ones + ((digits + 6 * ones) >> 4 & ones) * ('a' - '0' - 10);
+}
+
+/* Without a loop over the digits, whose end would be mispredicted. */
 char *text_put_hex(char *out, uint64_t value)
 {
-	char *end = out + (67 - __builtin_clzll(value | 1)) / 4;
+	const unsigned zeros = (unsigned)__builtin_clzll(value | 1) & ~3U;
+	uint64_t word = hex_word((uint32_t)(value << zeros >> 32));
 
-	for (char *at = end; at > out; value >>= 4)
-		*--at = hex_digits[value & 15];
-	return end;
+	memcpy(out, &word, sizeof word);
+	if (zeros < 32) {
+		word = hex_word((uint32_t)(value << zeros));
+		memcpy(out + sizeof word, &word, sizeof word);
+	}
+	return out + 16 - zeros / 4;
 }
 
 char *text_put_decimal(char *out, uint64_t value)

@@ -186,13 +186,13 @@ static void finish_replay(struct decode_stage *stage)
 
 static void write_counts(struct decode_stage *stage)
 {
-	count_sources counts = {0};
+	struct count_lists counts = {0};
 
 	finish_replay(stage);
 	thread_pool_collect(stage->queues.pool, &counts, &stage->stats);
-	VEC_PUSH(&counts, counters_counts(&stage->replayed));
+	count_lists_add(&counts, counters_counts(&stage->replayed));
 	sum_write(&counts, stage->shared.options->weight, &stage->shared.image_ids);
-	VEC_FREE(&counts);
+	count_lists_free(&counts);
 	kernel_patches_report(stage->shared.decode.patches, stage->stream);
 }
 

@@ -202,9 +202,22 @@ void thread_pool_pause(struct thread_pool *pool)
 	pthread_mutex_unlock(&pool->lock);
 }
 
-void thread_pool_collect(struct thread_pool *pool, count_sources *counts, struct statistics *stats)
+void thread_pool_collect(struct thread_pool *pool, struct count_lists *counts, struct statistics *stats)
 {
-	thread_pool_drain(pool);
+	pthread_mutex_lock(&pool->lock);
+	stop_holding(pool);
+	for (struct member *member = pool->members; member < pool->members + pool->size; member++) {
+		struct job last = {0};
+
+		if (member->started)
+			enqueue(member, &last);
+		else
+			worker_run(&member->worker, &last);
+		buffer_free(&last.bytes);
+		pthread_cond_signal(&member->has_work);
+	}
+	await_load(pool, 0);
+	pthread_mutex_unlock(&pool->lock);
 	for (size_t i = 0; i < pool->size; i++)
 		worker_collect(&pool->members[i].worker, counts, stats);
 }

@@ -25,14 +25,19 @@ void worker_init(struct worker *worker, struct decode_context *decode,
 	worker->engines = engine_state_new(sink ? NULL : &worker->counters, &worker->stats);
 }
 
-void worker_collect(struct worker *worker, count_sources *counts, struct statistics *stats)
+static void pack_counts(struct worker *worker)
 {
 	/* The call loop keeps no counts in the graph. */
 	if (!worker->sink.branch_log)
-		VEC_PUSH(counts, engine_state_finish(worker->engines));
+		engine_state_pack(worker->engines);
 	else
 		worker->stats.newer_branches |= worker->engines->graph.followed_newer;
-	VEC_PUSH(counts, counters_counts(&worker->counters));
+	count_lists_add(&worker->engines->packed, counters_counts(&worker->counters));
+}
+
+void worker_collect(struct worker *worker, struct count_lists *counts, struct statistics *stats)
+{
+	count_lists_take(counts, &worker->engines->packed);
 	statistics_merge(stats, &worker->stats);
 }
 
@@ -111,6 +116,10 @@ void worker_run(struct worker *worker, const struct job *job)
 	size_t left = job->bytes.size;
 	bool last = job->ending > JOB_PAUSES;
 
+	if (!decoding) {
+		pack_counts(worker);
+		return;
+	}
 	if (worker->sink.begin_job)
 		worker->sink.begin_job(worker->sink.self, job->number);
 	if (!decoding->trace)

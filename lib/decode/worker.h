@@ -19,8 +19,8 @@ struct worker {
 /* Elements go to `sink` or, if that is NULL, to the counters. The worker must not move. */
 void worker_init(struct worker *worker, struct decode_context *decode,
 		 struct count_options counting, const struct sink *sink);
-/* Adds all that it counted and lost to these. The counts last as long as the worker. */
-void worker_collect(struct worker *worker, count_sources *counts, struct statistics *stats);
+/* After the job that sorts its counts: moves those, and what it lost, to these. */
+void worker_collect(struct worker *worker, struct count_lists *counts, struct statistics *stats);
 void worker_free(struct worker *worker);
 
 /* An engine, and its state: NULL for the worker's engine_state. */
@@ -44,7 +44,7 @@ enum job_ending {
 };
 
 struct job {
-	struct stream_decoder *decoding;
+	struct stream_decoder *decoding; /* NULL for the last job, which sorts the counts */
 	struct buffer bytes;
 	enum job_ending ending;
 	uint64_t number;  /* in the order of submission */

@@ -33,10 +33,7 @@ struct count_source {
 	size_t size;
 	/* False if there is none of this kind at the index. */
 	bool (*get)(const void *self, enum count_kind kind, size_t index, struct count *count);
-	struct count_lists *packed; /* more of them, or NULL; summing takes them away */
 };
-
-typedef VEC(struct count_source) count_sources;
 
 struct count_listener {
 	void *self;

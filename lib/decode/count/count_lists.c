@@ -96,26 +96,24 @@ static void push_list(struct count_lists *packed, enum count_kind kind, struct b
 	VEC_PUSH(lists, list);
 }
 
-void count_lists_add(struct count_lists *packed, const count_sources *sources)
+void count_lists_add(struct count_lists *packed, struct count_source source)
 {
 	for (enum count_kind kind = 0; kind < COUNT_KINDS; kind++) {
 		struct list_packer packer = {0};
 
-		counts_sort(sources, kind, (struct count_listener){&packer, pack});
-		push_list(packed, kind, packer.list);
+		counts_sort(source, kind, (struct count_listener){&packer, pack});
+		if (packer.list.size)
+			push_list(packed, kind, packer.list);
 	}
 }
 
-bool count_lists_take(struct count_lists *packed, struct count_lists *from)
+void count_lists_take(struct count_lists *packed, struct count_lists *from)
 {
-	bool any = from->lists[COUNT_RANGES].count;
-
 	for (enum count_kind kind = 0; kind < COUNT_KINDS; kind++) {
 		VEC_EACH (list, &from->lists[kind])
 			VEC_PUSH(&packed->lists[kind], *list);
 		VEC_FREE(&from->lists[kind]);
 	}
-	return any;
 }
 
 void count_lists_list(const struct count_lists *packed, enum count_kind kind,

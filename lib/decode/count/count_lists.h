@@ -11,10 +11,9 @@ struct count_lists {
 	VEC(struct buffer) lists[COUNT_KINDS];
 };
 
-/* A copy of the sources' counts, but for those that they have packed. */
-void count_lists_add(struct count_lists *packed, const count_sources *sources);
-/* Moves all of `from`. False if it had nothing. */
-bool count_lists_take(struct count_lists *packed, struct count_lists *from);
+void count_lists_add(struct count_lists *packed, struct count_source source);
+/* Moves all of `from`. */
+void count_lists_take(struct count_lists *packed, struct count_lists *from);
 
 /* As counts_sort() does. */
 void count_lists_list(const struct count_lists *packed, enum count_kind kind,

@@ -31,7 +31,7 @@ struct count_source counters_counts(const struct counters *counters)
 {
 	return (struct count_source){counters,
 				     max_u64(counters->ranges.count, counters->branches.count),
-				     get_count, NULL};
+				     get_count};
 }
 
 struct counter {

@@ -3,9 +3,6 @@
 #include "base/number.h"
 #include "base/rank.h"
 
-/* A rank's index is a source's number and, below that, an index in it. */
-enum { INDEX_BITS = 48 };
-
 static int compare_images(const struct image *a, const struct image *b)
 {
 	if (a == b)
@@ -61,55 +58,34 @@ static void pass_alike(count_list *alike, struct count_listener listener)
 	alike->count = 0;
 }
 
-/* Most often it is the last one again, from another thread. */
-static void gather(count_list *alike, const struct count *count)
-{
-	struct count *last = alike->count ? &alike->items[alike->count - 1] : NULL;
-
-	if (last && compare_counts(last, count) == 0)
-		count_add(last, count);
-	else
-		VEC_PUSH(alike, *count);
-}
-
 /* Sorted counts lie all over memory. Fetched together, their cache misses overlap. */
 enum { GROUP = 64 };
 
-static size_t get_group(const count_sources *sources, enum count_kind kind,
-			const struct rank *ranks, size_t left, struct count group[GROUP])
-{
-	size_t size = min_u64(left, GROUP);
-
-	for (size_t i = 0; i < size; i++) {
-		const struct count_source *source = &sources->items[ranks[i].index >> INDEX_BITS];
-
-		source->get(source->self, kind, ranks[i].index % ((size_t)1 << INDEX_BITS),
-			    &group[i]);
-	}
-	return size;
-}
-
-void counts_sort(const count_sources *sources, enum count_kind kind, struct count_listener listener)
+void counts_sort(struct count_source source, enum count_kind kind, struct count_listener listener)
 {
 	VEC(struct rank) ranks = {0};
 	count_list alike = {0};
-	struct count count, group[GROUP];
+	struct count group[GROUP];
 
-	VEC_EACH (source, sources) {
-		size_t number = (size_t)(source - sources->items) << INDEX_BITS;
-
-		for (size_t i = 0; i < source->size; i++)
-			if (source->get(source->self, kind, i, &count))
-				VEC_PUSH(&ranks, (struct rank){rough_key(&count), number | i});
-	}
+	for (size_t i = 0; i < source.size; i++)
+		if (source.get(source.self, kind, i, group))
+			VEC_PUSH(&ranks, (struct rank){rough_key(group), i});
 	ranks_sort(ranks.items, ranks.count);
 	for (size_t first = 0; first < ranks.count; first += GROUP) {
 		const struct rank *rank = ranks.items + first, *end = ranks.items + ranks.count;
-		size_t size = get_group(sources, kind, rank, (size_t)(end - rank), group);
+		const size_t size = min_u64(ranks.count - first, GROUP);
 
+		for (size_t i = 0; i < size; i++)
+			source.get(source.self, kind, rank[i].index, &group[i]);
 		for (size_t i = 0; i < size; i++, rank++) {
-			gather(&alike, &group[i]);
-			if (rank + 1 == end || rank[1].key != rank->key)
+			const bool is_last = rank + 1 == end || rank[1].key != rank->key;
+
+			if (is_last && !alike.count) {
+				listener.take(listener.self, &group[i]);
+				continue;
+			}
+			VEC_PUSH(&alike, group[i]);
+			if (is_last)
 				pass_alike(&alike, listener);
 		}
 	}

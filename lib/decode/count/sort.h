@@ -6,8 +6,8 @@
 
 int compare_counts(const void *left, const void *right);
 
-/* Gives each key once, with its sum. It leaves out what the sources have packed. */
-void counts_sort(const count_sources *sources, enum count_kind kind,
+/* Gives each key once, with its sum. */
+void counts_sort(struct count_source source, enum count_kind kind,
 		 struct count_listener listener);
 
 #endif

@@ -1,7 +1,5 @@
 #include "decode/count/sum.h"
 
-#include "decode/count/count_lists.h"
-#include "decode/count/sort.h"
 #include "record/counted.h"
 
 struct count_output {
@@ -45,22 +43,10 @@ static void write_branch(void *self, const struct count *count)
 	writer_end(image_ids->out);
 }
 
-void sum_write(const count_sources *sources, enum weight weight, struct image_ids *image_ids)
+void sum_write(const struct count_lists *counts, enum weight weight, struct image_ids *image_ids)
 {
 	struct count_output output = {image_ids, weight};
-	const struct count_listener writers[] = {[COUNT_RANGES] = {&output, write_range},
-						 [COUNT_BRANCHES] = {&output, write_branch}};
-	struct count_lists packed = {0};
-	bool has_packed = false;
 
-	VEC_EACH (source, sources)
-		has_packed |= source->packed && count_lists_take(&packed, source->packed);
-	if (has_packed)
-		count_lists_add(&packed, sources);
-	for (enum count_kind kind = 0; kind < COUNT_KINDS; kind++)
-		if (has_packed)
-			count_lists_list(&packed, kind, writers[kind]);
-		else
-			counts_sort(sources, kind, writers[kind]);
-	count_lists_free(&packed);
+	count_lists_list(counts, COUNT_RANGES, (struct count_listener){&output, write_range});
+	count_lists_list(counts, COUNT_BRANCHES, (struct count_listener){&output, write_branch});
 }

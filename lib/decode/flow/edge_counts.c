@@ -62,7 +62,7 @@ static bool get_count(const void *self, enum count_kind kind, size_t index, stru
 
 struct count_source graph_counts(const struct graph *graph)
 {
-	return (struct count_source){graph, passes_size(graph), get_count, NULL};
+	return (struct count_source){graph, passes_size(graph), get_count};
 }
 
 static uint64_t instructions_at(const struct graph *graph, size_t index)

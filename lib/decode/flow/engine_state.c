@@ -18,15 +18,12 @@ struct engine_state *engine_state_new(struct counters *counters, struct statisti
 	return state;
 }
 
-struct count_source engine_state_finish(struct engine_state *state)
+void engine_state_pack(struct engine_state *state)
 {
-	struct count_source source = graph_counts(&state->graph);
-
 	run_table_flush(&state->graph);
 	state->stats->instructions += graph_instructions(&state->graph);
 	state->stats->newer_branches |= state->graph.followed_newer;
-	source.packed = &state->packed;
-	return source;
+	count_lists_add(&state->packed, graph_counts(&state->graph));
 }
 
 void engine_state_free(struct engine_state *state)
@@ -44,13 +41,10 @@ void engine_state_free(struct engine_state *state)
 /* With views for each traced thread, the graph would grow with the threads times the code. */
 static void pack_if_crowded(struct engine_state *state)
 {
-	struct count_source source;
-
 	if (!state->counters->options.per_thread || state->graph.views.count < MANY_VIEWS ||
 	    state->graph.block_count < MANY_BLOCKS)
 		return;
-	source = engine_state_finish(state);
-	count_lists_add(&state->packed, &(count_sources){&source, 1, 1});
+	engine_state_pack(state);
 	graph_clear(&state->graph);
 }
 

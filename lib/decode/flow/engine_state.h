@@ -8,7 +8,7 @@
 
 struct engine_state {
 	struct graph graph;
-	struct count_lists packed; /* that the graph had when it was cleared */
+	struct count_lists packed;
 	struct counters *counters;
 	struct statistics *stats;
 	uint64_t atoms_since_room;	      /* at most */
@@ -18,9 +18,9 @@ struct engine_state {
 
 /* With counters, most ranges and branches are counted in the graph, and reach no sink. */
 struct engine_state *engine_state_new(struct counters *counters, struct statistics *stats);
-/* Once, after the last trace stream: brings the statistics up to date, and returns the counts that
- * the counters lack. They last as long as the state. */
-struct count_source engine_state_finish(struct engine_state *state);
+/* Once, after the last trace stream: brings the statistics up to date, and adds the graph's counts
+ * to `packed`. */
+void engine_state_pack(struct engine_state *state);
 void engine_state_free(struct engine_state *state);
 
 /* Before counting this many bytes of trace. It may clear the graph, so no node outlasts it. */

@@ -177,7 +177,8 @@ static void add_elf_symbols(struct image_symbols *own, struct symbol_table *reso
 			.start = all.place,
 			.size = all.symbol.st_size ? all.symbol.st_size : all.room,
 			.name = all.name,
-			.stub = symbol_is_stub(all.name),
+			/* None is exported, and reading each name is most of the cost. */
+			.stub = table_type == SHT_SYMTAB && symbol_is_stub(all.name),
 			.open = !all.symbol.st_size,
 			.weak = GELF_ST_BIND(all.symbol.st_info) == STB_WEAK,
 			.rank = RANK_DEFINED + (type != STT_NOTYPE ? RANK_FUNCTION : 0) +
