@@ -142,8 +142,8 @@ INLINE void take_addresses(struct batch *batch, const struct batch_block *block,
 	for (uint64_t left = block->addresses; left; left &= left - 1) {
 		const size_t at = offset + (size_t)__builtin_ctzll(left),
 			     index = reader->addresses++;
-		const uint64_t address = plain_address(plain_address_form(load_u16(bytes + at)),
-						       bytes + at, &reader->history);
+		const uint64_t address = plain_address_read(
+			plain_address_form(load_u16(bytes + at)), bytes + at, &reader->history);
 
 		address_history_push(&reader->history, address);
 		batch->addresses[ADDRESS_HISTORY + index] = address;

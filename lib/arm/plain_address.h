@@ -29,7 +29,8 @@ INLINE void address_history_push(struct address_history *history, uint64_t addre
 struct address_form {
 	uint64_t payload;
 	struct address_history kept;
-	size_t size; /* 0 for a packet of another kind */
+	size_t size;   /* 0 for a packet of another kind */
+	uint8_t match; /* 1 for an exact match of the older address, 2 of the oldest, or else 0 */
 } __attribute__((aligned(64)));
 
 extern const struct address_form address_forms[512];
@@ -41,8 +42,8 @@ INLINE const struct address_form *plain_address_form(uint16_t start)
 }
 
 /* Reads nine bytes. */
-INLINE uint64_t plain_address(const struct address_form *form, const uint8_t *packet,
-			      const struct address_history *history)
+INLINE uint64_t plain_address_read(const struct address_form *form, const uint8_t *packet,
+				   const struct address_history *history)
 {
 	uint64_t bits = load_u64(packet + 1) & form->payload;
 

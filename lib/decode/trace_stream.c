@@ -7,6 +7,7 @@
 void trace_stream_forget_regions(struct trace_stream *trace)
 {
 	trace->region_count = 1;
+	trace->regions_are_logged = false;
 	trace->regions_last = (struct interval){0, UINT64_MAX};
 	memset(trace->region_of_page, 0, sizeof trace->region_of_page);
 }

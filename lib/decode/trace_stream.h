@@ -71,6 +71,7 @@ struct trace_stream {
 	size_t region_count;
 	uint8_t region_of_page[TRACE_STREAM_PAGES];
 	struct interval regions_last;
+	bool regions_are_logged; /* set by the count loop, until they are forgotten */
 };
 
 /* Opens the sink. The unit and the chunk are copied. */

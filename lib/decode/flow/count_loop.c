@@ -51,6 +51,7 @@ void count_loop(struct loop *loop)
 	counting.base = walker->region.code.start;
 	counting.node = walker->node;
 	counting.last_edge = 0;
+	counting.last_run = NULL;
 	counting.timing_packets = 0;
 	counting.calls.top = counting.calls.bottom = 0;
 	if (counting.return_stack)
@@ -58,10 +59,14 @@ void count_loop(struct loop *loop)
 	count_in_style(&counting, loop);
 	if (counting.return_stack)
 		return_calls_store(&counting.calls, graph, &loop->flow->returns);
-	if (counting.last_edge && trace->muted) {
+	if (!counting.last_edge && !counting.last_run)
+		return;
+	if (trace->muted) {
 		trace->skipped = true;
-	} else if (counting.last_edge && graph->like_simpleperf) {
+	} else if (graph->like_simpleperf) {
 		counters_end_branch(trace->sink_state, trace->skipped ? NULL : &first);
-		give_back_branch(loop, counting.last_edge);
+		give_back_branch(loop, counting.last_run ? run_last_edge(graph, counting.last_run,
+									 counting.return_stack)
+							 : counting.last_edge);
 	}
 }

@@ -6,12 +6,13 @@
  * address fit in a word. */
 enum { OPEN_RUN_LENGTH = 4, CLOSED_RUN_LIMIT = 6 };
 
-enum { STRETCH = 2048 }; /* bytes, after which the use of the run table is reviewed */
+enum { STRETCH = 2048 }; /* bytes, after which the use of the run table and its log is reviewed */
 
 /* The run at a cursor, and its bytes. */
 struct next_run {
 	struct traced_run traced;
 	size_t packets, address_size;
+	uint8_t match;
 };
 
 /* A bit in each of the next eight bytes that is no atom packet. */
@@ -27,8 +28,8 @@ INLINE bool is_closed(uint64_t bytes)
 
 INLINE struct next_run open_run(uint64_t bytes)
 {
-	return (struct next_run){
-		{.atoms = bytes % (UINT64_C(1) << 8 * OPEN_RUN_LENGTH)}, OPEN_RUN_LENGTH, 0};
+	return (struct next_run){{.atoms = bytes % (UINT64_C(1) << 8 * OPEN_RUN_LENGTH)},
+				 .packets = OPEN_RUN_LENGTH};
 }
 
 INLINE struct next_run closed_run(const uint8_t *at, uint64_t bytes,
@@ -36,51 +37,66 @@ INLINE struct next_run closed_run(const uint8_t *at, uint64_t bytes,
 {
 	const unsigned bits = (unsigned)__builtin_ctzll(other_packets(bytes));
 	const struct address_form *form = plain_address_form((uint16_t)(bytes >> bits));
-	const uint64_t address = plain_address(form, at + bits / 8, history);
+	const uint64_t address = plain_address_read(form, at + bits / 8, history);
 
-	return (struct next_run){
-		{bytes & ((UINT64_C(1) << bits) - 1), true, address}, bits / 8, form->size};
+	return (struct next_run){{bytes & ((UINT64_C(1) << bits) - 1), true, address},
+				 bits / 8,
+				 form->size,
+				 form->match};
 }
 
-INLINE void repeat_runs(struct counting *counting, struct loop_cursor *cursor, const uint8_t *end,
-			bool return_stack)
+/* Counts runs while the table has them. */
+INLINE void repeat_runs(struct counting *counting, struct loop_cursor *shared, const uint8_t *end,
+			bool logs, bool return_stack)
 {
+	struct run_log *log = &counting->graph->log;
 	struct run_cursor runs = run_cursor_start(counting, return_stack);
-	struct address_history history = cursor->history;
-	const uint8_t *at = cursor->at;
+	struct log_cursor cursor = {shared->at, end, shared->history,
+				    logs ? log->runs + log->count : NULL};
 
-	while (at < end) {
-		const uint64_t bytes = load_u64(at);
+	while (cursor.at < end) {
+		const uint64_t bytes = load_u64(cursor.at);
+		const struct logged_run *earlier;
 		struct next_run run;
 
 		if (LIKELY(is_closed(bytes))) {
-			run = closed_run(at, bytes, &history);
+			run = closed_run(cursor.at, bytes, &cursor.history);
 			if (UNLIKELY(!run.address_size) ||
 			    !repeat_run(counting, &runs, run.traced, return_stack))
 				break;
-			address_history_push(&history, run.traced.address);
-			at += run.packets + run.address_size;
+			address_history_push(&cursor.history, run.traced.address);
 		} else {
 			run = open_run(bytes);
 			if (!repeat_run(counting, &runs, run.traced, return_stack))
 				break;
-			at += run.packets;
+		}
+		cursor.at += run.packets + run.address_size;
+		if (logs && (earlier = run_log_add(log, &cursor, runs.table.slots, runs.last,
+						   run.packets + run.address_size, run.match))) {
+			runs.last = run_log_repeat(&cursor, earlier, runs.table.slots,
+						   counting->weight, &counting->base);
+			runs.node = runs.last->next_node;
+			runs.origin = runs.last->offset;
 		}
 	}
+	if (logs && runs.last)
+		run_log_stop(log, &cursor);
 	run_cursor_stop(&runs, counting, return_stack);
-	cursor->history = history;
-	cursor->at = at;
+	shared->history = cursor.history;
+	shared->at = cursor.at;
 	if (runs.last && runs.last->view != RUN_IS_OPEN)
-		cursor->addressed = at;
+		shared->addressed = cursor.at;
 }
 
 static __attribute__((noinline)) void look_up(struct counting *counting, struct loop_cursor *cursor,
-					      const uint8_t *end)
+					      const uint8_t *end, bool logs)
 {
 	if (counting->return_stack)
-		repeat_runs(counting, cursor, end, true);
+		repeat_runs(counting, cursor, end, false, true);
+	else if (logs)
+		repeat_runs(counting, cursor, end, true, false);
 	else
-		repeat_runs(counting, cursor, end, false);
+		repeat_runs(counting, cursor, end, false, false);
 }
 
 static bool is_timing_header(uint8_t header)
@@ -126,10 +142,13 @@ void count_sparse(struct counting *counting, struct loop *loop)
 		const size_t size = min_u64(STRETCH, (size_t)(cursor.end - cursor.at));
 		const uint8_t *end = cursor.at + size;
 		struct run_table *table = run_table_prepare(runs, size) ? runs : NULL;
+		const bool logs =
+			table && !counting->return_stack &&
+			run_log_prepare(&counting->graph->log, loop->flow->walker.trace, size);
 
 		do {
 			if (table)
-				look_up(counting, &cursor, end);
+				look_up(counting, &cursor, end, logs);
 		} while (cursor.at < end && (plain = take_miss(counting, &cursor, table)));
 	}
 	cursor.node = counting->node;

@@ -170,6 +170,7 @@ INLINE struct walked_run walk_run(struct counting *counting, struct traced_run r
 			take_atoms(&walk, atoms, run.address, run.closed && !left, return_stack);
 	}
 	counting->node = walk.node;
+	counting->last_run = counting->last_edge ? NULL : counting->last_run;
 	if (walked.rest != NO_ATOMS)
 		return walked;
 	next = graph_block(counting->graph, walk.node);
@@ -182,7 +183,6 @@ INLINE struct walked_run walk_run(struct counting *counting, struct traced_run r
 	slot.run.next_node = walk.node;
 	slot.run.view = run.closed ? next->view : RUN_IS_OPEN;
 	slot.run.offset = next->offset;
-	slot.run.last_edge = counting->last_edge;
 	run_table_add(table, counting->graph, counting->free_slot, &slot);
 	return walked;
 }

@@ -26,7 +26,10 @@ struct counting {
 
 	uint64_t base; /* the address at which the node's view is mapped */
 	uint32_t node;
-	uint32_t last_edge; /* that an atom went along, or 0 */
+	/* That an atom went along, or 0 if it was one of `last_run`, which is NULL before the
+	 * first. */
+	uint32_t last_edge;
+	const struct counted_run *last_run;
 	size_t timing_packets;
 	char *free_slot; /* where the last lookup failed */
 	struct return_calls calls;
@@ -70,7 +73,7 @@ struct run_cursor {
 	uint32_t node;
 	uint64_t origin; /* the node's offset */
 	size_t top, bottom;
-	const struct counted_run *last;
+	struct counted_run *last;
 };
 
 INLINE struct run_cursor run_cursor_start(const struct counting *counting, bool return_stack)
@@ -88,8 +91,10 @@ INLINE void run_cursor_stop(const struct run_cursor *cursor, struct counting *co
 			    bool return_stack)
 {
 	counting->node = cursor->node;
-	if (cursor->last)
-		counting->last_edge = cursor->last->last_edge;
+	if (cursor->last) {
+		counting->last_edge = 0;
+		counting->last_run = cursor->last;
+	}
 	if (return_stack) {
 		counting->calls.top = cursor->top;
 		counting->calls.bottom = cursor->bottom;

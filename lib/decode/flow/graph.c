@@ -81,6 +81,7 @@ static void grow_arrays(struct graph *graph)
 static void start_empty(struct graph *graph)
 {
 	graph->block_count = FIRST_NODE / 2;
+	run_log_clear(&graph->log);
 	graph->links = links_new(FIRST_LINK_BITS);
 	make_arrays(graph, FIRST_BLOCK_CAPACITY);
 	run_table_init(&graph->runs[0], false);
@@ -110,6 +111,7 @@ void graph_clear(struct graph *graph)
 void graph_free(struct graph *graph)
 {
 	table_free(&graph->views);
+	run_log_free(&graph->log);
 	free_blocks(graph);
 }
 

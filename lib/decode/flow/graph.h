@@ -18,6 +18,7 @@
 #define DECODE_FLOW_GRAPH_H
 
 #include "arm/a64.h"
+#include "decode/flow/run_log.h"
 #include "decode/flow/run_table.h"
 #include "decode/trace_stream.h"
 
@@ -83,6 +84,7 @@ struct graph {
 	/* Without and with a return stack. They have counts that the edges and links lack, until
 	 * they are flushed. */
 	struct run_table runs[2];
+	struct run_log log;
 	uint32_t timing_score; /* grows with each timing packet, and falls with each byte */
 	uint32_t batch_blocks; /* how much trace to parse at once, where they are dense */
 	bool like_simpleperf;  /* see struct count_options */

@@ -72,7 +72,7 @@ INLINE size_t peek_address(const struct loop_cursor *cursor, uint64_t *address)
 {
 	const struct address_form *form = plain_address_form(load_u16(cursor->at));
 
-	*address = plain_address(form, cursor->at, &cursor->history);
+	*address = plain_address_read(form, cursor->at, &cursor->history);
 	return form->size;
 }
 

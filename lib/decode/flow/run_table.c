@@ -64,7 +64,8 @@ bool run_table_prepare(struct run_table *table, size_t bytes)
 struct expansion {
 	struct graph *graph;
 	const struct counted_run *run;
-	uint32_t node;
+	uint32_t count;
+	uint32_t node, last_edge;
 	unsigned depth;
 	uint32_t calls[RUN_POP_LIMIT + RUN_PEAK_LIMIT];
 };
@@ -85,7 +86,7 @@ static inline void expand_atoms(struct expansion *way, uint64_t atoms, bool are_
 		uint32_t next = edge->next & ~(uint32_t)EDGE_PUSHES;
 
 		if (edge->next >= FIRST_NODE) {
-			edge->count += run->count;
+			edge->count += way->count;
 		} else {
 			bool closes =
 				are_last && atoms >> 1 == NO_ATOMS && run->view != RUN_IS_OPEN;
@@ -93,21 +94,24 @@ static inline void expand_atoms(struct expansion *way, uint64_t atoms, bool are_
 				&way->graph->links, way->node,
 				closes ? (uint64_t)run->view << 32 | run->offset : pop_place(way));
 
-			link->count += run->count;
+			link->count += way->count;
 			next = link->node;
 		}
 		if (edge->next & EDGE_PUSHES) /* or is EDGE_INDIRECT_CALL */
 			way->calls[way->depth++] = way->node;
+		way->last_edge = way->node + (atoms & 1);
 		way->node = next;
 	}
 }
 
-static void expand(struct graph *graph, struct counted_run *run, bool return_stack)
+/* Returns its last edge. */
+static uint32_t expand(struct graph *graph, const struct counted_run *run, uint32_t count,
+		       bool return_stack)
 {
-	struct expansion way = {graph, run, run->first_node, 0, {0}};
+	struct expansion way = {graph, run, count, .node = run->first_node};
 
 	if (return_stack) {
-		const struct stack_effect *effect = &((struct run_slot *)run)->effect;
+		const struct stack_effect *effect = &((const struct run_slot *)run)->effect;
 
 		for (unsigned i = effect->pops; i--;)
 			way.calls[way.depth++] = effect->found[i];
@@ -117,14 +121,24 @@ static void expand(struct graph *graph, struct counted_run *run, bool return_sta
 
 		expand_atoms(&way, atoms, !left);
 	}
-	run->count = 0;
+	return way.last_edge;
+}
+
+uint32_t run_last_edge(struct graph *graph, const struct counted_run *run, bool return_stack)
+{
+	return expand(graph, run, 0, return_stack);
 }
 
 static void flush(struct graph *graph, const struct run_table *table)
 {
-	for (size_t i = 0, slots = capacity(table); i < slots; i++)
-		if (run_at(table, i)->count)
-			expand(graph, run_at(table, i), table->return_stack);
+	for (size_t i = 0, slots = capacity(table); i < slots; i++) {
+		struct counted_run *run = run_at(table, i);
+
+		if (!run->count)
+			continue;
+		expand(graph, run, run->count, table->return_stack);
+		run->count = 0;
+	}
 }
 
 void run_table_flush(struct graph *graph)
@@ -141,6 +155,7 @@ static void start_afresh(struct run_table *table, struct graph *graph)
 	if (slots == LAST_SLOTS && table->trace_bytes < BYTES_PER_NEW_RUN * table->count)
 		table->pause_bytes = PAUSE_FACTOR * table->trace_bytes;
 	flush(graph, table);
+	run_log_clear(&graph->log);
 	run_table_free(table);
 	make_slots(table, slots == FIRST_SLOTS ? SECOND_SLOTS : LAST_SLOTS);
 }

@@ -27,7 +27,8 @@ struct counted_run {
 	uint64_t atoms;
 	uint32_t first_node, next_node; /* the first is 0 in a free slot */
 	uint32_t view, offset;		/* of the next node */
-	uint32_t count, last_edge;
+	uint32_t count;
+	uint32_t logged; /* where in the run log it was last looked up, unless that has restarted */
 };
 
 /* Takes the atoms of the first packet out of a run's. Those with RUN_OF_BITS are like one packet.
@@ -95,6 +96,9 @@ static inline char *run_table_probe(const struct run_table *table, uint64_t atom
 /* Enters a run that has just been walked, where the probes for it ended. */
 void run_table_add(struct run_table *table, struct graph *graph, char *slot,
 		   const struct run_slot *walked);
+
+/* The edge that its last atom goes along. */
+uint32_t run_last_edge(struct graph *graph, const struct counted_run *run, bool return_stack);
 
 /* Moves the counts of all the graph's runs to its edges and links. */
 void run_table_flush(struct graph *graph);
