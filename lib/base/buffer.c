@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 
+#include "base/bytes.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -24,13 +25,9 @@ void buffer_append(struct buffer *buffer, const void *bytes, size_t size)
 
 void buffer_append_uleb128(struct buffer *buffer, uint64_t value)
 {
-	enum { ULEB128_SIZE_LIMIT = 10 };
-	uint8_t *first = buffer_reserve(buffer, ULEB128_SIZE_LIMIT), *at = first;
+	uint8_t *first = buffer_reserve(buffer, ULEB128_SIZE_LIMIT);
 
-	for (; value >= 0x80; value >>= 7)
-		*at++ = (uint8_t)(value | 0x80);
-	*at++ = (uint8_t)value;
-	buffer->size += (size_t)(at - first);
+	buffer->size += (size_t)(put_uleb128(first, value) - first);
 }
 
 void buffer_append_text(struct buffer *buffer, const char *text)

@@ -113,6 +113,17 @@ static inline int64_t cursor_sleb128(struct cursor *cursor)
 	return (int64_t)cursor_leb128(cursor, true);
 }
 
+enum { ULEB128_SIZE_LIMIT = 10 };
+
+/* Returns its end. */
+static inline uint8_t *put_uleb128(uint8_t *at, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*at++ = (uint8_t)(value | 0x80);
+	*at = (uint8_t)value;
+	return at + 1;
+}
+
 /* Text up to and including a NUL; "" on overrun. */
 static inline const char *cursor_text(struct cursor *cursor)
 {

@@ -12,8 +12,8 @@ struct count {
 		uint64_t offset;
 		uint64_t other; /* bytes to a range's last instruction, or a branch's target */
 		struct image *image, *to_image;
-		int32_t pid, tid;
-		uint64_t detail; /* a range's instructions, or a branch's kind */
+		int32_t tid, pid; /* the first changes more often, and so packs into fewer bytes */
+		uint64_t detail;  /* a range's instructions, or a branch's kind */
 	} key;
 	uint64_t count, not_taken;
 	uint64_t weight; /* a range's cycles or nanoseconds, if asked for; a branch's mispredictions

@@ -3,13 +3,13 @@
 #include "base/bytes.h"
 #include "decode/count/sort.h"
 
-/* A count is stored as a mask of the 32-bit words that differ from the last one's, and then their
+/* A count is stored as a mask of the words that differ from the last one's, and then their
  * differences. All are in LEB128, and a difference has its sign in the lowest bit. */
-enum { WORDS = sizeof(struct count) / sizeof(uint32_t) };
+enum { WORDS = sizeof(struct count) / sizeof(uint64_t) };
 
 union count_words {
 	struct count count;
-	uint32_t words[WORDS];
+	uint64_t words[WORDS];
 };
 
 struct list_packer {
@@ -26,28 +26,36 @@ static void pack(void *self, const struct count *count)
 {
 	struct list_packer *packer = self;
 	const union count_words next = {*count};
-	uint32_t mask = 0;
+	const uint64_t *words = next.words;
+	uint8_t *first = buffer_reserve(&packer->list, (WORDS + 1) * (size_t)ULEB128_SIZE_LIMIT),
+		*at;
+	unsigned mask = 0;
 
+#pragma GCC unroll 16
 	for (unsigned i = 0; i < WORDS; i++)
-		mask |= (uint32_t)(next.words[i] != packer->last.words[i]) << i;
-	for (buffer_append_uleb128(&packer->list, mask); mask; mask &= mask - 1) {
+		mask |= (unsigned)(words[i] != packer->last.words[i]) << i;
+	for (at = put_uleb128(first, mask); mask; mask &= mask - 1) {
 		int i = __builtin_ctz(mask);
-		uint32_t difference = next.words[i] - packer->last.words[i];
+		uint64_t difference = words[i] - packer->last.words[i];
 
-		buffer_append_uleb128(&packer->list, difference << 1 ^ -(difference >> 31));
+		at = put_uleb128(at, difference << 1 ^ -(difference >> 63));
+		packer->last.words[i] = words[i];
 	}
-	packer->last = next;
+	packer->list.size += (size_t)(at - first);
 }
 
 static bool unpack(struct unpacker *unpacker)
 {
-	if (!unpacker->in.left)
+	struct cursor in = unpacker->in;
+
+	if (!in.left)
 		return false;
-	for (uint64_t mask = cursor_uleb128(&unpacker->in); mask; mask &= mask - 1) {
-		uint32_t number = (uint32_t)cursor_uleb128(&unpacker->in);
+	for (uint64_t mask = cursor_uleb128(&in); mask; mask &= mask - 1) {
+		uint64_t number = cursor_uleb128(&in);
 
 		unpacker->last.words[__builtin_ctzll(mask)] += number >> 1 ^ -(number & 1);
 	}
+	unpacker->in = in;
 	return true;
 }
 

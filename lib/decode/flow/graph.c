@@ -127,11 +127,14 @@ uint32_t graph_view(struct graph *graph, const struct code *code, struct graph_s
 	return (uint32_t)table_index(&graph->views, view) + 1;
 }
 
-static struct block scan(const struct code_view *view, uint32_t offset)
+/* Fills in a block that has only its place. */
+static void scan(const struct code_view *view, struct block *block)
 {
-	const uint8_t *bytes = view->key.bytes + offset;
-	uint32_t most = (uint32_t)min_u64((view->key.size - offset) / 4, BLOCK_INSTRUCTION_LIMIT);
+	const uint8_t *bytes = view->key.bytes + block->offset;
+	uint32_t most =
+		(uint32_t)min_u64((view->key.size - block->offset) / 4, BLOCK_INSTRUCTION_LIMIT);
 
+	block->insns = most;
 	for (uint32_t i = 0; i < most; i++) {
 		uint32_t opcode = load_u32(bytes + 4 * (size_t)i);
 		struct a64_instruction found;
@@ -139,30 +142,30 @@ static struct block scan(const struct code_view *view, uint32_t offset)
 		if (!a64_may_end_block(opcode))
 			continue;
 		found = a64_classify(opcode, view->style.wfx_is_p0);
-		if (found.class != A64_PLAIN)
-			return (struct block){.insns = i + (found.class != A64_UNDEFINED),
-					      .displacement = found.displacement,
-					      .ending = (uint8_t)found.class,
-					      .branch = (uint8_t)found.branch,
-					      .newer = found.newer};
+		if (found.class == A64_PLAIN)
+			continue;
+		block->insns = i + (found.class != A64_UNDEFINED);
+		block->displacement = found.displacement;
+		block->ending = (uint8_t)found.class;
+		block->branch = (uint8_t)found.branch;
+		block->newer = found.newer;
+		break;
 	}
-	return (struct block){.insns = most, .ending = A64_PLAIN};
 }
 
 uint32_t graph_node(struct graph *graph, uint32_t view, uint32_t offset)
 {
-	uint32_t *slot = start_slot(graph, view, offset);
-	uint32_t node = 2 * (uint32_t)graph->block_count;
-	struct block block;
+	const struct code_view *code = graph_view_at(graph, view);
+	uint32_t node = 2 * (uint32_t)graph->block_count, *slot;
 
+	__builtin_prefetch(code->key.bytes + offset); /* most blocks that are asked for are new */
+	slot = start_slot(graph, view, offset);
 	if (*slot)
 		return *slot;
 	if (node == UINT32_MAX - 1)
 		fatal("out of memory: too many blocks of code");
-	block = scan(graph_view_at(graph, view), offset);
-	block.view = view;
-	block.offset = offset;
-	graph->blocks[graph->block_count++] = block;
+	graph->blocks[graph->block_count] = (struct block){view, offset, .ending = A64_PLAIN};
+	scan(code, &graph->blocks[graph->block_count++]);
 	*slot = node;
 	if (graph->block_count == graph->block_capacity)
 		grow_arrays(graph);

@@ -160,19 +160,25 @@ static void start_afresh(struct run_table *table, struct graph *graph)
 	make_slots(table, slots == FIRST_SLOTS ? SECOND_SLOTS : LAST_SLOTS);
 }
 
+static bool ends_cluster(const struct run_table *table, const char *slot)
+{
+	const struct run_slot *at = (const struct run_slot *)slot;
+
+	for (size_t i = 0; i < CLUSTER_LIMIT; i++)
+		if ((const char *)at == table->slots || !(--at)->run.first_node)
+			return false;
+	return true;
+}
+
 void run_table_add(struct run_table *table, struct graph *graph, char *slot,
 		   const struct run_slot *walked)
 {
-	const size_t slots = capacity(table);
-	const size_t index = (size_t)(slot - table->slots) / run_slot_size(table->return_stack);
-	size_t cluster = 0;
+	const size_t size = run_slot_size(table->return_stack), slots = capacity(table);
 
-	while (cluster < index && run_at(table, index - 1 - cluster)->first_node)
-		if (++cluster == CLUSTER_LIMIT)
-			return;
-	if (index == slots - 1)
+	if (slot == table->slots + table->mask ||
+	    (table->return_stack && ends_cluster(table, slot)))
 		return;
-	memcpy(slot, walked, run_slot_size(table->return_stack));
+	memcpy(slot, walked, size);
 	/* Each further probe is a mispredicted branch, so the table stays sparse while it can. */
 	if (++table->count > slots / (slots < LAST_SLOTS ? 4 : 2))
 		start_afresh(table, graph);
