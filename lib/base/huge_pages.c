@@ -5,8 +5,8 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-/* Clearing a huge page takes about as long as the faults on this much of small ones. */
-enum { WORTH_A_HUGE_PAGE = 256 << 10 };
+/* A smaller table comes from the heap. */
+enum { LARGE = 256 << 10 };
 
 static size_t whole_pages(size_t size)
 {
@@ -34,19 +34,33 @@ void huge_pages_free(void *memory, size_t size)
 	munmap(memory, whole_pages(size));
 }
 
+/* A virtual machine may have given its free huge pages back to the host, and then takes 3.6 ms to
+ * clear one. So none is spent on a table that would fill half of it or less. */
 void *large_table_new(size_t size)
 {
-	void *memory = size < WORTH_A_HUGE_PAGE ? must_calloc(size, 1) : huge_pages_new(size);
+	void *memory;
 
-	if (!memory)
+	if (size < LARGE)
+		return must_calloc(size, 1);
+	if (size > HUGE_PAGE_SIZE / 2)
+		memory = huge_pages_new(size);
+	else
+		memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	if (!memory || memory == MAP_FAILED)
 		fatal("out of memory");
 	return memory;
 }
 
+void large_table_start_small(void *memory)
+{
+	madvise(memory, HUGE_PAGE_SIZE, MADV_NOHUGEPAGE);
+}
+
 void large_table_free(void *memory, size_t size)
 {
-	if (size < WORTH_A_HUGE_PAGE)
+	if (size < LARGE)
 		free(memory);
 	else if (memory)
-		huge_pages_free(memory, size);
+		munmap(memory, size > HUGE_PAGE_SIZE / 2 ? whole_pages(size) : size);
 }

@@ -13,6 +13,8 @@ void huge_pages_free(void *memory, size_t size);
 
 /* The same for a table of any size: a small one comes from the heap. Never NULL. */
 void *large_table_new(size_t size);
+/* For one of several huge pages that fills from its start, and mostly not far. */
+void large_table_start_small(void *memory);
 void large_table_free(void *memory, size_t size); /* accepts NULL */
 
 #endif

@@ -40,9 +40,9 @@ struct writer *writer_new(int fd)
 	struct writer *writer = must_calloc(1, sizeof *writer);
 
 	writer->fd = fd;
+	take_room(writer);
 	/* With the usual 64 KiB the stages spend their time waking each other. */
 	writer->splices = fd >= 0 && fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE) > 0;
-	take_room(writer);
 	return writer;
 }
 
@@ -55,6 +55,7 @@ void writer_flush(struct writer *writer)
 	if (writer->block ? splice_write_all(writer->fd, writer->start, size)
 			  : file_write_all(writer->fd, writer->start, size))
 		fatal("cannot write the output: %s", strerror(errno));
+	writer->written += size;
 	if (writer->block)
 		writer->start = writer->at;
 	else
@@ -94,7 +95,9 @@ static void end_line(struct writer *writer)
 	if (writer->at - writer->start < FLUSH_SIZE)
 		return;
 	writer_flush(writer);
-	if (writer->splices && (!writer->block || writer->end - writer->at < BLOCK_MARGIN)) {
+	/* For less, a block would cost more than the copy. */
+	if (writer->splices && writer->written >= SPLICE_BLOCK_SIZE &&
+	    (!writer->block || writer->end - writer->at < BLOCK_MARGIN)) {
 		free_room(writer);
 		take_room(writer);
 	}

@@ -10,7 +10,8 @@ struct writer {
 	int fd;
 	bool first;   /* nothing yet in the open object or array */
 	bool splices; /* fd is a pipe, and blocks are to be had: see base/splice.h */
-	char *block;  /* that `start` lies in; NULL if it is on the heap */
+	size_t written;
+	char *block; /* that `start` lies in; NULL if it is on the heap */
 };
 
 /* With fd -1 everything is kept, from `start` to `at`. */

@@ -1,5 +1,6 @@
 #include "decode/count/sort.h"
 
+#include "base/huge_pages.h"
 #include "base/number.h"
 #include "base/rank.h"
 
@@ -63,17 +64,16 @@ enum { GROUP = 64 };
 
 void counts_sort(struct count_source source, enum count_kind kind, struct count_listener listener)
 {
-	VEC(struct rank) ranks = {0};
+	struct rank *ranks = large_table_new(source.size * sizeof *ranks), *end = ranks;
 	count_list alike = {0};
 	struct count group[GROUP];
 
 	for (size_t i = 0; i < source.size; i++)
 		if (source.get(source.self, kind, i, group))
-			VEC_PUSH(&ranks, (struct rank){rough_key(group), i});
-	ranks_sort(ranks.items, ranks.count);
-	for (size_t first = 0; first < ranks.count; first += GROUP) {
-		const struct rank *rank = ranks.items + first, *end = ranks.items + ranks.count;
-		const size_t size = min_u64(ranks.count - first, GROUP);
+			*end++ = (struct rank){rough_key(group), i};
+	ranks_sort(ranks, (size_t)(end - ranks));
+	for (const struct rank *rank = ranks; rank < end;) {
+		const size_t size = min_u64((size_t)(end - rank), GROUP);
 
 		for (size_t i = 0; i < size; i++)
 			source.get(source.self, kind, rank[i].index, &group[i]);
@@ -90,5 +90,5 @@ void counts_sort(struct count_source source, enum count_kind kind, struct count_
 		}
 	}
 	VEC_FREE(&alike);
-	VEC_FREE(&ranks);
+	large_table_free(ranks, source.size * sizeof *ranks);
 }

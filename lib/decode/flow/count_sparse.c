@@ -71,9 +71,9 @@ INLINE void repeat_runs(struct counting *counting, struct loop_cursor *shared, c
 				break;
 		}
 		cursor.at += run.packets + run.address_size;
-		if (logs && (earlier = run_log_add(log, &cursor, runs.table.slots, runs.last,
+		if (logs && (earlier = run_log_add(log, &cursor, runs.table.runs, runs.last,
 						   run.packets + run.address_size, run.match))) {
-			runs.last = run_log_repeat(&cursor, earlier, runs.table.slots,
+			runs.last = run_log_repeat(&cursor, earlier, runs.table.runs,
 						   counting->weight, &counting->base);
 			runs.node = runs.last->next_node;
 			runs.origin = runs.last->offset;

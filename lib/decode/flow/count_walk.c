@@ -157,12 +157,12 @@ INLINE struct walked_run walk_run(struct counting *counting, struct traced_run r
 				  struct run_table *table, bool return_stack)
 {
 	struct edge_walk walk = {counting, .node = counting->node};
-	struct run_slot slot = {.run = {run.atoms, .first_node = counting->node}};
+	struct run_entry entry = {.run = {run.atoms, .first_node = counting->node}};
 	struct walked_run walked = {.rest = NO_ATOMS};
 	const struct block *next;
 
 	for (size_t i = 0; return_stack && i < RUN_POP_LIMIT; i++)
-		slot.effect.found[i] = counting->calls.nodes[counting->calls.top - i];
+		entry.effect.found[i] = counting->calls.nodes[counting->calls.top - i];
 	for (uint64_t left = run.atoms; left && walked.rest == NO_ATOMS; walked.packets++) {
 		uint64_t atoms = run_take_packet(&left);
 
@@ -178,12 +178,12 @@ INLINE struct walked_run walk_run(struct counting *counting, struct traced_run r
 	walked.took_address =
 		walk.took_address || (run.closed && run.address == counting->base + next->offset);
 	if (!table || run.closed != walked.took_address || run.atoms == (RUN_OF_BITS | NO_ATOMS) ||
-	    (return_stack && !find_effect(&walk, &slot.effect)))
+	    (return_stack && !find_effect(&walk, &entry.effect)))
 		return walked;
-	slot.run.next_node = walk.node;
-	slot.run.view = run.closed ? next->view : RUN_IS_OPEN;
-	slot.run.offset = next->offset;
-	run_table_add(table, counting->graph, counting->free_slot, &slot);
+	entry.run.next_node = walk.node;
+	entry.run.view = run.closed ? next->view : RUN_IS_OPEN;
+	entry.run.offset = next->offset;
+	run_table_add(table, counting->graph, counting->free_slot, &entry);
 	return walked;
 }
 

@@ -31,7 +31,7 @@ struct counting {
 	uint32_t last_edge;
 	const struct counted_run *last_run;
 	size_t timing_packets;
-	char *free_slot; /* where the last lookup failed */
+	uint32_t *free_slot; /* where the last lookup failed */
 	struct return_calls calls;
 };
 
@@ -140,18 +140,18 @@ INLINE bool repeat_run(struct counting *counting, struct run_cursor *cursor,
 	const uint64_t offset = traced.closed ? traced.address - region->code.start : 0;
 	const uint32_t view = traced.closed ? region->view : RUN_IS_OPEN;
 	const uint32_t *top = &counting->calls.nodes[cursor->top];
-	char *slot =
+	uint32_t *slot =
 		run_table_probe(&cursor->table, traced.atoms, traced.closed ? traced.address : 0,
-				cursor->origin, return_stack ? *top : 0, return_stack);
+				cursor->origin, return_stack ? *top : 0);
 	struct counted_run *run;
 
 	if (return_stack && UNLIKELY(cursor->top >= CALL_STACK_SLOTS))
 		return false;
-	for (;; slot += run_slot_size(return_stack)) {
-		run = (struct counted_run *)slot;
+	for (;; slot++) {
+		run = (struct counted_run *)(cursor->table.runs + *slot);
 		if (LIKELY(run->first_node == cursor->node) && LIKELY(run->atoms == traced.atoms) &&
 		    LIKELY(run->view == view) && LIKELY(!traced.closed || run->offset == offset) &&
-		    LIKELY(!return_stack || finds_calls(&((struct run_slot *)slot)->effect, top)))
+		    LIKELY(!return_stack || finds_calls(&((struct run_entry *)run)->effect, top)))
 			break;
 		if (!run->first_node) {
 			counting->free_slot = slot;
@@ -163,7 +163,7 @@ INLINE bool repeat_run(struct counting *counting, struct run_cursor *cursor,
 	cursor->node = run->next_node;
 	cursor->origin = traced.closed ? offset : run->offset;
 	if (return_stack)
-		repeat_effect(counting, cursor, &((struct run_slot *)slot)->effect);
+		repeat_effect(counting, cursor, &((struct run_entry *)run)->effect);
 	if (traced.closed)
 		counting->base = traced.address - offset;
 	return true;

@@ -24,6 +24,8 @@ void engine_state_pack(struct engine_state *state)
 	state->stats->instructions += graph_instructions(&state->graph);
 	state->stats->newer_branches |= state->graph.followed_newer;
 	count_lists_add(&state->packed, graph_counts(&state->graph));
+	if (state->counters)
+		graph_clear(&state->graph);
 }
 
 void engine_state_free(struct engine_state *state)
@@ -45,7 +47,6 @@ static void pack_if_crowded(struct engine_state *state)
 	    state->graph.block_count < MANY_BLOCKS)
 		return;
 	engine_state_pack(state);
-	graph_clear(&state->graph);
 }
 
 void engine_state_make_room(struct engine_state *state, size_t bytes)

@@ -18,8 +18,8 @@ struct engine_state {
 
 /* With counters, most ranges and branches are counted in the graph, and reach no sink. */
 struct engine_state *engine_state_new(struct counters *counters, struct statistics *stats);
-/* Once, after the last trace stream: brings the statistics up to date, and adds the graph's counts
- * to `packed`. */
+/* Brings the statistics up to date and, with counters, moves the graph's counts to `packed`. No
+ * node outlasts that. */
 void engine_state_pack(struct engine_state *state);
 void engine_state_free(struct engine_state *state);
 

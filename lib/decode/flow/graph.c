@@ -146,8 +146,8 @@ static void scan(const struct code_view *view, struct block *block)
 			continue;
 		block->insns = i + (found.class != A64_UNDEFINED);
 		block->displacement = found.displacement;
-		block->ending = (uint8_t)found.class;
-		block->branch = (uint8_t)found.branch;
+		block->ending = found.class;
+		block->branch = found.branch;
 		block->newer = found.newer;
 		break;
 	}

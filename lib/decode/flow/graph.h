@@ -41,11 +41,12 @@ struct code_view {
 };
 
 struct block {
-	uint32_t view, offset, insns;
+	uint32_t view, offset;
 	int32_t displacement;
-	uint8_t ending; /* an a64_class; A64_PLAIN if it met the end of the view */
-	uint8_t branch;
-	bool newer; /* OpenCSD 1.3.3 does not know the branch */
+	uint32_t insns : 24;
+	uint32_t ending : 2; /* an a64_class; A64_PLAIN if it met the end of the view */
+	uint32_t branch : 5;
+	bool newer : 1; /* OpenCSD 1.3.3 does not know the branch */
 };
 
 /* A node is twice the index of a block, so that edges[node + atom] is where the atom leads. */

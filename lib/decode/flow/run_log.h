@@ -19,7 +19,7 @@ struct trace_stream;
 struct logged_run {
 	uint64_t bytes[2]; /* zeros after `size` */
 	uint64_t address;  /* the newest, after the run */
-	uint32_t slot;	   /* an offset in the run table */
+	uint32_t place;	   /* an offset in the run table */
 	uint8_t size;
 	bool closed;
 	uint8_t match; /* as in struct address_form */
@@ -54,7 +54,7 @@ extern const uint64_t logged_run_masks[16][2]; /* by size */
 /* Logs a run that was looked up, and that the cursor has passed. Returns the time before, if the
  * log has it with the same address. */
 INLINE const struct logged_run *run_log_add(struct run_log *log, struct log_cursor *cursor,
-					    const char *slots, struct counted_run *run, size_t size,
+					    const char *table, struct counted_run *run, size_t size,
 					    uint8_t match)
 {
 	const struct logged_run *earlier = log->runs + run->logged;
@@ -63,13 +63,13 @@ INLINE const struct logged_run *run_log_add(struct run_log *log, struct log_curs
 	logged->bytes[0] = load_u64(cursor->at - size) & logged_run_masks[size][0];
 	logged->bytes[1] = load_u64(cursor->at - size + 8) & logged_run_masks[size][1];
 	logged->address = cursor->history.newest;
-	logged->slot = (uint32_t)((char *)run - slots);
+	logged->place = (uint32_t)((char *)run - table);
 	logged->size = (uint8_t)size;
 	logged->closed = run->view != RUN_IS_OPEN;
 	logged->match = match;
 	run->logged = (uint32_t)(logged - log->runs);
 	log->lookups++;
-	return earlier < logged && earlier->slot == logged->slot &&
+	return earlier < logged && earlier->place == logged->place &&
 			       earlier->address == logged->address
 		       ? earlier
 		       : NULL;
@@ -78,13 +78,13 @@ INLINE const struct logged_run *run_log_add(struct run_log *log, struct log_curs
 /* For when something else comes next: adds an entry that no trace is equal to. */
 INLINE void run_log_stop(struct run_log *log, struct log_cursor *cursor)
 {
-	*cursor->next = (struct logged_run){.bytes = {1}, .slot = UINT32_MAX};
+	*cursor->next = (struct logged_run){.bytes = {1}, .place = UINT32_MAX};
 	log->count = (size_t)(cursor->next + 1 - log->runs);
 }
 
-INLINE struct counted_run *logged_run_in(char *slots, const struct logged_run *logged)
+INLINE struct counted_run *logged_run_in(char *table, const struct logged_run *logged)
 {
-	return (struct counted_run *)(slots + logged->slot);
+	return (struct counted_run *)(table + logged->place);
 }
 
 INLINE bool logged_run_comes_next(const struct log_cursor *cursor, const struct logged_run *run)
@@ -96,10 +96,10 @@ INLINE bool logged_run_comes_next(const struct log_cursor *cursor, const struct 
 		 ((load_u64(cursor->at + 8) & mask[1]) ^ run->bytes[1]));
 }
 
-INLINE void logged_run_repeat(struct log_cursor *cursor, const struct logged_run *run, char *slots,
+INLINE void logged_run_repeat(struct log_cursor *cursor, const struct logged_run *run, char *table,
 			      uint32_t weight)
 {
-	logged_run_in(slots, run)->count += weight;
+	logged_run_in(table, run)->count += weight;
 	cursor->at += run->size;
 	*cursor->next++ = *run;
 }
@@ -114,7 +114,7 @@ INLINE const struct logged_run *closed_run_before(const struct logged_run *run)
 /* Counts the runs after `earlier` while the trace has them again, and returns the last, which may
  * be `earlier`'s own. `base` follows their addresses. */
 INLINE struct counted_run *run_log_repeat(struct log_cursor *cursor,
-					  const struct logged_run *earlier, char *slots,
+					  const struct logged_run *earlier, char *table,
 					  uint32_t weight, uint64_t *base)
 {
 	struct address_history *history = &cursor->history;
@@ -127,7 +127,7 @@ INLINE struct counted_run *run_log_repeat(struct log_cursor *cursor,
 
 		if (UNLIKELY((run->match != 0) & (named != run->address)))
 			break;
-		logged_run_repeat(cursor, run, slots, weight);
+		logged_run_repeat(cursor, run, table, weight);
 		if (LIKELY(run->closed)) {
 			address_history_push(history, run->address);
 			closed = run;
@@ -136,14 +136,14 @@ INLINE struct counted_run *run_log_repeat(struct log_cursor *cursor,
 	}
 	if (addresses == ADDRESS_HISTORY - 1) {
 		for (; logged_run_comes_next(cursor, run); run++)
-			logged_run_repeat(cursor, run, slots, weight);
+			logged_run_repeat(cursor, run, table, weight);
 		closed = closed_run_before(run);
 		*history = (struct address_history){closed->address, closed[-1].address,
 						    closed_run_before(closed)[-1].address};
 	}
 	if (closed)
-		*base = closed->address - logged_run_in(slots, closed)->offset;
-	return logged_run_in(slots, run - 1);
+		*base = closed->address - logged_run_in(table, closed)->offset;
+	return logged_run_in(table, run - 1);
 }
 
 #endif

@@ -4,8 +4,9 @@
 #include "base/number.h"
 #include "decode/flow/graph.h"
 
-/* The table starts small, for a short trace, and then takes whole huge pages. */
-enum { FIRST_SLOTS = 1 << 10, SECOND_SLOTS = 1 << 16, LAST_SLOTS = 1 << 18 };
+/* The table starts small, for a short trace. At most half of the slots are used, and mostly far
+ * fewer, since each further probe is a mispredicted branch. */
+enum { FIRST_SLOTS = 1 << 10, LAST_SLOTS = 1 << 18 };
 
 /* Runs that differ only deep in the return stack all probe from one slot. */
 enum { CLUSTER_LIMIT = 32 };
@@ -13,19 +14,14 @@ enum { CLUSTER_LIMIT = 32 };
 /* Where a new run comes every so many bytes, walking is quicker. */
 enum { BYTES_PER_NEW_RUN = 16, PAUSE_FACTOR = 8 };
 
-static size_t table_size(const struct run_table *table)
+static size_t run_size(const struct run_table *table)
 {
-	return table->slots ? table->mask + run_slot_size(table->return_stack) : 0;
+	return table->return_stack ? sizeof(struct run_entry) : sizeof(struct counted_run);
 }
 
-static size_t capacity(const struct run_table *table)
+static size_t room_for_runs(const struct run_table *table)
 {
-	return table_size(table) / run_slot_size(table->return_stack);
-}
-
-static struct counted_run *run_at(const struct run_table *table, size_t index)
-{
-	return (struct counted_run *)(table->slots + index * run_slot_size(table->return_stack));
+	return (table->last_slot + 1) / 2 * run_size(table);
 }
 
 void run_table_init(struct run_table *table, bool return_stack)
@@ -38,14 +34,19 @@ void run_table_init(struct run_table *table, bool return_stack)
 
 void run_table_free(struct run_table *table)
 {
-	large_table_free(table->slots, table_size(table));
+	large_table_free(table->slots, (table->last_slot + 1) * sizeof *table->slots);
+	large_table_free(table->runs, room_for_runs(table));
 }
 
 static void make_slots(struct run_table *table, size_t count)
 {
-	table->slots = large_table_new(count * run_slot_size(table->return_stack));
-	table->mask = (count - 1) * run_slot_size(table->return_stack);
-	table->count = table->trace_bytes = 0;
+	table->last_slot = count - 1;
+	table->slots = large_table_new(count * sizeof *table->slots);
+	table->runs = large_table_new(room_for_runs(table));
+	if (count == LAST_SLOTS)
+		large_table_start_small(table->runs);
+	table->size = run_size(table);
+	table->trace_bytes = 0;
 }
 
 bool run_table_prepare(struct run_table *table, size_t bytes)
@@ -111,7 +112,7 @@ static uint32_t expand(struct graph *graph, const struct counted_run *run, uint3
 	struct expansion way = {graph, run, count, .node = run->first_node};
 
 	if (return_stack) {
-		const struct stack_effect *effect = &((const struct run_slot *)run)->effect;
+		const struct stack_effect *effect = &((const struct run_entry *)run)->effect;
 
 		for (unsigned i = effect->pops; i--;)
 			way.calls[way.depth++] = effect->found[i];
@@ -131,8 +132,8 @@ uint32_t run_last_edge(struct graph *graph, const struct counted_run *run, bool 
 
 static void flush(struct graph *graph, const struct run_table *table)
 {
-	for (size_t i = 0, slots = capacity(table); i < slots; i++) {
-		struct counted_run *run = run_at(table, i);
+	for (size_t at = 0; at < table->size; at += run_size(table)) {
+		struct counted_run *run = (struct counted_run *)(table->runs + at);
 
 		if (!run->count)
 			continue;
@@ -147,39 +148,33 @@ void run_table_flush(struct graph *graph)
 		flush(graph, &graph->runs[i]);
 }
 
-/* A larger table starts empty too: the few runs that are walked again cost less than moving all. */
 static void start_afresh(struct run_table *table, struct graph *graph)
 {
-	const size_t slots = capacity(table);
-
-	if (slots == LAST_SLOTS && table->trace_bytes < BYTES_PER_NEW_RUN * table->count)
+	if (table->last_slot >= FIRST_SLOTS &&
+	    table->trace_bytes < BYTES_PER_NEW_RUN * (table->size / run_size(table)))
 		table->pause_bytes = PAUSE_FACTOR * table->trace_bytes;
 	flush(graph, table);
 	run_log_clear(&graph->log);
 	run_table_free(table);
-	make_slots(table, slots == FIRST_SLOTS ? SECOND_SLOTS : LAST_SLOTS);
+	make_slots(table, LAST_SLOTS);
 }
 
-static bool ends_cluster(const struct run_table *table, const char *slot)
+static bool ends_cluster(const struct run_table *table, const uint32_t *slot)
 {
-	const struct run_slot *at = (const struct run_slot *)slot;
-
 	for (size_t i = 0; i < CLUSTER_LIMIT; i++)
-		if ((const char *)at == table->slots || !(--at)->run.first_node)
+		if (slot == table->slots || !*--slot)
 			return false;
 	return true;
 }
 
-void run_table_add(struct run_table *table, struct graph *graph, char *slot,
-		   const struct run_slot *walked)
+void run_table_add(struct run_table *table, struct graph *graph, uint32_t *slot,
+		   const struct run_entry *walked)
 {
-	const size_t size = run_slot_size(table->return_stack), slots = capacity(table);
-
-	if (slot == table->slots + table->mask ||
-	    (table->return_stack && ends_cluster(table, slot)))
+	if (slot == table->slots + table->last_slot || ends_cluster(table, slot))
 		return;
-	memcpy(slot, walked, size);
-	/* Each further probe is a mispredicted branch, so the table stays sparse while it can. */
-	if (++table->count > slots / (slots < LAST_SLOTS ? 4 : 2))
+	*slot = (uint32_t)table->size;
+	memcpy(table->runs + table->size, walked, run_size(table));
+	table->size += run_size(table);
+	if (table->size == room_for_runs(table))
 		start_afresh(table, graph);
 }

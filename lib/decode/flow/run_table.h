@@ -1,7 +1,7 @@
 /* Counts whole runs of atoms, since trace repeats itself.
  *
  * A run is the node where execution was, a few atoms, and the address that closed them, if one did.
- * Once the graph has been walked for it, each repeat is one lookup and one increment. The slot of a
+ * Once the graph has been walked for it, each repeat is one lookup and one increment. The hash of a
  * run that follows an address depends on the trace alone, so its lookup does not wait for the one
  * before, and their cache misses overlap.
  *
@@ -25,8 +25,8 @@ struct counted_run {
 	/* The bytes of atom packets, the first lowest; or RUN_OF_BITS and the atoms themselves, as
 	 * in struct packet. */
 	uint64_t atoms;
-	uint32_t first_node, next_node; /* the first is 0 in a free slot */
-	uint32_t view, offset;		/* of the next node */
+	uint32_t first_node, next_node;
+	uint32_t view, offset; /* of the next node */
 	uint32_t count;
 	uint32_t logged; /* where in the run log it was last looked up, unless that has restarted */
 };
@@ -53,17 +53,19 @@ struct stack_effect {
 	uint32_t pushed[RUN_PUSH_LIMIT];
 };
 
-/* One cache line. Without a return stack, a slot is only the first half. */
-struct run_slot {
+/* One cache line. Without a return stack, the table has only the first half. */
+struct run_entry {
 	struct counted_run run;
 	struct stack_effect effect;
 };
 
-/* Probes go forward without wrapping, and the last slot stays free. */
+/* The runs lie in the order in which they came, which keeps those of a loop together, and touches
+ * little memory. The first is none, and has no node. */
 struct run_table {
-	char *slots;	    /* NULL until run_table_prepare() */
-	size_t mask;	    /* of the byte offset at which a probe starts */
-	size_t count;	    /* of runs */
+	char *runs;	 /* NULL until run_table_prepare() */
+	size_t size;	 /* in bytes */
+	uint32_t *slots; /* offsets of runs, by hash. Probes do not wrap: the last slot stays 0 */
+	size_t last_slot;
 	size_t trace_bytes; /* that were looked up since it was empty */
 	size_t pause_bytes; /* of trace that is still to do without it */
 	bool return_stack;
@@ -76,26 +78,20 @@ void run_table_free(struct run_table *table);
 /* False if the next so many bytes of trace should do without the table. */
 bool run_table_prepare(struct run_table *table, size_t bytes);
 
-static inline size_t run_slot_size(bool return_stack)
-{
-	return return_stack ? sizeof(struct run_slot) : sizeof(struct counted_run);
-}
-
 /* The first slot to probe. `origin` is the offset of the first node, and `address` the closing one
  * or 0. The slot's cache miss should begin early, so those two go through no multiplication, and
  * the address counts only with its place in a page, which is known before its region is. */
-static inline char *run_table_probe(const struct run_table *table, uint64_t atoms, uint64_t address,
-				    uint64_t origin, uint64_t top, bool return_stack)
+static inline uint32_t *run_table_probe(const struct run_table *table, uint64_t atoms,
+					uint64_t address, uint64_t origin, uint64_t top)
 {
-	uint64_t hash = (atoms * GOLDEN_RATIO >> 39) + ((address & 0xffc) << 9) +
-			(origin + 2 * top) * (run_slot_size(return_stack) / 4);
+	uint64_t hash = (atoms * GOLDEN_RATIO >> 44) + ((address & 0xffc) << 6) + origin + 2 * top;
 
-	return table->slots + (hash & table->mask);
+	return table->slots + (hash & table->last_slot);
 }
 
 /* Enters a run that has just been walked, where the probes for it ended. */
-void run_table_add(struct run_table *table, struct graph *graph, char *slot,
-		   const struct run_slot *walked);
+void run_table_add(struct run_table *table, struct graph *graph, uint32_t *slot,
+		   const struct run_entry *walked);
 
 /* The edge that its last atom goes along. */
 uint32_t run_last_edge(struct graph *graph, const struct counted_run *run, bool return_stack);
