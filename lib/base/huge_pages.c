@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* A smaller table comes from the heap. */
 enum { LARGE = 256 << 10 };
@@ -27,6 +28,13 @@ void *huge_pages_new(size_t size)
 	munmap(wide + before + whole, HUGE_PAGE_SIZE - before);
 	madvise(wide + before, whole, MADV_HUGEPAGE);
 	return wide + before;
+}
+
+void huge_pages_advise(void *memory, size_t size)
+{
+	const size_t before = (uintptr_t)memory % (size_t)getpagesize();
+
+	madvise((char *)memory - before, before + size, MADV_HUGEPAGE);
 }
 
 void huge_pages_free(void *memory, size_t size)

@@ -11,7 +11,10 @@ enum { HUGE_PAGE_SIZE = 2 << 20 };
 void *huge_pages_new(size_t size);
 void huge_pages_free(void *memory, size_t size);
 
-/* The same for a table of any size: a small one comes from the heap. Never NULL. */
+/* Asks for them in a block from the heap. */
+void huge_pages_advise(void *memory, size_t size);
+
+/* Zeroed memory for a table of any size: a small one comes from the heap. Never NULL. */
 void *large_table_new(size_t size);
 /* For one of several huge pages that fills from its start, and mostly not far. */
 void large_table_start_small(void *memory);

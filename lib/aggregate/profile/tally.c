@@ -1,6 +1,8 @@
 #include "aggregate/profile/tally.h"
 
+#include "base/huge_pages.h"
 #include "base/memory.h"
+#include "base/number.h"
 
 enum { LEAST_BACKLOG = 64, NEARLY_LAST = 64 };
 
@@ -33,14 +35,27 @@ static void *find_sorted(struct tally *tally, const struct tally_kind *kind, con
 	return NULL;
 }
 
+/* Page faults were a quarter of this stage's time on a compiler. So a tally that is getting large
+ * takes room for a few huge pages at once. */
+static void grow(struct tally *tally, const struct tally_kind *kind)
+{
+	const bool is_large = tally->count * kind->size >= HUGE_PAGE_SIZE / 8;
+
+	tally->items = vec_grow(
+		tally->items, &tally->capacity,
+		max_u64(tally->count + 1, is_large ? 4 * (size_t)HUGE_PAGE_SIZE / kind->size : 0),
+		kind->size);
+	if (is_large)
+		huge_pages_advise(tally->items, tally->capacity * kind->size);
+}
+
 static void insert_at(struct tally *tally, const struct tally_kind *kind, size_t index,
 		      const void *item)
 {
 	char *place;
 
 	if (tally->count == tally->capacity)
-		tally->items =
-			vec_grow(tally->items, &tally->capacity, tally->count + 1, kind->size);
+		grow(tally, kind);
 	place = item_at(tally, kind, index);
 	memmove(place + kind->size, place, (tally->count++ - index) * kind->size);
 	memcpy(place, item, kind->size);
