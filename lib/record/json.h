@@ -44,18 +44,28 @@ typedef VEC(struct field) field_list;
 
 /* Both need a newline or a NUL somewhere at or after the end, and JSON_PADDING readable bytes
  * after that. */
-enum { JSON_PADDING = 32 };
+enum { JSON_PADDING = 64 };
+
+#ifdef __SSE2__
+/* A bit for each of 16 bytes that json_skip_plain() stops at. */
+static inline unsigned json_stops_in(const char *at)
+{
+	__m128i bytes = _mm_loadu_si128((const __m128i *)at);
+	/* The quote becomes a space, and the space a quote; so one comparison finds it too. */
+	__m128i swapped = _mm_xor_si128(bytes, _mm_set1_epi8('"' ^ ' '));
+
+	return (unsigned)_mm_movemask_epi8(
+		_mm_or_si128(_mm_cmplt_epi8(swapped, _mm_set1_epi8(' ' + 1)),
+			     _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'))));
+}
+#endif
 
 /* The first quote, backslash, control character or byte above ASCII. */
 static inline const char *json_skip_plain(const char *at)
 {
 #ifdef __SSE2__
 	for (;; at += 16) {
-		__m128i bytes = _mm_loadu_si128((const __m128i *)at);
-		__m128i marks = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
-					     _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
-		unsigned stops = (unsigned)_mm_movemask_epi8(
-			_mm_or_si128(marks, _mm_cmplt_epi8(bytes, _mm_set1_epi8(' '))));
+		unsigned stops = json_stops_in(at);
 
 		if (stops)
 			return at + __builtin_ctz(stops);
