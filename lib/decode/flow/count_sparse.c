@@ -76,7 +76,7 @@ INLINE void repeat_runs(struct counting *counting, struct loop_cursor *shared, c
 			runs.last = run_log_repeat(&cursor, earlier, runs.table.runs,
 						   counting->weight, &counting->base);
 			runs.node = runs.last->next_node;
-			runs.origin = runs.last->offset;
+			runs.origin = run_origin(runs.last->offset);
 		}
 	}
 	if (logs && runs.last)

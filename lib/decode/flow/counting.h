@@ -71,7 +71,7 @@ struct run_cursor {
 	struct run_table table;
 	struct trace_stream *trace;
 	uint32_t node;
-	uint64_t origin; /* the node's offset */
+	uint64_t origin;
 	size_t top, bottom;
 	struct counted_run *last;
 };
@@ -81,7 +81,7 @@ INLINE struct run_cursor run_cursor_start(const struct counting *counting, bool 
 	return (struct run_cursor){counting->graph->runs[return_stack],
 				   counting->flow->walker.trace,
 				   counting->node,
-				   graph_block(counting->graph, counting->node)->offset,
+				   run_origin(graph_block(counting->graph, counting->node)->offset),
 				   counting->calls.top,
 				   counting->calls.bottom,
 				   NULL};
@@ -148,7 +148,7 @@ INLINE bool repeat_run(struct counting *counting, struct run_cursor *cursor,
 	if (return_stack && UNLIKELY(cursor->top >= CALL_STACK_SLOTS))
 		return false;
 	for (;; slot++) {
-		run = (struct counted_run *)(cursor->table.runs + *slot);
+		run = run_in_slot(&cursor->table, *slot, return_stack);
 		if (LIKELY(run->first_node == cursor->node) && LIKELY(run->atoms == traced.atoms) &&
 		    LIKELY(run->view == view) && LIKELY(!traced.closed || run->offset == offset) &&
 		    LIKELY(!return_stack || finds_calls(&((struct run_entry *)run)->effect, top)))
@@ -161,7 +161,7 @@ INLINE bool repeat_run(struct counting *counting, struct run_cursor *cursor,
 	run->count += counting->weight;
 	cursor->last = run;
 	cursor->node = run->next_node;
-	cursor->origin = traced.closed ? offset : run->offset;
+	cursor->origin = traced.closed ? run_origin(offset) : *slot;
 	if (return_stack)
 		repeat_effect(counting, cursor, &((struct run_entry *)run)->effect);
 	if (traced.closed)

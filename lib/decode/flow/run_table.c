@@ -6,7 +6,7 @@
 
 /* The table starts small, for a short trace. At most half of the slots are used, and mostly far
  * fewer, since each further probe is a mispredicted branch. */
-enum { FIRST_SLOTS = 1 << 10, LAST_SLOTS = 1 << 18 };
+enum { FIRST_SLOTS = 1 << 10, LAST_SLOTS = 8 << RUN_ORIGIN_BITS };
 
 /* Runs that differ only deep in the return stack all probe from one slot. */
 enum { CLUSTER_LIMIT = 32 };
@@ -172,7 +172,8 @@ void run_table_add(struct run_table *table, struct graph *graph, uint32_t *slot,
 {
 	if (slot == table->slots + table->last_slot || ends_cluster(table, slot))
 		return;
-	*slot = (uint32_t)table->size;
+	*slot = (uint32_t)(table->size / run_size(table) << RUN_ORIGIN_BITS |
+			   run_origin(walked->run.offset) % (1 << RUN_ORIGIN_BITS));
 	memcpy(table->runs + table->size, walked, run_size(table));
 	table->size += run_size(table);
 	if (table->size == room_for_runs(table))

@@ -64,7 +64,7 @@ struct run_entry {
 struct run_table {
 	char *runs;	 /* NULL until run_table_prepare() */
 	size_t size;	 /* in bytes */
-	uint32_t *slots; /* offsets of runs, by hash. Probes do not wrap: the last slot stays 0 */
+	uint32_t *slots; /* by hash. Probes do not wrap: the last slot stays 0 */
 	size_t last_slot;
 	size_t trace_bytes; /* that were looked up since it was empty */
 	size_t pause_bytes; /* of trace that is still to do without it */
@@ -78,13 +78,33 @@ void run_table_free(struct run_table *table);
 /* False if the next so many bytes of trace should do without the table. */
 bool run_table_prepare(struct run_table *table, size_t bytes);
 
-/* The first slot to probe. `origin` is the offset of the first node, and `address` the closing one
+/* A slot has a run's number and, below that, the origin of the run after it. So a lookup after an
+ * open run waits only for the slot of that, and not for the run itself. */
+enum { RUN_ORIGIN_BITS = 15 };
+
+/* From the offset of a run's first node. Only the low RUN_ORIGIN_BITS count. */
+static inline uint64_t run_origin(uint64_t offset)
+{
+	return offset / 4;
+}
+
+static inline struct counted_run *run_in_slot(const struct run_table *table, uint32_t slot,
+					      bool return_stack)
+{
+	return (struct counted_run *)(table->runs + (slot >> RUN_ORIGIN_BITS) *
+							    (return_stack
+								     ? sizeof(struct run_entry)
+								     : sizeof(struct counted_run)));
+}
+
+/* The first slot to probe. Beside the origin, it takes `address` the closing one
  * or 0. The slot's cache miss should begin early, so those two go through no multiplication, and
  * the address counts only with its place in a page, which is known before its region is. */
 static inline uint32_t *run_table_probe(const struct run_table *table, uint64_t atoms,
 					uint64_t address, uint64_t origin, uint64_t top)
 {
-	uint64_t hash = (atoms * GOLDEN_RATIO >> 44) + ((address & 0xffc) << 6) + origin + 2 * top;
+	uint64_t hash =
+		(atoms * GOLDEN_RATIO >> 44) + ((address & 0xffc) << 6) + 8 * origin + 2 * top;
 
 	return table->slots + (hash & table->last_slot);
 }
