@@ -5,6 +5,8 @@
 /* Of a trace stream, before another decoder may take it up. A multiple of ENGINE_WINDOW. */
 enum { PART_SIZE = 512 << 10 };
 
+enum { JOB_ROOM = ENGINE_WINDOW + (128 << 10) }; /* a window, and the record that completes it */
+
 struct unit_queue {
 	struct job
 		job; /* being filled; no stream decoder while the unit is between trace streams */
@@ -90,18 +92,22 @@ struct buffer *unit_queues_enter(struct unit_queues *queues, struct engine_use u
 		send(queues, queue, JOB_MEETS_BARRIER);
 		queue->next_search = queue->position + PART_SIZE;
 	}
+	/* Growing step by step would touch twice the memory, and page faults are dear. */
+	if (piece->more && !queues->in_order && queue->job.bytes.capacity < JOB_ROOM)
+		buffer_reserve(&queue->job.bytes, JOB_ROOM - queue->job.bytes.size);
 	return &queue->job.bytes;
 }
 
 static void send_whole_windows(struct unit_queues *queues, struct unit_queue *queue)
 {
 	struct buffer *bytes = &queue->job.bytes;
-	size_t rest = bytes->size % ENGINE_WINDOW;
+	const size_t size = bytes->size % ENGINE_WINDOW;
+	const uint8_t *rest = bytes->bytes + (bytes->size -= size);
 
-	bytes->size -= rest;
-	buffer_append(&queues->spare, bytes->bytes + bytes->size, rest);
+	/* The bytes that were sent stay as they are until this thread sends more. */
 	send(queues, queue, JOB_GOES_ON);
-	swap_buffers(bytes, &queues->spare);
+	memmove(buffer_reserve(bytes, size), rest, size);
+	bytes->size = size;
 }
 
 /* Ends the part, and starts the next with the bytes from the handover on. */

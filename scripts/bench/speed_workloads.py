@@ -34,6 +34,9 @@ class Result:
     stacks: Run | None
     baseline: Run | None
     perf: Run | None
+    # The median of the pairs' ratios to the baseline, or None without one.
+    counts_ratio: float | None
+    stacks_ratio: float | None
 
 
 def time_in_slices(command: Command, output: Path, contenders: Sequence[Contender]) -> Run:
@@ -82,10 +85,15 @@ def time_workload(args: argparse.Namespace, name: str, scratch: Path) -> Result:
     floor = cat_floor(recording, scratch)
     contenders = [counts, floor] + [stacks] * ("stacks" not in args.skip)
     baselines = []
+    ratios: dict[Contender, list[float]] = {counts: [], stacks: []}
     for _ in range(args.baseline_runs * ("baseline" not in args.skip)):
+        before = {each: len(each.runs) for each in ratios}
         baselines.append(time_in_slices([args.build / "baseline", symfs, recording], output,
                                         contenders))
         check_profile(truth, output)
+        for each, first in before.items():
+            if meanwhile := [run.wall for run in each.runs[first:]]:
+                ratios[each].append(baselines[-1].wall / statistics.median(meanwhile))
     take_turns(args.runs, contenders)
     total = check_profile(truth, counts.output)
     if stacks.runs:
@@ -93,7 +101,8 @@ def time_workload(args: argparse.Namespace, name: str, scratch: Path) -> Result:
             check_total(f"stacks of {name}", sum(int(line.split()[-1]) for line in lines), total)
     return Result(name, total, counts.median, floor.median, stacks.median if stacks.runs else None,
                   median(baselines) if baselines else None,
-                  time_perf(recording, symfs, output) if args.perf else None)
+                  time_perf(recording, symfs, output) if args.perf else None,
+                  *(statistics.median(pairs) if pairs else None for pairs in ratios.values()))
 
 
 def seconds(each: Run | None) -> str:
@@ -104,12 +113,16 @@ def ratio(slow: Run | None, fast: Run | None) -> str:
     return f"{slow.wall / fast.wall:.1f}" if slow and fast else "-"
 
 
+def tenths(number: float | None) -> str:
+    return f"{number:.1f}" if number else "-"
+
+
 def print_results(results: list[Result]) -> None:
     print_table("To AutoFDO text; all counts equal the truth", [
         ["", "M insns", "wall s", "CPU s", "cat s", "baseline s", "ratio", "CPU ratio",
          "perf script s", "ratio"],
         *([r.name, f"{r.instructions / 1e6:.0f}", seconds(r.counts), f"{sum(r.counts.cpu):.3f}",
-           seconds(r.floor), seconds(r.baseline), ratio(r.baseline, r.counts),
+           seconds(r.floor), seconds(r.baseline), tenths(r.counts_ratio),
            f"{sum(r.baseline.cpu) / sum(r.counts.cpu):.1f}" if r.baseline else "-",
            seconds(r.perf), ratio(r.perf, r.counts)] for r in results)])
     print("(-: not asked for, or perf could not decode the file)")
@@ -120,16 +133,15 @@ def print_results(results: list[Result]) -> None:
         print_table("--stacks to folded; the weights sum to the instructions", [
             ["", "wall s", "CPU s", "cat s", "peak MB", "ratio to baseline"],
             *([r.name, seconds(r.stacks), f"{sum(r.stacks.cpu):.3f}", seconds(r.floor),
-               f"{max(r.stacks.peak):.0f}", ratio(r.baseline, r.stacks)]
+               f"{max(r.stacks.peak):.0f}", tenths(r.stacks_ratio)]
               for r in results if r.stacks)])
 
 
 def print_targets(results: list[Result]) -> None:
     print()
     for title, names, mean_target, least_target in TARGETS:
-        pairs = [(r.baseline, r.stacks if title.startswith("stacks") else r.counts)
-                 for r in results if r.name in names]
-        ratios = [slow.wall / fast.wall for slow, fast in pairs if slow and fast]
+        ratios = [ratio for r in results if r.name in names
+                  if (ratio := r.stacks_ratio if title.startswith("stacks") else r.counts_ratio)]
         if len(ratios) < len(names):
             continue
         mean = statistics.geometric_mean(ratios)
