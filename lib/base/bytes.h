@@ -58,6 +58,14 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
 	return start;
 }
 
+/* The next so many bytes, or on overrun a cursor that has overrun. */
+static inline struct cursor cursor_part(struct cursor *cursor, uint64_t size)
+{
+	const uint8_t *at = cursor_take(cursor, size);
+
+	return (struct cursor){at, at ? size : 0, cursor->overrun};
+}
+
 /* A number of up to 8 bytes. */
 static inline uint64_t cursor_number(struct cursor *cursor, size_t size)
 {

@@ -15,6 +15,19 @@
 			return order_;                                                             \
 	} while (0)
 
+/* Defines a function for qsort() that orders structs by one to four members, each rising. */
+#define DEFINE_ORDER(name, type, ...)                                                              \
+	DEFINE_ORDER_BY_FOUR(name, type, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, 0)
+#define DEFINE_ORDER_BY_FOUR(name, type, first, second, third, fourth, ...)                        \
+	static int name(const void *left, const void *right)                                       \
+	{                                                                                          \
+		const type *a = left, *b = right; /* NOLINT(bugprone-macro-parentheses) */         \
+		RETURN_IF_ORDERED(COMPARE(a->first, b->first));                                    \
+		RETURN_IF_ORDERED(COMPARE(a->second, b->second));                                  \
+		RETURN_IF_ORDERED(COMPARE(a->third, b->third));                                    \
+		return COMPARE(a->fourth, b->fourth);                                              \
+	}
+
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

@@ -6,13 +6,7 @@
 
 enum { FEW = 256, DIGITS = 1 << 11 };
 
-static int compare_ranks(const void *left, const void *right)
-{
-	const struct rank *a = left;
-	const struct rank *b = right;
-
-	return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->index, b->index);
-}
+DEFINE_ORDER(compare_ranks, struct rank, key, index)
 
 static void distribute(struct rank *to, const struct rank *from, size_t count, int shift)
 {

@@ -115,13 +115,7 @@ static void read_program_headers(struct binary *binary)
 	}
 }
 
-static int compare_segments(const void *a, const void *b)
-{
-	const struct segment *left = a, *right = b;
-
-	return left->offset != right->offset ? COMPARE(left->offset, right->offset)
-					     : COMPARE(left->vaddr, right->vaddr);
-}
+DEFINE_ORDER(compare_segments, struct segment, offset, vaddr)
 
 static void read_headers(struct binary *binary)
 {

@@ -158,13 +158,7 @@ static struct section find_section(Elf *elf, const char *name)
 				gelf_getclass(elf) == ELFCLASS32 ? 4 : 8, data};
 }
 
-static int compare_entries(const void *a, const void *b)
-{
-	const struct fde *left = a, *right = b;
-
-	return left->start != right->start ? COMPARE(left->start, right->start)
-					   : COMPARE(left->size, right->size);
-}
+DEFINE_ORDER(compare_entries, struct fde, start, size)
 
 struct eh_frame *eh_frame_read(Elf *elf)
 {

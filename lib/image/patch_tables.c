@@ -175,12 +175,7 @@ static void add_static_key(const struct patch_table *table, uint64_t at, patch_s
 		VEC_PUSH(sites, site);
 }
 
-static int compare_sites(const void *left, const void *right)
-{
-	const struct patch_site *a = left, *b = right;
-
-	return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->order, b->order);
-}
+DEFINE_ORDER(compare_sites, struct patch_site, offset, order)
 
 patch_sites patch_tables_read(struct image *image, const struct kernel_globals *globals)
 {

@@ -142,14 +142,7 @@ static void keep_present(struct maps_copy *copy, struct process *process)
 	VEC_FREE(&visible);
 }
 
-static int in_order(const void *left, const void *right)
-{
-	const struct kept_entry *a = left;
-	const struct kept_entry *b = right;
-
-	RETURN_IF_ORDERED(COMPARE(a->entry.time, b->entry.time));
-	return COMPARE(a->order, b->order);
-}
+DEFINE_ORDER(in_order, struct kept_entry, entry.time, order)
 
 static struct timeline *timeline_for(struct tasks *tasks, const struct kept_entry *kept)
 {

@@ -84,16 +84,12 @@ void range_begin(struct writer *writer, const struct range *range)
 	write_number(writer, "image", range->image);
 	write_address(writer, "start", range->start);
 	write_address(writer, "last", range->last);
-	if (range->insns)
-		write_number(writer, "insns", range->insns);
+	write_nonzero(writer, "insns", range->insns);
 	write_number(writer, "count", range->count);
-	if (range->not_taken)
-		write_number(writer, "not_taken", range->not_taken);
+	write_nonzero(writer, "not_taken", range->not_taken);
 	write_owner(writer, &range->owner);
-	if (range->cycles)
-		write_number(writer, "cycles", range->cycles);
-	if (range->nanoseconds)
-		write_number(writer, "nanoseconds", range->nanoseconds);
+	write_nonzero(writer, "cycles", range->cycles);
+	write_nonzero(writer, "nanoseconds", range->nanoseconds);
 }
 
 void branch_begin(struct writer *writer, const struct branch *branch)
@@ -108,6 +104,5 @@ void branch_begin(struct writer *writer, const struct branch *branch)
 	write_text(writer, "kind", kinds[branch->kind]);
 	write_number(writer, "count", branch->count);
 	write_owner(writer, &branch->owner);
-	if (branch->mispredicted)
-		write_number(writer, "mispredicted", branch->mispredicted);
+	write_nonzero(writer, "mispredicted", branch->mispredicted);
 }

@@ -148,8 +148,7 @@ int lines_function_read(const struct record *record, struct names *names,
 
 static void write_unless_zero(struct writer *writer, const char *key, uint64_t value)
 {
-	if (value)
-		write_number(writer, key, value);
+	write_nonzero(writer, key, value);
 }
 
 static void write_declaration(struct writer *writer, const struct lines_scope *scope,

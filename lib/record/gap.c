@@ -99,8 +99,7 @@ void gap_write(struct writer *writer, const struct gap *gap)
 	writer_begin(writer, "gap");
 	write_text(writer, "reason", gap_name(gap->reason));
 	write_number(writer, "count", max_u64(gap->count, 1));
-	if (gap->bytes)
-		write_number(writer, "bytes", gap->bytes);
+	write_nonzero(writer, "bytes", gap->bytes);
 	if (gap->has_unit)
 		write_number(writer, "unit", gap->unit);
 	if (gap->has_chunk)

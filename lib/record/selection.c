@@ -305,8 +305,7 @@ void selection_write(struct writer *writer, const struct selection *selection)
 			write_text(writer, NULL, *name);
 		write_array_end(writer);
 	}
-	if (selection->time.from)
-		write_time(writer, "from", selection->time.from);
+	write_nonzero_time(writer, "from", selection->time.from);
 	if (selection->time.given && selection->time.until != UINT64_MAX)
 		write_time(writer, "until", selection->time.until);
 	writer_end(writer);

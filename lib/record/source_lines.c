@@ -139,10 +139,8 @@ void lines_frame_write(struct writer *writer, const char *symbol, const char *fi
 {
 	write_text(writer, "symbol", symbol);
 	write_text(writer, "file", file);
-	if (line)
-		write_number(writer, "line", line);
-	if (start_line)
-		write_number(writer, "start_line", start_line);
+	write_nonzero(writer, "line", line);
+	write_nonzero(writer, "start_line", start_line);
 }
 
 const struct lines_debug *lines_debug(const struct lines *lines)
@@ -150,11 +148,7 @@ const struct lines_debug *lines_debug(const struct lines *lines)
 	return lines && lines->has_debug ? &lines->debug : NULL;
 }
 
-static int compare_start(const void *a, const void *b)
-{
-	return COMPARE(((const struct lines_function *)a)->start,
-		       ((const struct lines_function *)b)->start);
-}
+DEFINE_ORDER(compare_start, struct lines_function, start)
 
 static void sort_functions(struct lines *lines)
 {

@@ -77,8 +77,7 @@ static void write_totals(struct stream *stream)
 	write_number(stream->out, "gaps", losses_total(&stream->losses));
 	write_object(stream->out, "gap_reasons");
 	for (enum gap_reason reason = 0; reason < GAP_REASONS; reason++)
-		if (stream->losses.count[reason])
-			write_number(stream->out, gap_name(reason), stream->losses.count[reason]);
+		write_nonzero(stream->out, gap_name(reason), stream->losses.count[reason]);
 	write_object_end(stream->out);
 }
 

@@ -73,12 +73,10 @@ static void write_shared(struct writer *writer, const struct piece *piece)
 	write_known(writer, "cpu", piece->chunk.cpu);
 	write_known(writer, "tid", piece->chunk.tid);
 	write_known(writer, "session", piece->chunk.session);
-	if (piece->chunk.start_time)
-		write_time(writer, "start_time", piece->chunk.start_time);
+	write_nonzero_time(writer, "start_time", piece->chunk.start_time);
 	if (piece->chunk.time != UINT64_MAX)
 		write_time(writer, "time", piece->chunk.time);
-	if (piece->chunk.next_start_time)
-		write_time(writer, "next_start_time", piece->chunk.next_start_time);
+	write_nonzero_time(writer, "next_start_time", piece->chunk.next_start_time);
 	write_number(writer, "position", piece->position);
 	write_flag(writer, "more", piece->more);
 }

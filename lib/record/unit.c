@@ -95,8 +95,7 @@ void unit_write(struct writer *writer, const struct unit *unit)
 	write_text(writer, "name", unit->name[0] ? unit->name : NULL);
 	write_known(writer, "cpu", unit->cpu);
 	write_known(writer, "trace_id", unit->trace_id);
-	if (unit->sink)
-		write_number(writer, "sink", unit->sink);
+	write_nonzero(writer, "sink", unit->sink);
 	if (unit->profile != 'A')
 		write_span(writer, "profile", &unit->profile, 1);
 	if (unit->arch_version != 8)

@@ -97,6 +97,20 @@ static inline void write_known(struct writer *writer, const char *key, int32_t v
 }
 
 void write_time(struct writer *writer, const char *key, uint64_t value);
+
+/* For a field that is left out when it is 0. */
+static inline void write_nonzero(struct writer *writer, const char *key, uint64_t value)
+{
+	if (value)
+		write_number(writer, key, value);
+}
+
+static inline void write_nonzero_time(struct writer *writer, const char *key, uint64_t value)
+{
+	if (value)
+		write_time(writer, key, value);
+}
+
 void write_flag(struct writer *writer, const char *key, bool value);	   /* nothing if false */
 void write_text(struct writer *writer, const char *key, const char *text); /* nothing if NULL */
 void write_span(struct writer *writer, const char *key, const char *text, size_t length);

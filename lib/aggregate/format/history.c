@@ -349,15 +349,7 @@ static void print_thread(struct history *history, const struct history_thread *t
 }
 
 /* The thread that ran last stays on the screen. */
-static int earliest_end_first(const void *left, const void *right)
-{
-	const struct history_thread *a = left;
-	const struct history_thread *b = right;
-
-	RETURN_IF_ORDERED(COMPARE(a->track.key.stream, b->track.key.stream));
-	RETURN_IF_ORDERED(COMPARE(a->time, b->time));
-	return COMPARE(a->track.index, b->track.index);
-}
+DEFINE_ORDER(earliest_end_first, struct history_thread, track.key.stream, time, track.index)
 
 static int finish_history(void *state, bool *empty, struct error *error)
 {

@@ -144,11 +144,7 @@ static void add_record(void *state, const struct streamed *streamed)
 		enter(latencies, thread, streamed, call);
 }
 
-static int shortest_first(const void *left, const void *right)
-{
-	return COMPARE(((const struct duration_bucket *)left)->key.least,
-		       ((const struct duration_bucket *)right)->key.least);
-}
+DEFINE_ORDER(shortest_first, struct duration_bucket, key.least)
 
 /* By nearest rank: the least duration that this share of the calls did not exceed. */
 static void sum_up(struct latencies *latencies)

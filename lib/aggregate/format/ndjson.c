@@ -159,8 +159,7 @@ static void write_stack(const struct partial *partial, uint32_t index)
 		uint64_t amount =
 			profile_weight_of_stack(&partial->profile->weights.sums[weight], index);
 
-		if (amount)
-			write_number(out, weight_unit(weight), amount);
+		write_nonzero(out, weight_unit(weight), amount);
 	}
 	write_place(out, own_place, frame->image, frame->offset);
 	if (node->key.flags & NODE_HAS_SITE)
@@ -293,8 +292,7 @@ static void write_sample(const struct partial *partial, const struct profile_sam
 	if (sample->key.has_period)
 		write_number(out, "period", sample->period);
 	write_text(out, "unit", sample->key.unit);
-	if (sample->latency)
-		write_number(out, "latency", sample->latency);
+	write_nonzero(out, "latency", sample->latency);
 	write_flag(out, "subset", sample->key.subset);
 	write_array(out, "frames");
 	for (uint32_t node = sample->key.node;
@@ -310,8 +308,7 @@ static void write_left_out(struct writer *out, const struct profile *profile, co
 {
 	uint64_t sum = add_saturating(profile_total(profile, total), more);
 
-	if (sum)
-		write_number(out, total, sum);
+	write_nonzero(out, total, sum);
 }
 
 static void write_totals(struct writer *out, const struct profile *profile)
@@ -337,8 +334,7 @@ static void write_gaps_and_end(struct writer *out, const struct profile *profile
 		writer_begin(out, "gap");
 		write_text(out, "reason", gap->key.reason);
 		write_number(out, "count", gap->count);
-		if (gap->bytes)
-			write_number(out, "bytes", gap->bytes);
+		write_nonzero(out, "bytes", gap->bytes);
 		write_text(out, "path", gap->key.path);
 		write_text(out, "build_id", gap->key.build_id);
 		write_text(out, "detail", gap->detail);

@@ -62,14 +62,7 @@ static void add_task(struct table *tasks, int32_t pid, int32_t tid)
 	table_add(tasks, &(struct counted_task){{pid, tid}}, NULL);
 }
 
-static int compare_tasks(const void *left, const void *right)
-{
-	const struct counted_task *a = left;
-	const struct counted_task *b = right;
-
-	RETURN_IF_ORDERED(COMPARE(a->key.pid, b->key.pid));
-	return COMPARE(a->key.tid, b->key.tid);
-}
+DEFINE_ORDER(compare_tasks, struct counted_task, key.pid, key.tid)
 
 static void write_thread_names(const struct format_job *job)
 {

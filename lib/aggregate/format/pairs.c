@@ -16,14 +16,7 @@ struct collector {
 	uint64_t foreign_instructions;
 };
 
-static int compare_pairs(const void *left, const void *right)
-{
-	const struct pair *a = left;
-	const struct pair *b = right;
-
-	RETURN_IF_ORDERED(COMPARE(a->from, b->from));
-	return COMPARE(a->to, b->to);
-}
+DEFINE_ORDER(compare_pairs, struct pair, from, to)
 
 static void add_pairs(void *sum, const void *pair, bool *saturated)
 {

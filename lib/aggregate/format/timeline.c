@@ -104,14 +104,7 @@ static void add_call(struct timeline_writer *timeline, const struct streamed *st
 			     tracks_function(&timeline->tracks, streamed));
 }
 
-static int earliest_first(const void *left, const void *right)
-{
-	const struct timed_sample *a = left;
-	const struct timed_sample *b = right;
-
-	RETURN_IF_ORDERED(COMPARE(a->time, b->time));
-	return COMPARE(a->number, b->number);
-}
+DEFINE_ORDER(earliest_first, struct timed_sample, time, number)
 
 static void keep_sample(struct timeline_writer *timeline, const struct streamed *streamed)
 {

@@ -204,16 +204,7 @@ void profile_add_path(struct profile *profile, struct profile_image *image, cons
 	image->path = text_least(image->path, known.key.path);
 }
 
-static int compare_segments(const void *left, const void *right)
-{
-	const struct segment *a = left;
-	const struct segment *b = right;
-
-	RETURN_IF_ORDERED(COMPARE(a->offset, b->offset));
-	RETURN_IF_ORDERED(COMPARE(a->size, b->size));
-	RETURN_IF_ORDERED(COMPARE(a->vaddr, b->vaddr));
-	return COMPARE(a->exec, b->exec);
-}
+DEFINE_ORDER(compare_segments, struct segment, offset, size, vaddr, exec)
 
 void profile_set_segments(struct profile_image *image, segment_list *segments)
 {

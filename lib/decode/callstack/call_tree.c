@@ -193,11 +193,9 @@ static void write_node(const struct call_node *node, uint32_t id, const uint32_t
 		write_address(writer, "site", node->key.site);
 	write_flag(writer, "tail", node->key.link == LINK_TAIL_CALL);
 	write_flag(writer, "interrupt", node->key.link == LINK_INTERRUPT);
-	if (node->counts.calls)
-		write_number(writer, "calls", node->counts.calls);
+	write_nonzero(writer, "calls", node->counts.calls);
 	write_number(writer, "count", node->counts.insns);
-	if (node->counts.weight)
-		write_number(writer, weight_unit(output->weight), node->counts.weight);
+	write_nonzero(writer, weight_unit(output->weight), node->counts.weight);
 	writer_end(writer);
 }
 

@@ -78,10 +78,8 @@ static void write_packet(const struct packet_sink *lister, const struct packet *
 		write_packet_value(out, packet);
 	if (packet->has_cycles)
 		write_number(out, "cycles", packet->cycles);
-	if (packet->commit)
-		write_number(out, "commit", packet->commit);
-	if (packet->cancel)
-		write_number(out, "cancel", packet->cancel);
+	write_nonzero(out, "commit", packet->commit);
+	write_nonzero(out, "cancel", packet->cancel);
 	write_flag(out, "mispredict", packet->mispredict);
 	writer_end(out);
 }

@@ -203,12 +203,7 @@ static void add_site(const struct builder *builder, const struct patch_site *sit
 	}
 }
 
-static int compare_patches(const void *left, const void *right)
-{
-	const struct patch *a = left, *b = right;
-
-	return a->at != b->at ? COMPARE(a->at, b->at) : COMPARE(a->order, b->order);
-}
+DEFINE_ORDER(compare_patches, struct patch, at, order)
 
 static struct patchable *build(struct kernel_patches *all, const struct code *source)
 {

@@ -13,25 +13,18 @@ struct machine {
 	bool disordered;
 };
 
-static struct cursor take_part(struct cursor *whole, uint64_t size)
-{
-	const uint8_t *at = cursor_take(whole, size);
-
-	return (struct cursor){.at = at ? at : whole->at, .left = at ? size : 0, .overrun = !at};
-}
-
 static bool read_header(struct machine *machine, struct cursor bytes)
 {
 	uint64_t length = cursor_u32(&bytes);
 	size_t offset_size = length == UINT32_MAX ? 8 : 4;
 
-	machine->code = take_part(&bytes, offset_size == 8 ? cursor_u64(&bytes) : length);
+	machine->code = cursor_part(&bytes, offset_size == 8 ? cursor_u64(&bytes) : length);
 	unsigned version = cursor_u16(&machine->code);
 
 	if (version >= 5)
 		cursor_u16(&machine->code); /* the sizes of addresses and segments */
 	struct cursor header =
-		take_part(&machine->code, cursor_number(&machine->code, offset_size));
+		cursor_part(&machine->code, cursor_number(&machine->code, offset_size));
 
 	machine->instruction_size = cursor_u8(&header);
 	if (version >= 4)
@@ -79,7 +72,7 @@ static void end_sequence(struct machine *machine, struct line_program *program)
 
 static void run_extended(struct machine *machine, struct line_program *program)
 {
-	struct cursor operands = take_part(&machine->code, cursor_uleb128(&machine->code));
+	struct cursor operands = cursor_part(&machine->code, cursor_uleb128(&machine->code));
 
 	switch (cursor_u8(&operands)) {
 	case DW_LNE_end_sequence:

@@ -32,10 +32,7 @@ static void read_code(struct lines_function *function, struct image *image)
 	function->returns &= a64_classify(word, false).branch == BRANCH_RETURN;
 }
 
-static int compare_used(const void *a, const void *b)
-{
-	return COMPARE(((const struct used_scope *)a)->key, ((const struct used_scope *)b)->key);
-}
+DEFINE_ORDER(compare_used, struct used_scope, key)
 
 static uint32_t local_index(const struct pieces *pieces, uint32_t scope)
 {

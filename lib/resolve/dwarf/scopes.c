@@ -164,14 +164,7 @@ static void walk_children(struct die_walk *walk, Dwarf_Die *parent, uint32_t sco
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-static int compare_spans(const void *a, const void *b)
-{
-	const struct scope_span *one = a, *other = b;
-
-	RETURN_IF_ORDERED(COMPARE(one->start, other->start));
-	return one->scope != other->scope ? COMPARE(one->scope, other->scope)
-					  : COMPARE(one->end, other->end);
-}
+DEFINE_ORDER(compare_spans, struct scope_span, start, scope, end)
 
 void scopes_read(struct scopes *scopes, Dwarf_Die *unit, const struct sections *sections,
 		 const struct symbol_table *symbols, struct paths *paths)

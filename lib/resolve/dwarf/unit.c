@@ -84,13 +84,7 @@ static void add_sequence(struct decoding *decoding, const struct line_row *rows,
 	}
 }
 
-static int compare_sequences(const void *a, const void *b)
-{
-	const struct line_sequence *one = a, *other = b;
-
-	return one->start != other->start ? COMPARE(one->start, other->start)
-					  : COMPARE(one->first, other->first);
-}
+DEFINE_ORDER(compare_sequences, struct line_sequence, start, first)
 
 /* Leaves the sequences in file offsets, in order and without overlap. */
 static void place_sequences(struct line_program *program, const struct sections *sections)

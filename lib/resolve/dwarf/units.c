@@ -87,13 +87,7 @@ static void gather_claims(struct units *units)
 	}
 }
 
-static int compare_claims(const void *a, const void *b)
-{
-	const struct unit_claim *one = a, *other = b;
-
-	return one->start != other->start ? COMPARE(one->start, other->start)
-					  : COMPARE(one->unit, other->unit);
-}
+DEFINE_ORDER(compare_claims, struct unit_claim, start, unit)
 
 /* GNU ld points every unit's copy of an inline function at the one that it kept: the first. */
 static void settle_claims(struct units *units)

@@ -59,13 +59,7 @@ static void index_add(struct code_index *index, uint64_t function, struct mapped
 	VEC_PUSH(&index->code, code);
 }
 
-static int compare_code(const void *a, const void *b)
-{
-	const struct mapped_code *one = a, *other = b;
-
-	return one->start != other->start ? COMPARE(one->start, other->start)
-					  : COMPARE(one->function, other->function);
-}
+DEFINE_ORDER(compare_code, struct mapped_code, start, function)
 
 static void index_finish(struct code_index *index)
 {

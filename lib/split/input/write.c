@@ -59,8 +59,7 @@ void input_mmap(struct input *input, const struct mapping *mapping)
 	struct writer *out = input->out;
 
 	writer_begin(out, "mmap");
-	if (mapping->time)
-		write_time(out, "time", mapping->time);
+	write_nonzero_time(out, "time", mapping->time);
 	write_int(out, "pid", mapping->pid);
 	if (mapping->tid > 0)
 		write_int(out, "tid", mapping->tid);

@@ -124,7 +124,7 @@ static bool read_build_id_entry(struct perf_binaries *binaries, struct cursor *s
 {
 	const uint8_t *header = cursor_take(section, PERF_HEADER_SIZE);
 	size_t size = header ? load_u16(header + 6) - (size_t)PERF_HEADER_SIZE : 0;
-	struct cursor body = {.at = cursor_take(section, size), .left = size};
+	struct cursor body = cursor_part(section, size);
 
 	if (!header || section->overrun)
 		return false;
@@ -152,17 +152,9 @@ static struct perf_binary *add_file(struct perf_binaries *binaries, const char *
 	return binary;
 }
 
-static struct cursor take_sized(struct cursor *section)
-{
-	uint32_t size = cursor_u32(section);
-	const uint8_t *at = cursor_take(section, size);
-
-	return (struct cursor){.at = at, .left = at ? size : 0, .overrun = section->overrun};
-}
-
 static bool read_file_entry(struct perf_binaries *binaries, struct cursor *section)
 {
-	struct cursor entry = take_sized(section);
+	struct cursor entry = cursor_part(section, cursor_u32(section));
 	const char *path = cursor_text(&entry);
 	uint32_t type = cursor_u32(&entry);
 	struct perf_binary *binary = add_file(binaries, path, type, cursor_u64(&entry));
@@ -181,7 +173,7 @@ static bool read_file_entry(struct perf_binaries *binaries, struct cursor *secti
 
 static bool read_file2_entry(struct perf_binaries *binaries, struct cursor *section)
 {
-	struct cursor bytes = take_sized(section);
+	struct cursor bytes = cursor_part(section, cursor_u32(section));
 	SimpleperfFile__Entry *entry =
 		bytes.overrun ? NULL : simpleperf_file__entry__unpack(NULL, bytes.left, bytes.at);
 	struct perf_binary *binary;

@@ -55,11 +55,10 @@ static int read_unit(struct perf_aux *aux, struct cursor *words, uint64_t versio
 			 : magic == MAGIC_ETE ? ETE_PARAMETERS
 					      : ETMV4_PARAMETERS;
 	uint64_t count = version ? cursor_u64(words) : known;
-	struct cursor parameters = {.at = cursor_take(words, multiply_saturating(count, 8))};
+	struct cursor parameters = cursor_part(words, multiply_saturating(count, 8));
 
 	if (words->overrun || count < known || cpu > INT32_MAX)
 		return error_set(error, "damaged: the registers of trace unit %" PRIu32, unit.id);
-	parameters.left = 8 * count;
 	unit.cpu = (int32_t)cpu;
 	if (magic == MAGIC_ETMV3)
 		read_etmv3(&unit, &parameters);

@@ -68,10 +68,9 @@ struct cursor perf_feature(const struct perf_features *features, enum perf_featu
 /* A length, then text padded with NULs. "" if it is not that. */
 static const char *take_string(struct cursor *cursor)
 {
-	uint32_t size = cursor_u32(cursor);
-	struct cursor text = {.at = cursor_take(cursor, size), .left = size};
+	struct cursor text = cursor_part(cursor, cursor_u32(cursor));
 
-	return text.at ? cursor_text(&text) : "";
+	return cursor_text(&text);
 }
 
 const char *perf_feature_text(const struct perf_features *features, enum perf_feature feature)

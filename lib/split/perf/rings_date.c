@@ -18,15 +18,7 @@
 /* Beyond this many rings the others are not consulted, and bounds are only looser. */
 enum { NEIGHBOUR_LIMIT = 4096 };
 
-static int compare_times(const void *left, const void *right)
-{
-	const struct perf_mark *a = left;
-	const struct perf_mark *b = right;
-
-	RETURN_IF_ORDERED(COMPARE(a->origin.time, b->origin.time));
-	RETURN_IF_ORDERED(COMPARE(a->order, b->order));
-	return a->ring != b->ring ? COMPARE(a->ring, b->ring) : COMPARE(a->offset, b->offset);
-}
+DEFINE_ORDER(compare_times, struct perf_mark, origin.time, order, ring, offset)
 
 static struct perf_ring_clock *clock_of(const struct perf_rings *rings, size_t ring)
 {

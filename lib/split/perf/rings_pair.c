@@ -68,13 +68,7 @@ uint64_t perf_rings_stored_until(const struct perf_rings *rings, uint64_t until)
 	return until;
 }
 
-static int compare_buffers(const void *left, const void *right)
-{
-	const struct perf_buffer *a = left;
-	const struct perf_buffer *b = right;
-
-	return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->order, b->order);
-}
+DEFINE_ORDER(compare_buffers, struct perf_buffer, offset, order)
 
 /* Padding and repeated snapshots overlap the next buffer, whose bytes are then the right ones. */
 static void separate_buffers(struct perf_rings *rings, struct perf_ring *ring)

@@ -28,10 +28,7 @@ static uint64_t word_if(struct cursor *body, bool present)
 
 static struct cursor take_array(struct cursor *body, uint64_t count, size_t item_size)
 {
-	uint64_t size = multiply_saturating(count, item_size);
-	const uint8_t *at = cursor_take(body, size);
-
-	return (struct cursor){.at = at, .left = at ? size : 0};
+	return cursor_part(body, multiply_saturating(count, item_size));
 }
 
 static size_t counter_size(uint64_t format)
@@ -201,8 +198,7 @@ static void write_stack(struct writer *out, const struct perf_sample *sample)
 	for (struct cursor calls = sample->branches; calls.left && holds_calls(sample);)
 		push(&stack, load_u64(cursor_take(&calls, BRANCH_SIZE)), false);
 	write_array_end(out);
-	if (stack.kernel_frames)
-		write_number(out, "kernel_frames", stack.kernel_frames);
+	write_nonzero(out, "kernel_frames", stack.kernel_frames);
 }
 
 static void write_branches(struct writer *out, struct cursor branches)
@@ -217,8 +213,7 @@ static void write_branches(struct writer *out, struct cursor branches)
 		write_address(out, "from", load_u64(entry));
 		write_address(out, "to", load_u64(entry + 8));
 		write_flag(out, "mispredicted", flags & BRANCH_MISPREDICTED);
-		if (cycles)
-			write_number(out, "cycles", cycles);
+		write_nonzero(out, "cycles", cycles);
 		write_object_end(out);
 	}
 	write_array_end(out);

@@ -48,13 +48,7 @@ void perf_sample_queue_add(struct perf_sample_queue *queue, const struct perf_re
 	buffer_append(&queue->bodies, record->body.at, record->body.left);
 }
 
-static int compare_samples(const void *left, const void *right)
-{
-	const struct perf_queued_sample *a = left;
-	const struct perf_queued_sample *b = right;
-
-	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->offset, b->offset);
-}
+DEFINE_ORDER(compare_samples, struct perf_queued_sample, time, offset)
 
 uint64_t perf_sample_queue_time(struct perf_sample_queue *queue)
 {

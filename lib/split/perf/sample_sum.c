@@ -95,8 +95,7 @@ static uint64_t epoch_of(struct perf_sums *sums, const struct perf_origin *origi
 void perf_sample_begin(struct writer *out, const struct perf_origin *origin)
 {
 	writer_begin(out, "sample");
-	if (origin->time)
-		write_time(out, "time", origin->time);
+	write_nonzero_time(out, "time", origin->time);
 	write_known(out, "pid", origin->pid);
 	write_known(out, "tid", origin->tid);
 	write_known(out, "cpu", origin->cpu);

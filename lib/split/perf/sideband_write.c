@@ -66,8 +66,7 @@ static void write_task(struct writer *out, const struct perf_change *change, con
 
 	writer_begin(out, "task");
 	write_text(out, "event", events[change->kind]);
-	if (change->time)
-		write_time(out, "time", change->time);
+	write_nonzero_time(out, "time", change->time);
 	write_int(out, "pid", change->pid);
 	write_int(out, "tid", change->tid);
 	if (change->kind == PERF_CHANGE_FORK) {
@@ -82,8 +81,7 @@ static void write_task(struct writer *out, const struct perf_change *change, con
 static void write_poke(struct writer *out, const struct perf_change *change)
 {
 	writer_begin(out, "poke");
-	if (change->time)
-		write_time(out, "time", change->time);
+	write_nonzero_time(out, "time", change->time);
 	write_address(out, "addr", change->poke.addr);
 	write_bytes(out, "old", change->poke.bytes, change->poke.old_size);
 	write_bytes(out, "new", change->poke.bytes + change->poke.old_size, change->poke.new_size);

@@ -7,8 +7,7 @@ static void begin_symbol(struct writer *out, const char *path, const char *name,
 	writer_begin(out, "symbol");
 	write_text(out, "path", path);
 	write_text(out, "name", name);
-	if (size)
-		write_number(out, "size", size);
+	write_nonzero(out, "size", size);
 }
 
 void perf_symbol_write_at(struct writer *out, const char *path, const char *name, uint64_t addr,

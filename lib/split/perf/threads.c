@@ -41,14 +41,7 @@ void perf_threads_mention(struct perf_threads *threads, int32_t pid, int32_t tid
 		*thread = mention;
 }
 
-static int compare_threads(const void *left, const void *right)
-{
-	const struct perf_thread *a = left;
-	const struct perf_thread *b = right;
-
-	RETURN_IF_ORDERED(COMPARE(a->key.tid, b->key.tid));
-	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->key.pid, b->key.pid);
-}
+DEFINE_ORDER(compare_threads, struct perf_thread, key.tid, time, key.pid)
 
 /* True if the thread needs a task record. */
 static bool learn(struct perf_threads *threads, struct perf_thread *thread)

@@ -145,8 +145,7 @@ static void write_addresses(struct writer *out, const sampled_stack *stack)
 	while (kernel_frames < stack->count &&
 	       stack->items[stack->count - 1 - kernel_frames].kernel)
 		kernel_frames++;
-	if (kernel_frames)
-		write_number(out, "kernel_frames", kernel_frames);
+	write_nonzero(out, "kernel_frames", kernel_frames);
 }
 
 static void write_frames(struct writer *out, const struct names *frames, const sampled_stack *stack)
