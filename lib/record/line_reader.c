@@ -31,12 +31,12 @@ static int refuse_other_files(const struct buffer *start, struct error *error)
 static int read_more(struct line_reader *lines, struct error *error)
 {
 	struct buffer *buffer = &lines->buffer;
-	uint8_t *room;
+	uint8_t *room, *newline;
 	ssize_t got;
 
 	buffer_drop_front(buffer, lines->next);
 	lines->next = 0;
-	lines->searched = buffer->size;
+	lines->whole = 0;
 	if (buffer->size > LINE_LIMIT)
 		return error_set(error, "longer than the limit of %d MiB for a line",
 				 LINE_LIMIT >> 20);
@@ -48,31 +48,27 @@ static int read_more(struct line_reader *lines, struct error *error)
 		return error_errno(error, "cannot read");
 	buffer->size += (size_t)got;
 	memset(room + got, '\n', 1 + JSON_PADDING);
+	newline = memrchr(room, '\n', (size_t)got);
+	if (newline)
+		lines->whole = (size_t)(newline + 1 - buffer->bytes);
 	lines->ended = got == 0;
 	return lines->started ? 0 : refuse_other_files(buffer, error);
 }
 
-int line_reader_next(struct line_reader *lines, struct line *line, struct error *error)
+int line_reader_fill(struct line_reader *lines, struct error *error)
 {
-	struct buffer *buffer = &lines->buffer;
-	const uint8_t *newline = NULL;
-	size_t end;
-
-	for (;;) {
-		if (lines->searched < buffer->size)
-			newline = memchr(buffer->bytes + lines->searched, '\n',
-					 buffer->size - lines->searched);
-		if (newline || lines->ended)
-			break;
+	while (lines->next >= lines->whole && !lines->ended)
 		if (read_more(lines, error))
 			return -1;
-	}
-	if (lines->next >= buffer->size)
-		return 0;
-	end = newline ? (size_t)(newline - buffer->bytes) : buffer->size;
-	*line = (struct line){(const char *)buffer->bytes + lines->next, end - lines->next,
-			      !newline};
-	lines->next = lines->searched = end + 1;
 	lines->started = true;
-	return 1;
+	return lines->next < lines->buffer.size;
+}
+
+struct line line_reader_take(struct line_reader *lines, const char *passed)
+{
+	const char *bytes = (const char *)lines->buffer.bytes, *text = bytes + lines->next;
+	const char *end = memchr(passed, '\n', lines->buffer.size + 1 - (size_t)(passed - bytes));
+
+	lines->next = (size_t)(end + 1 - bytes);
+	return (struct line){text, (size_t)(end - text), lines->next > lines->buffer.size};
 }

@@ -10,7 +10,7 @@ enum { LINE_LIMIT = 16 << 20 };
 struct line_reader {
 	int fd;
 	struct buffer buffer;
-	size_t next, searched; /* offsets in the buffer */
+	size_t next, whole; /* offsets in the buffer: of the next line, and past the last newline */
 	bool started, ended;
 };
 
@@ -20,7 +20,9 @@ struct line {
 	bool unfinished; /* the input ended without that newline */
 };
 
-/* 1 with a line, 0 after the last, -1 on failure. */
-int line_reader_next(struct line_reader *lines, struct line *line, struct error *error);
+/* Reads until a line lies at `next`. 1 if one does, 0 after the last, -1 on failure. */
+int line_reader_fill(struct line_reader *lines, struct error *error);
+/* Moves past that line, which has no newline before `passed`. */
+struct line line_reader_take(struct line_reader *lines, const char *passed);
 
 #endif

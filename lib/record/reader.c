@@ -173,6 +173,7 @@ static int classify(struct record *record, struct error *error)
 
 static int read_record(struct reader *reader, struct record *record, struct error *error)
 {
+	const char *text, *scanned;
 	struct line line;
 
 	*record = (struct record){.source = &reader->source};
@@ -180,7 +181,7 @@ static int read_record(struct reader *reader, struct record *record, struct erro
 		arena_reset(&reader->source.scratch);
 	reader->source.failed = false;
 	do {
-		int status = line_reader_next(&reader->lines, &line, error);
+		int status = line_reader_fill(&reader->lines, error);
 
 		if (status == 0)
 			return 0;
@@ -188,10 +189,15 @@ static int read_record(struct reader *reader, struct record *record, struct erro
 		if (status < 0)
 			return error_prefix(error, "%s: line %" PRIu64, reader->source.name,
 					    reader->source.line);
+		/* The scan mostly finds the line's end too, which saves a pass over a long one. */
+		text = (const char *)reader->lines.buffer.bytes + reader->lines.next;
+		scanned = json_scan(text, &reader->fields);
+		line = line_reader_take(&reader->lines, scanned ? scanned : text);
 		trim(&line);
 	} while (!line.length);
-	if (json_scan(line.text, &reader->fields) != line.text + line.length &&
-	    parse_slowly(reader, &line, record, error))
+	if (line.text != text)
+		scanned = json_scan(line.text, &reader->fields);
+	if (scanned != line.text + line.length && parse_slowly(reader, &line, record, error))
 		return -1;
 	record->text = line.text;
 	record->length = line.length;
@@ -293,18 +299,15 @@ const char *reader_waiting(const struct reader *reader, const char **end)
 {
 	const struct line_reader *lines = &reader->lines;
 	const char *start = (const char *)lines->buffer.bytes + lines->next;
-	const char *newline = NULL;
+	const bool has_lines = reader->framing != BETWEEN_STREAMS && !reader->holding &&
+			       lines->next < lines->whole;
 
-	if (reader->framing != BETWEEN_STREAMS && !reader->holding &&
-	    lines->next < lines->buffer.size)
-		newline = memrchr(start, '\n', lines->buffer.size - lines->next);
-	*end = newline ? newline + 1 : start;
+	*end = has_lines ? (const char *)lines->buffer.bytes + lines->whole : start;
 	return start;
 }
 
 void reader_skip(struct reader *reader, const char *next, uint64_t lines)
 {
 	reader->lines.next = (size_t)(next - (const char *)reader->lines.buffer.bytes);
-	reader->lines.searched = reader->lines.next;
 	reader->source.line += lines;
 }
