@@ -59,6 +59,17 @@ static void pass_alike(count_list *alike, struct count_listener listener)
 	alike->count = 0;
 }
 
+/* Most often it is the last one again, from a block that overlaps. */
+static void gather(count_list *alike, const struct count *count)
+{
+	struct count *last = alike->count ? &alike->items[alike->count - 1] : NULL;
+
+	if (last && compare_counts(last, count) == 0)
+		count_add(last, count);
+	else
+		VEC_PUSH(alike, *count);
+}
+
 /* Sorted counts lie all over memory. Fetched together, their cache misses overlap. */
 enum { GROUP = 64 };
 
@@ -84,7 +95,7 @@ void counts_sort(struct count_source source, enum count_kind kind, struct count_
 				listener.take(listener.self, &group[i]);
 				continue;
 			}
-			VEC_PUSH(&alike, group[i]);
+			gather(&alike, &group[i]);
 			if (is_last)
 				pass_alike(&alike, listener);
 		}

@@ -30,10 +30,10 @@ static bool get_count(const void *self, enum count_kind kind, size_t index, stru
 	const struct graph *graph = self;
 	struct passes passes = passes_at(graph, index);
 	const struct block *block = graph_block(graph, passes.node);
-	bool is_branch = block->ending == A64_BRANCH;
 	const struct code_view *view;
 
-	if (kind == COUNT_RANGES ? !passes.not_taken && !passes.taken : !passes.taken || !is_branch)
+	if (kind == COUNT_RANGES ? !passes.not_taken && !passes.taken
+				 : !passes.taken || block->ending != A64_BRANCH)
 		return false;
 	view = graph_view_at(graph, block->view);
 	*count = (struct count){.key = {.offset = view->key.offset + block->offset,
@@ -45,7 +45,7 @@ static bool get_count(const void *self, enum count_kind kind, size_t index, stru
 				.count = passes.taken};
 	if (kind == COUNT_RANGES) {
 		count->count += passes.not_taken;
-		count->not_taken = is_branch ? passes.not_taken : 0;
+		count->not_taken = block->ending == A64_BRANCH ? passes.not_taken : 0;
 		return true;
 	}
 	count->key.offset += count->key.other;

@@ -104,7 +104,7 @@ static inline uint32_t *run_table_probe(const struct run_table *table, uint64_t 
 					uint64_t address, uint64_t origin, uint64_t top)
 {
 	uint64_t hash =
-		(atoms * GOLDEN_RATIO >> 44) + ((address & 0xffc) << 6) + 8 * origin + 2 * top;
+		(atoms * GOLDEN_RATIO >> 44) + address / 4 % 1024 * 271 + 8 * origin + top / 2 * 5;
 
 	return table->slots + (hash & table->last_slot);
 }
