@@ -202,7 +202,8 @@ void thread_pool_pause(struct thread_pool *pool)
 	pthread_mutex_unlock(&pool->lock);
 }
 
-void thread_pool_collect(struct thread_pool *pool, struct count_lists *counts, struct statistics *stats)
+void thread_pool_collect(struct thread_pool *pool, struct count_lists *counts,
+			 struct statistics *stats)
 {
 	pthread_mutex_lock(&pool->lock);
 	stop_holding(pool);

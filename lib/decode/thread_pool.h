@@ -28,7 +28,9 @@ void thread_pool_drain(struct thread_pool *pool);
  * once. When they start does not depend on the size of the pool. */
 void thread_pool_pause(struct thread_pool *pool);
 
-/* Does every job, has the members sort their counts side by side, and then does worker_collect() for each member. */
-void thread_pool_collect(struct thread_pool *pool, struct count_lists *counts, struct statistics *stats);
+/* Does every job, has the members sort their counts side by side, and then does worker_collect()
+ * for each member. */
+void thread_pool_collect(struct thread_pool *pool, struct count_lists *counts,
+			 struct statistics *stats);
 
 #endif

@@ -23,18 +23,37 @@ static __attribute__((noinline)) void descend(unsigned depth)
 	sink = depth;
 }
 
-#define CHOOSE(bit)                                                                                \
-	if (bits >> (bit) & 1)                                                                     \
-		sink = (bit);
-#define FOUR(bit) CHOOSE(bit) CHOOSE((bit) + 1) CHOOSE((bit) + 2) CHOOSE((bit) + 3)
+/* Each third jump goes to one of two places. Where that is the same as the last time, the trace
+ * names it only as the oldest of three addresses, in a byte that is the same for both. */
+static __attribute__((noinline)) void jump_around(unsigned rounds)
+{
+	static void *volatile const places[] = {&&one, &&other, &&second, &&third};
+
+one:
+	sink = 1;
+	goto *places[2];
+other:
+	sink = 2;
+	goto *places[2];
+second:
+	sink = 3;
+	goto *places[3];
+third:
+	if (--rounds)
+		goto *places[next() % 2];
+}
 
 int main(void)
 {
+	jump_around(5000);
 	for (unsigned round = 0; round < 200000; round++) {
 		const uint64_t bits = next();
 
-		FOUR(0)
-		FOUR(4) FOUR(8) FOUR(12) FOUR(16) FOUR(20) FOUR(24) FOUR(28) if (round % 64 == 0)
+#pragma GCC unroll 32
+		for (unsigned bit = 0; bit < 32; bit++)
+			if (bits >> bit & 1)
+				sink = bit;
+		if (round % 64 == 0)
 			descend((unsigned)(next() % 40));
 	}
 	return 0;

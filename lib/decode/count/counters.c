@@ -29,9 +29,8 @@ static bool get_count(const void *self, enum count_kind kind, size_t index, stru
 
 struct count_source counters_counts(const struct counters *counters)
 {
-	return (struct count_source){counters,
-				     max_u64(counters->ranges.count, counters->branches.count),
-				     get_count};
+	return (struct count_source){
+		counters, max_u64(counters->ranges.count, counters->branches.count), get_count};
 }
 
 struct counter {

@@ -7,7 +7,6 @@
 int compare_counts(const void *left, const void *right);
 
 /* Gives each key once, with its sum. */
-void counts_sort(struct count_source source, enum count_kind kind,
-		 struct count_listener listener);
+void counts_sort(struct count_source source, enum count_kind kind, struct count_listener listener);
 
 #endif

@@ -161,8 +161,8 @@ static void start_afresh(struct run_table *table, struct graph *graph)
 
 static bool ends_cluster(const struct run_table *table, const uint32_t *slot)
 {
-	for (size_t i = 0; i < CLUSTER_LIMIT; i++)
-		if (slot == table->slots || !*--slot)
+	for (size_t i = 0; i < CLUSTER_LIMIT; i++, slot--)
+		if (slot == table->slots || !slot[-1])
 			return false;
 	return true;
 }

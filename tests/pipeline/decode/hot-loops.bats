@@ -44,7 +44,7 @@ same_without_loops() {
 	done
 }
 
-@test "more runs than the table holds, and more calls than the return stack" {
+@test "more runs than the table holds, deep calls, and equal bytes for other addresses" {
 	rm root
 	cross_compile unpredictable -O2 "$PROGRAMS/unpredictable.c"
 	record_program plain-returns /bin/unpredictable
