@@ -27,7 +27,7 @@ struct batch {
 	bool stopped; /* at a packet of another kind */
 	struct batch_block blocks[BATCH_BLOCKS];
 	/* These three have an entry for each address packet, and a last one for the batch's end,
-	 * which is NO_ADDRESS. */
+	 * whose address is NO_ADDRESS. */
 	uint64_t addresses[ADDRESS_HISTORY + BATCH_BYTES + 1]; /* after the parser's history */
 	uint16_t atoms_before[BATCH_BYTES + 1], offsets[BATCH_BYTES + 1];
 	uint8_t atoms[(BATCH_BYTES + 1) * ATOMS_IN_BYTE_LIMIT / 8 + 16];

@@ -14,9 +14,8 @@ void thread_pool_free(struct thread_pool *pool);
 /* The member with the least to do. */
 size_t thread_pool_choose(struct thread_pool *pool);
 
-/* Takes the job's bytes, and leaves an empty buffer in their place. Waits while the queues are
- * full.
- */
+/* Takes the job's bytes, and leaves an empty buffer in their place. The caller may still read them
+ * until it submits again. Waits while the queues are full. */
 void thread_pool_submit(struct thread_pool *pool, size_t member, struct job *job);
 
 /* Waits until every job is done. The decode context is then the caller's to use. */

@@ -44,7 +44,7 @@ enum job_ending {
 };
 
 struct job {
-	struct stream_decoder *decoding; /* NULL for the last job, which sorts the counts */
+	struct stream_decoder *decoding; /* NULL for a job that sorts the counts so far */
 	struct buffer bytes;
 	enum job_ending ending;
 	uint64_t number;  /* in the order of submission */

@@ -146,17 +146,12 @@ int lines_function_read(const struct record *record, struct names *names,
 	return record_check(record, error);
 }
 
-static void write_unless_zero(struct writer *writer, const char *key, uint64_t value)
-{
-	write_nonzero(writer, key, value);
-}
-
 static void write_declaration(struct writer *writer, const struct lines_scope *scope,
 			      struct names *files)
 {
 	write_text(writer, "name", scope->name);
-	write_unless_zero(writer, "file", names_intern(files, scope->file));
-	write_unless_zero(writer, "line", scope->line);
+	write_nonzero(writer, "file", names_intern(files, scope->file));
+	write_nonzero(writer, "line", scope->line);
 }
 
 static void write_inlined(struct writer *writer, const struct lines_function *function,
@@ -170,11 +165,11 @@ static void write_inlined(struct writer *writer, const struct lines_function *fu
 
 		write_object(writer, NULL);
 		write_number(writer, "id", scope->id);
-		write_unless_zero(writer, "parent", function->scopes.items[scope->parent].id);
+		write_nonzero(writer, "parent", function->scopes.items[scope->parent].id);
 		write_declaration(writer, scope, files);
-		write_unless_zero(writer, "call_file", names_intern(files, scope->call_file));
-		write_unless_zero(writer, "call_line", scope->call_line);
-		write_unless_zero(writer, "call_discriminator", scope->call_discriminator);
+		write_nonzero(writer, "call_file", names_intern(files, scope->call_file));
+		write_nonzero(writer, "call_line", scope->call_line);
+		write_nonzero(writer, "call_discriminator", scope->call_discriminator);
 		write_object_end(writer);
 	}
 	write_array_end(writer);
@@ -213,7 +208,7 @@ void lines_function_write(const struct lines_function *function, uint64_t image,
 	write_number(writer, "size", function->size);
 	write_number(writer, "unit", function->unit);
 	write_flag(writer, "gcc", function->gcc);
-	write_unless_zero(writer, "gcc_version", function->gcc_version);
+	write_nonzero(writer, "gcc_version", function->gcc_version);
 	write_flag(writer, "returns", function->returns);
 	write_inlined(writer, function, &files);
 	write_rows(writer, function, &files);

@@ -59,32 +59,47 @@ static bool unpack(struct unpacker *unpacker)
 	return true;
 }
 
+/* Restores a heap that has the least count first, below an entry that may be too great. */
+static void sift_down(struct unpacker **heap, size_t count, size_t at)
+{
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		struct unpacker *parent = heap[at];
+
+		if (child + 1 < count &&
+		    compare_counts(&heap[child + 1]->last.count, &heap[child]->last.count) < 0)
+			child++;
+		if (compare_counts(&parent->last.count, &heap[child]->last.count) <= 0)
+			break;
+		heap[at] = heap[child];
+		heap[child] = parent;
+	}
+}
+
 static void merge(const struct buffer *lists, size_t count, struct count_listener listener)
 {
 	struct unpacker *heads = must_calloc(count, sizeof *heads);
-	size_t left = 0;
+	VEC(struct unpacker *) heap = {0};
 
 	for (size_t i = 0; i < count; i++) {
-		heads[left].in = (struct cursor){lists[i].bytes, lists[i].size, false};
-		left += unpack(&heads[left]);
+		heads[i].in = (struct cursor){lists[i].bytes, lists[i].size, false};
+		if (unpack(&heads[i]))
+			VEC_PUSH(&heap, &heads[i]);
 	}
-	while (left) {
-		const struct count *least = &heads[0].last.count;
-		struct count sum;
+	for (size_t i = heap.count / 2; i--;)
+		sift_down(heap.items, heap.count, i);
+	while (heap.count) {
+		struct count sum = {.key = heap.items[0]->last.count.key};
 
-		for (size_t i = 1; i < left; i++)
-			if (compare_counts(&heads[i].last.count, least) < 0)
-				least = &heads[i].last.count;
-		sum = (struct count){.key = least->key};
-		for (size_t i = left; i--;) {
-			if (memcmp(&heads[i].last.count.key, &sum.key, sizeof sum.key) != 0)
-				continue;
-			count_add(&sum, &heads[i].last.count);
-			if (!unpack(&heads[i]))
-				heads[i] = heads[--left];
-		}
+		do {
+			count_add(&sum, &heap.items[0]->last.count);
+			if (!unpack(heap.items[0]))
+				heap.items[0] = heap.items[--heap.count];
+			sift_down(heap.items, heap.count, 0);
+		} while (heap.count &&
+			 memcmp(&heap.items[0]->last.count.key, &sum.key, sizeof sum.key) == 0);
 		listener.take(listener.self, &sum);
 	}
+	VEC_FREE(&heap);
 	free(heads);
 }
 

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "decode/count/count.h"
 
-/* Zeroed, it is empty. Lists of like size are merged, so there are few. */
+/* Zeroed, it is empty. Added lists of like size are merged, so one thread has few. */
 struct count_lists {
 	VEC(struct buffer) lists[COUNT_KINDS];
 };

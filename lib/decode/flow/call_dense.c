@@ -28,7 +28,8 @@ INLINE bool take_due_address(const struct graph *graph, const struct batch *batc
 {
 	if (at->addresses != next || at->atoms < batch->atoms_before[next])
 		return true;
-	if (batch_address(batch, next) != at->base + graph_block(graph, at->node)->offset)
+	if (next == batch->address_count ||
+	    batch_address(batch, next) != at->base + graph_block(graph, at->node)->offset)
 		return false;
 	at->addresses++;
 	return true;

@@ -23,7 +23,8 @@ INLINE void repeat_runs(struct counting *counting, const struct batch *batch,
 		const size_t count = atoms_to_address(batch, &at);
 
 		if (count <= CLOSED_RUN_LIMIT) {
-			if (!repeat_run(counting, &runs, run_at(batch, &at, count, true),
+			if (UNLIKELY(at.addresses == batch->address_count) ||
+			    !repeat_run(counting, &runs, run_at(batch, &at, count, true),
 					return_stack))
 				break;
 			at.atoms += count;
@@ -71,12 +72,14 @@ static void count_batch(void *self, const struct batch *batch, struct batch_posi
 	struct counting *counting = self;
 	struct run_table *table = &counting->graph->runs[counting->return_stack];
 
-	if (!run_table_prepare(table, batch->size / 2))
+	if (!run_table_prepare(table))
 		table = NULL;
 	do {
 		if (table)
 			look_up_dense(counting, batch, at);
 	} while (take_miss(counting, batch, at, table));
+	run_table_pass(&counting->graph->runs[counting->return_stack],
+		       batch->offsets[at->addresses] / 2);
 	at->node = counting->node;
 	at->base = counting->base;
 	counting->timing_packets += batch->timing_packets;

@@ -140,8 +140,8 @@ void count_sparse(struct counting *counting, struct loop *loop)
 
 	while (plain && cursor.at < cursor.end) {
 		const size_t size = min_u64(STRETCH, (size_t)(cursor.end - cursor.at));
-		const uint8_t *end = cursor.at + size;
-		struct run_table *table = run_table_prepare(runs, size) ? runs : NULL;
+		const uint8_t *start = cursor.at, *end = start + size;
+		struct run_table *table = run_table_prepare(runs) ? runs : NULL;
 		const bool logs =
 			table && !counting->return_stack &&
 			run_log_prepare(&counting->graph->log, loop->flow->walker.trace, size);
@@ -150,6 +150,7 @@ void count_sparse(struct counting *counting, struct loop *loop)
 			if (table)
 				look_up(counting, &cursor, end, logs);
 		} while (cursor.at < end && (plain = take_miss(counting, &cursor, table)));
+		run_table_pass(runs, (size_t)(cursor.at - start));
 	}
 	cursor.node = counting->node;
 	cursor.base = counting->base;

@@ -65,8 +65,10 @@ INLINE void pop_call(struct edge_walk *walk, const struct region *region, bool l
 {
 	struct return_calls *calls = &walk->counting->calls;
 
-	walk->is_irregular |= links || !calls->nodes[calls->top] ||
-			      calls->bases[calls->top] != region->code.start;
+	walk->is_irregular |=
+		links || !calls->nodes[calls->top] ||
+		calls->bases[calls->top] != region->code.start ||
+		graph_block(walk->counting->graph, calls->nodes[calls->top])->view != region->view;
 	calls->top--;
 	if (--walk->depth < walk->lowest)
 		walk->lowest = walk->depth;
@@ -175,8 +177,8 @@ INLINE struct walked_run walk_run(struct counting *counting, struct traced_run r
 		return walked;
 	next = graph_block(counting->graph, walk.node);
 	/* With branch broadcast, an address follows a direct branch and says what we know. */
-	walked.took_address =
-		walk.took_address || (run.closed && run.address == counting->base + next->offset);
+	walked.took_address = walk.took_address || (run.closed && run.address != NO_ADDRESS &&
+						    run.address == counting->base + next->offset);
 	if (!table || run.closed != walked.took_address || run.atoms == (RUN_OF_BITS | NO_ATOMS) ||
 	    (return_stack && !find_effect(&walk, &entry.effect)))
 		return walked;

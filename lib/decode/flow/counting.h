@@ -26,8 +26,7 @@ struct counting {
 
 	uint64_t base; /* the address at which the node's view is mapped */
 	uint32_t node;
-	/* That an atom went along, or 0 if it was one of `last_run`, which is NULL before the
-	 * first. */
+	/* The last atom's edge; or 0, and then that atom was the last of `last_run`, if any. */
 	uint32_t last_edge;
 	const struct counted_run *last_run;
 	size_t timing_packets;

@@ -49,16 +49,19 @@ static void make_slots(struct run_table *table, size_t count)
 	table->trace_bytes = 0;
 }
 
-bool run_table_prepare(struct run_table *table, size_t bytes)
+bool run_table_prepare(struct run_table *table)
 {
-	if (table->pause_bytes) {
-		table->pause_bytes -= min_u64(bytes, table->pause_bytes);
-		return false;
-	}
-	if (!table->slots)
+	if (!table->pause_bytes && !table->slots)
 		make_slots(table, FIRST_SLOTS);
-	table->trace_bytes += bytes;
-	return true;
+	return !table->pause_bytes;
+}
+
+void run_table_pass(struct run_table *table, size_t bytes)
+{
+	if (table->pause_bytes)
+		table->pause_bytes -= min_u64(bytes, table->pause_bytes);
+	else
+		table->trace_bytes += bytes;
 }
 
 /* Goes along a run again, adding its count. */

@@ -8,8 +8,8 @@
  * Where the unit has a return stack, returns have no address. A run then also has the calls that it
  * must find on top of the stack, and those that it leaves there.
  *
- * No run is evicted. When the table is full, and at the end, each run's count is added to the edges
- * that it went along. */
+ * At the end, each run's count is added to the edges that it went along. The same happens when the
+ * table is full, and it then starts again empty. */
 #ifndef DECODE_FLOW_RUN_TABLE_H
 #define DECODE_FLOW_RUN_TABLE_H
 
@@ -75,8 +75,10 @@ struct run_table {
 void run_table_init(struct run_table *table, bool return_stack);
 void run_table_free(struct run_table *table);
 
-/* False if the next so many bytes of trace should do without the table. */
-bool run_table_prepare(struct run_table *table, size_t bytes);
+/* False if the next stretch of trace should do without the table. */
+bool run_table_prepare(struct run_table *table);
+/* After each stretch, with the table or without. */
+void run_table_pass(struct run_table *table, size_t bytes);
 
 /* A slot has a run's number and, below that, the origin of the run after it. So a lookup after an
  * open run waits only for the slot of that, and not for the run itself. */
@@ -91,15 +93,13 @@ static inline uint64_t run_origin(uint64_t offset)
 static inline struct counted_run *run_in_slot(const struct run_table *table, uint32_t slot,
 					      bool return_stack)
 {
-	return (struct counted_run *)(table->runs + (slot >> RUN_ORIGIN_BITS) *
-							    (return_stack
-								     ? sizeof(struct run_entry)
-								     : sizeof(struct counted_run)));
+	const size_t size = return_stack ? sizeof(struct run_entry) : sizeof(struct counted_run);
+
+	return (struct counted_run *)(table->runs + (slot >> RUN_ORIGIN_BITS) * size);
 }
 
-/* The first slot to probe. Beside the origin, it takes `address` the closing one
- * or 0. The slot's cache miss should begin early, so those two go through no multiplication, and
- * the address counts only with its place in a page, which is known before its region is. */
+/* The first slot to probe. `address` is the closing one, or 0. The slot's cache miss should begin
+ * early, so only the address's place in a page counts, which is known before its region is. */
 static inline uint32_t *run_table_probe(const struct run_table *table, uint64_t atoms,
 					uint64_t address, uint64_t origin, uint64_t top)
 {
