@@ -5,6 +5,8 @@
 #include "decode/pieces.h"
 #include "maps/selected.h"
 
+#include <malloc.h>
+
 /* Whether it is about a process, and about a time after all the trace so far. Trace without context
  * ids is taken for the only process, so the record that ends that is never one. */
 static bool is_later_sideband(const struct decode_stage *stage, const struct record *record)
@@ -253,6 +255,7 @@ static int end_window(void *state, struct error *error)
 	replay_free(&stage->replay);
 	counters_free(&stage->replayed);
 	maps_forget_images(stage->shared.decode.maps, NULL, NULL);
+	malloc_trim(0); /* or each new thread may add to what the last ones left in their heaps */
 	start_replay(stage);
 	start_workers(stage);
 	return 0;

@@ -8,6 +8,8 @@ enum { OPEN_RUN_LENGTH = 4, CLOSED_RUN_LIMIT = 6 };
 
 enum { STRETCH = 2048 }; /* bytes, after which the use of the run table and its log is reviewed */
 
+enum { LOG_AFTER_BYTES = 16 << 10 }; /* a shorter trace is not worth the log's memory */
+
 /* The run at a cursor, and its bytes. */
 struct next_run {
 	struct traced_run traced;
@@ -143,7 +145,7 @@ void count_sparse(struct counting *counting, struct loop *loop)
 		const uint8_t *start = cursor.at, *end = start + size;
 		struct run_table *table = run_table_prepare(runs) ? runs : NULL;
 		const bool logs =
-			table && !counting->return_stack &&
+			table && !counting->return_stack && table->trace_bytes >= LOG_AFTER_BYTES &&
 			run_log_prepare(&counting->graph->log, loop->flow->walker.trace, size);
 
 		do {
