@@ -33,9 +33,6 @@ static inline uint64_t load_u64(const void *at)
 	return value;
 }
 
-/* For each size, the ones that keep so many bytes of two words. */
-extern const uint64_t low_byte_masks[16][2];
-
 /* Reading past the end gives zeros and sets `overrun`, so that one check serves many reads. */
 struct cursor {
 	const uint8_t *at;

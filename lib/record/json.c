@@ -25,7 +25,7 @@ static inline SIMD_FUNCTION __m256i stops_in(const char *at)
 			       _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\\')));
 }
 
-/* Skips most of a long string, as of base64, three times as fast as json_skip_plain(). */
+/* Skips most of a long string, as of base64, twice as fast as json_skip_plain(). */
 static SIMD_FUNCTION const char *skip_long(const char *at)
 {
 	while (!_mm256_movemask_epi8(_mm256_or_si256(stops_in(at), stops_in(at + 32))))

@@ -35,7 +35,7 @@ static void *find_sorted(struct tally *tally, const struct tally_kind *kind, con
 	return NULL;
 }
 
-/* Page faults were a quarter of this stage's time on a compiler. So a tally that is getting large
+/* Faults on small pages are much of the cost of a large profile. So a tally that is getting large
  * takes room for a few huge pages at once. */
 static void grow(struct tally *tally, const struct tally_kind *kind)
 {

@@ -101,11 +101,6 @@ static __attribute__((noinline)) void look_up(struct counting *counting, struct 
 		repeat_runs(counting, cursor, end, false, false);
 }
 
-static bool is_timing_header(uint8_t header)
-{
-	return header == 0x02 || header == 0x03 || (header >= 0x0c && header <= 0x1f);
-}
-
 /* False if the flow must take what comes next. */
 static bool take_miss(struct counting *counting, struct loop_cursor *cursor,
 		      struct run_table *table)

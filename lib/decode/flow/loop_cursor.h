@@ -48,6 +48,12 @@ INLINE bool take_timestamp(struct loop_cursor *cursor)
 	return true;
 }
 
+/* Of a timestamp or a cycle count. */
+INLINE bool is_timing_header(unsigned header)
+{
+	return header == 0x02 || header == 0x03 || (header >= 0x0c && header <= 0x1f);
+}
+
 /* Takes a timestamp or a cycle count. Without speculation, commits mean nothing. */
 INLINE bool take_timing(struct loop_cursor *cursor)
 {
@@ -56,7 +62,7 @@ INLINE bool take_timing(struct loop_cursor *cursor)
 
 	if (LIKELY((header & ~1U) == 0x02))
 		return take_timestamp(cursor);
-	if (header < 0x0c || header > 0x1f)
+	if (!is_timing_header(header))
 		return false;
 	size += header <= 0x0d;
 	if ((header & ~1U) == 0x0e && cursor->commits_in_cycle_counts)

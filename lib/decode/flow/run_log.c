@@ -10,6 +10,13 @@ enum { RUN_LOG_LIMIT = 1 << 15 };
 /* With fewer runs for each lookup, the mispredicted end of each repeat costs more than it saves. */
 enum { RUNS_PER_LOOKUP = 4, RUNS_PER_REVIEW = 256, LONGEST_PAUSE = 32 };
 
+#define LOW(size) {UINT64_MAX >> (64 - 8 * (size)), 0}
+#define HIGH(size) {UINT64_MAX, UINT64_MAX >> (128 - 8 * (size))}
+
+const uint64_t logged_run_masks[16][2] = {{0, 0},   LOW(1),   LOW(2),	LOW(3),	 LOW(4),   LOW(5),
+					  LOW(6),   LOW(7),   LOW(8),	HIGH(9), HIGH(10), HIGH(11),
+					  HIGH(12), HIGH(13), HIGH(14), HIGH(15)};
+
 static void review(struct run_log *log)
 {
 	const size_t runs = log->count - log->count_at_review;
@@ -19,8 +26,8 @@ static void review(struct run_log *log)
 	if (runs >= RUNS_PER_LOOKUP * log->lookups) {
 		log->pause_length = 0;
 	} else {
-		log->pause = log->pause_length /
-			     4; /* the first three are forgiven: the log may be new */
+		/* The first three in a row cause no pause, since the log may be new. */
+		log->pause = log->pause_length / 4;
 		log->pause_length =
 			(uint32_t)min_u64(2 * log->pause_length + 1, 4 * (uint64_t)LONGEST_PAUSE);
 	}

@@ -49,6 +49,9 @@ struct log_cursor {
 	struct logged_run *next; /* the end of the log */
 };
 
+/* For each size, the ones that keep so many bytes of two words. */
+extern const uint64_t logged_run_masks[16][2];
+
 /* Logs a run that was looked up, and that the cursor has passed. Returns the time before, if the
  * log has it with the same address. */
 INLINE const struct logged_run *run_log_add(struct run_log *log, struct log_cursor *cursor,
@@ -58,8 +61,8 @@ INLINE const struct logged_run *run_log_add(struct run_log *log, struct log_curs
 	const struct logged_run *earlier = log->runs + run->logged;
 	struct logged_run *logged = cursor->next++;
 
-	logged->bytes[0] = load_u64(cursor->at - size) & low_byte_masks[size][0];
-	logged->bytes[1] = load_u64(cursor->at - size + 8) & low_byte_masks[size][1];
+	logged->bytes[0] = load_u64(cursor->at - size) & logged_run_masks[size][0];
+	logged->bytes[1] = load_u64(cursor->at - size + 8) & logged_run_masks[size][1];
 	logged->address = cursor->history.newest;
 	logged->place = (uint32_t)((char *)run - table);
 	logged->size = (uint8_t)size;
@@ -87,7 +90,7 @@ INLINE struct counted_run *logged_run_in(char *table, const struct logged_run *l
 
 INLINE bool logged_run_comes_next(const struct log_cursor *cursor, const struct logged_run *run)
 {
-	const uint64_t *mask = low_byte_masks[run->size];
+	const uint64_t *mask = logged_run_masks[run->size];
 
 	return cursor->at < cursor->end &&
 	       !(((load_u64(cursor->at) & mask[0]) ^ run->bytes[0]) |

@@ -14,14 +14,9 @@ enum { CLUSTER_LIMIT = 32 };
 /* Where a new run comes every so many bytes, walking is quicker. */
 enum { BYTES_PER_NEW_RUN = 16, PAUSE_FACTOR = 8 };
 
-static size_t run_size(const struct run_table *table)
-{
-	return table->return_stack ? sizeof(struct run_entry) : sizeof(struct counted_run);
-}
-
 static size_t room_for_runs(const struct run_table *table)
 {
-	return (table->last_slot + 1) / 2 * run_size(table);
+	return (table->last_slot + 1) / 2 * run_size(table->return_stack);
 }
 
 void run_table_init(struct run_table *table, bool return_stack)
@@ -45,7 +40,7 @@ static void make_slots(struct run_table *table, size_t count)
 	table->runs = large_table_new(room_for_runs(table));
 	if (count == LAST_SLOTS)
 		large_table_start_small(table->runs);
-	table->size = run_size(table);
+	table->size = run_size(table->return_stack);
 	table->trace_bytes = 0;
 }
 
@@ -135,7 +130,7 @@ uint32_t run_last_edge(struct graph *graph, const struct counted_run *run, bool 
 
 static void flush(struct graph *graph, const struct run_table *table)
 {
-	for (size_t at = 0; at < table->size; at += run_size(table)) {
+	for (size_t at = 0; at < table->size; at += run_size(table->return_stack)) {
 		struct counted_run *run = (struct counted_run *)(table->runs + at);
 
 		if (!run->count)
@@ -154,7 +149,7 @@ void run_table_flush(struct graph *graph)
 static void start_afresh(struct run_table *table, struct graph *graph)
 {
 	if (table->last_slot >= FIRST_SLOTS &&
-	    table->trace_bytes < BYTES_PER_NEW_RUN * (table->size / run_size(table)))
+	    table->trace_bytes < BYTES_PER_NEW_RUN * (table->size / run_size(table->return_stack)))
 		table->pause_bytes = PAUSE_FACTOR * table->trace_bytes;
 	flush(graph, table);
 	run_log_clear(&graph->log);
@@ -175,10 +170,10 @@ void run_table_add(struct run_table *table, struct graph *graph, uint32_t *slot,
 {
 	if (slot == table->slots + table->last_slot || ends_cluster(table, slot))
 		return;
-	*slot = (uint32_t)(table->size / run_size(table) << RUN_ORIGIN_BITS |
+	*slot = (uint32_t)(table->size / run_size(table->return_stack) << RUN_ORIGIN_BITS |
 			   run_origin(walked->run.offset) % (1 << RUN_ORIGIN_BITS));
-	memcpy(table->runs + table->size, walked, run_size(table));
-	table->size += run_size(table);
+	memcpy(table->runs + table->size, walked, run_size(table->return_stack));
+	table->size += run_size(table->return_stack);
 	if (table->size == room_for_runs(table))
 		start_afresh(table, graph);
 }

@@ -59,6 +59,11 @@ struct run_entry {
 	struct stack_effect effect;
 };
 
+static inline size_t run_size(bool return_stack)
+{
+	return return_stack ? sizeof(struct run_entry) : sizeof(struct counted_run);
+}
+
 /* The runs lie in the order in which they came, which keeps those of a loop together, and touches
  * little memory. The first is none, and has no node. */
 struct run_table {
@@ -93,9 +98,8 @@ static inline uint64_t run_origin(uint64_t offset)
 static inline struct counted_run *run_in_slot(const struct run_table *table, uint32_t slot,
 					      bool return_stack)
 {
-	const size_t size = return_stack ? sizeof(struct run_entry) : sizeof(struct counted_run);
-
-	return (struct counted_run *)(table->runs + (slot >> RUN_ORIGIN_BITS) * size);
+	return (struct counted_run *)(table->runs +
+				      (slot >> RUN_ORIGIN_BITS) * run_size(return_stack));
 }
 
 /* The first slot to probe. `address` is the closing one, or 0. The slot's cache miss should begin
