@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "base/magic.h"
 #include "base/number.h"
+#include "base/splice.h"
 #include "record/line_reader.h"
 
 #include <inttypes.h>
@@ -91,8 +92,10 @@ struct reader *reader_new(int fd, const char *name, bool unframed)
 	reader->unframed = unframed;
 	/* Only the begin record tells whether a recorder is to be waited for. */
 	reader->piped = is_pipe(fd);
-	if (reader->piped)
+	if (reader->piped) {
 		interrupt_defer(NULL);
+		splice_promise_to_copy(fd);
+	}
 	return reader;
 }
 

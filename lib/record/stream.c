@@ -231,6 +231,8 @@ int stream_filter(const struct filter *filter, const void *options, struct strea
 		writer_pass(stream.out, &begin);
 		state = filter->open(options, &stream, &begin);
 		status = filter_to_end(filter, state, &stream, reader, error);
+		if (!status) /* the next stage need not wait while this one is taken down */
+			writer_flush(stream.out);
 		filter->close(state);
 		if (status)
 			break;

@@ -3,44 +3,24 @@
 #include "base/base64.h"
 #include "base/file.h"
 #include "base/number.h"
-#include "base/splice.h"
 #include "record/spelling.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 
-enum {
-	FLUSH_SIZE = 64 << 10,
-	PIPE_SIZE = 1 << 20,
-	BLOCK_MARGIN = 160 << 10, /* with less left, the next record of trace may not fit */
-};
+enum { FLUSH_SIZE = 64 << 10, PIPE_SIZE = 1 << 20 };
 
-static void take_room(struct writer *writer)
-{
-	size_t size = writer->fd < 0 ? 256 : 2 * FLUSH_SIZE;
-
-	writer->block = writer->splices ? splice_block_new() : NULL;
-	writer->splices = writer->block != NULL;
-	writer->start = writer->at = writer->block ? writer->block : must_malloc(size);
-	writer->end = writer->start + (writer->block ? SPLICE_BLOCK_SIZE : size);
-}
-
-static void free_room(struct writer *writer)
-{
-	if (writer->block)
-		splice_block_free(writer->block);
-	else
-		free(writer->start);
-	writer->block = NULL;
-}
+enum { SPLICE_AFTER = 2 << 20 }; /* bytes; for fewer, a block would cost more than the copy */
 
 struct writer *writer_new(int fd)
 {
 	struct writer *writer = must_calloc(1, sizeof *writer);
+	const size_t size = fd < 0 ? 256 : 2 * FLUSH_SIZE;
 
-	writer->fd = fd;
-	take_room(writer);
+	writer->fd = writer->splicer.fd = fd;
+	writer->start = writer->at = must_malloc(size);
+	writer->end = writer->start + size;
 	/* With the usual 64 KiB the stages spend their time waking each other. */
 	writer->splices = fd >= 0 && fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE) > 0;
 	return writer;
@@ -52,11 +32,11 @@ void writer_flush(struct writer *writer)
 
 	if (writer->fd < 0)
 		return;
-	if (writer->block ? splice_write_all(writer->fd, writer->start, size)
-			  : file_write_all(writer->fd, writer->start, size))
+	if (writer->splicer.block ? splicer_send(&writer->splicer, size)
+				  : file_write_all(writer->fd, writer->start, size))
 		fatal("cannot write the output: %s", strerror(errno));
 	writer->written += size;
-	if (writer->block)
+	if (writer->splicer.block)
 		writer->start = writer->at;
 	else
 		writer->at = writer->start;
@@ -67,7 +47,9 @@ void writer_free(struct writer *writer)
 	if (!writer)
 		return;
 	writer_flush(writer);
-	free_room(writer);
+	if (!writer->splicer.block)
+		free(writer->start);
+	splicer_free(&writer->splicer);
 	free(writer);
 }
 
@@ -76,17 +58,31 @@ void writer_make_room(struct writer *writer, size_t size)
 {
 	size_t used = (size_t)(writer->at - writer->start);
 	size_t capacity = (size_t)(writer->end - writer->start);
+	char *start = writer->start;
 
-	if (writer->block) {
-		char *copy = must_memdup(writer->start, used);
-
+	if (writer->splicer.block &&
+	    !(start = splicer_room(&writer->splicer, used + size, start, used, &writer->end))) {
+		start = must_memdup(writer->start, used);
 		capacity = used;
-		free_room(writer);
-		writer->start = copy;
+		splicer_free(&writer->splicer);
 	}
-	writer->start = vec_grow(writer->start, &capacity, used + size, 1);
-	writer->at = writer->start + used;
-	writer->end = writer->start + capacity;
+	if (!writer->splicer.block) {
+		start = vec_grow(start, &capacity, used + size, 1);
+		writer->end = start + capacity;
+	}
+	writer->start = start;
+	writer->at = start + used;
+}
+
+static void start_splicing(struct writer *writer)
+{
+	char *start = splicer_room(&writer->splicer, FLUSH_SIZE, writer->start, 0, &writer->end);
+
+	writer->splices = start != NULL;
+	if (!start)
+		return;
+	free(writer->start);
+	writer->start = writer->at = start;
 }
 
 static void end_line(struct writer *writer)
@@ -95,12 +91,8 @@ static void end_line(struct writer *writer)
 	if (writer->at - writer->start < FLUSH_SIZE)
 		return;
 	writer_flush(writer);
-	/* For less, a block would cost more than the copy. */
-	if (writer->splices && writer->written >= SPLICE_BLOCK_SIZE &&
-	    (!writer->block || writer->end - writer->at < BLOCK_MARGIN)) {
-		free_room(writer);
-		take_room(writer);
-	}
+	if (writer->splices && !writer->splicer.block && writer->written >= SPLICE_AFTER)
+		start_splicing(writer);
 }
 
 void writer_end(struct writer *writer)

@@ -2,6 +2,7 @@
 #ifndef RECORD_WRITER_H
 #define RECORD_WRITER_H
 
+#include "base/splice.h"
 #include "base/text.h"
 #include "record/record.h"
 
@@ -9,9 +10,9 @@ struct writer {
 	char *start, *at, *end;
 	int fd;
 	bool first;   /* nothing yet in the open object or array */
-	bool splices; /* fd is a pipe, and blocks are to be had: see base/splice.h */
+	bool splices; /* fd is a pipe, and blocks are to be had */
 	size_t written;
-	char *block; /* that `start` lies in; NULL if it is on the heap */
+	struct splicer splicer; /* `start` lies in its block or, without one, on the heap */
 };
 
 /* With fd -1 everything is kept, from `start` to `at`. */
