@@ -6,7 +6,7 @@
  * address fit in a word. */
 enum { OPEN_RUN_LENGTH = 4, CLOSED_RUN_LIMIT = 6 };
 
-enum { STRETCH = 2048 }; /* bytes, after which the use of the run table and its log is reviewed */
+enum { STRETCH = 4096 }; /* bytes, after which the use of the run table and its log is reviewed */
 
 enum { LOG_AFTER_BYTES = 16 << 10 }; /* a shorter trace is not worth the log's memory */
 
@@ -53,7 +53,7 @@ INLINE void repeat_runs(struct counting *counting, struct loop_cursor *shared, c
 {
 	struct run_log *log = &counting->graph->log;
 	struct run_cursor runs = run_cursor_start(counting, return_stack);
-	struct log_cursor cursor = {shared->at, end, shared->history,
+	struct log_cursor cursor = {shared->at, shared->history,
 				    logs ? log->runs + log->count : NULL};
 
 	while (cursor.at < end) {
@@ -73,9 +73,9 @@ INLINE void repeat_runs(struct counting *counting, struct loop_cursor *shared, c
 				break;
 		}
 		cursor.at += run.packets + run.address_size;
-		if (logs && (earlier = run_log_add(log, &cursor, runs.table.runs, runs.last,
-						   run.packets + run.address_size, run.match))) {
-			runs.last = run_log_repeat(&cursor, earlier, runs.table.runs,
+		if (logs &&
+		    (earlier = run_log_add(log, &cursor, runs.table.runs, runs.last, run.match))) {
+			runs.last = run_log_repeat(log, &cursor, earlier, runs.table.runs,
 						   counting->weight, &counting->base);
 			runs.node = runs.last->next_node;
 			runs.origin = run_origin(runs.last->offset);
@@ -139,9 +139,10 @@ void count_sparse(struct counting *counting, struct loop *loop)
 		const size_t size = min_u64(STRETCH, (size_t)(cursor.end - cursor.at));
 		const uint8_t *start = cursor.at, *end = start + size;
 		struct run_table *table = run_table_prepare(runs) ? runs : NULL;
-		const bool logs =
-			table && !counting->return_stack && table->trace_bytes >= LOG_AFTER_BYTES &&
-			run_log_prepare(&counting->graph->log, loop->flow->walker.trace, size);
+		const bool logs = table && !counting->return_stack &&
+				  table->trace_bytes >= LOG_AFTER_BYTES &&
+				  run_log_prepare(&counting->graph->log, loop->flow->walker.trace,
+						  start, size, cursor.end);
 
 		do {
 			if (table)

@@ -7,15 +7,10 @@
 /* A longer one finds longer repeats, and misses the cache more. */
 enum { RUN_LOG_LIMIT = 1 << 15 };
 
+enum { SPARE_ENTRIES = 16 }; /* for runs that cross an end */
+
 /* With fewer runs for each lookup, the mispredicted end of each repeat costs more than it saves. */
 enum { RUNS_PER_LOOKUP = 4, RUNS_PER_REVIEW = 256, LONGEST_PAUSE = 32 };
-
-#define LOW(size) {UINT64_MAX >> (64 - 8 * (size)), 0}
-#define HIGH(size) {UINT64_MAX, UINT64_MAX >> (128 - 8 * (size))}
-
-const uint64_t logged_run_masks[16][2] = {{0, 0},   LOW(1),   LOW(2),	LOW(3),	 LOW(4),   LOW(5),
-					  LOW(6),   LOW(7),   LOW(8),	HIGH(9), HIGH(10), HIGH(11),
-					  HIGH(12), HIGH(13), HIGH(14), HIGH(15)};
 
 static void review(struct run_log *log)
 {
@@ -35,8 +30,12 @@ static void review(struct run_log *log)
 	log->lookups = 0;
 }
 
-bool run_log_prepare(struct run_log *log, struct trace_stream *trace, size_t bytes)
+bool run_log_prepare(struct run_log *log, struct trace_stream *trace, const uint8_t *at,
+		     size_t size, const uint8_t *end)
 {
+	/* A run has two bytes or more, and a stop may follow each that begins in the stretch. */
+	const size_t needed = size + SPARE_ENTRIES;
+
 	review(log);
 	if (log->pause) {
 		log->pause--;
@@ -44,11 +43,12 @@ bool run_log_prepare(struct run_log *log, struct trace_stream *trace, size_t byt
 	}
 	if (!log->runs)
 		log->runs = large_table_new(RUN_LOG_LIMIT * sizeof *log->runs);
-	/* A run has two bytes or more, and a stop may follow each. */
-	if (log->owner != trace || !trace->regions_are_logged ||
-	    log->count + bytes + 2 > RUN_LOG_LIMIT)
+	if (!trace->regions_are_logged || log->count + needed > RUN_LOG_LIMIT)
 		run_log_clear(log);
-	log->owner = trace;
+	if (!log->count)
+		log->bytes = at;
+	log->end =
+		at + min_u64((size_t)(end - at), size + 2 * (RUN_LOG_LIMIT - log->count - needed));
 	trace->regions_are_logged = true;
 	return true;
 }
