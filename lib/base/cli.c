@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define VERSION "1.0.0"
 
@@ -53,6 +54,7 @@ int cli_finish(int result, const struct error *error)
 		complain("cannot write the output: %s", strerror(errno));
 		return EXIT_FAILURE;
 	}
+	close(STDOUT_FILENO); /* exit() would keep the next stage waiting until all is unmapped */
 	return EXIT_SUCCESS;
 }
 

@@ -4,7 +4,6 @@
 
 #include <stdint.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 /* A smaller table comes from the heap. */
 enum { LARGE = 256 << 10 };
@@ -30,11 +29,14 @@ void *huge_pages_new(size_t size)
 	return wide + before;
 }
 
-void huge_pages_advise(void *memory, size_t size)
+void *huge_pages_allocate(size_t size)
 {
-	const size_t before = (uintptr_t)memory % (size_t)getpagesize();
+	void *memory = aligned_alloc(HUGE_PAGE_SIZE, whole_pages(size));
 
-	madvise((char *)memory - before, before + size, MADV_HUGEPAGE);
+	if (!memory)
+		fatal("out of memory");
+	madvise(memory, whole_pages(size), MADV_HUGEPAGE);
+	return memory;
 }
 
 void huge_pages_free(void *memory, size_t size)
