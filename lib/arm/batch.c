@@ -8,6 +8,7 @@
  * only on those below it, so there is one answer; it takes two or three steps. */
 #include "arm/batch.h"
 
+#include "arm/atom_string.h"
 #include "arm/plain_address.h"
 #include "base/number.h"
 
@@ -127,124 +128,75 @@ INLINE uint32_t find_packets(struct batch_block *block, const uint64_t bit[8],
 	return size;
 }
 
-/* In registers: read back from the batch, each address would wait for the last one's store. */
-struct address_reader {
-	struct address_history history;
-	size_t addresses, atom_packets; /* so far */
-};
+/* Returns the end of the list. It writes eight or more, since a loop's end would be mispredicted.
+ */
+INLINE uint16_t *list_offsets(uint16_t *list, uint64_t mask, uint32_t first)
+{
+	uint16_t *end = list + __builtin_popcountll(mask);
 
-INLINE void take_addresses(struct batch *batch, const struct batch_block *block,
-			   struct address_reader *reader)
+#pragma GCC unroll 8
+	for (int i = 0; i < 8; i++, mask &= mask - 1)
+		*list++ = (uint16_t)(first + (uint32_t)__builtin_ctzll(mask | UINT64_C(1) << 63));
+	for (; mask; mask &= mask - 1)
+		*list++ = (uint16_t)(first + (uint32_t)__builtin_ctzll(mask));
+	return end;
+}
+
+/* `atoms_before` is by offset. The history is kept in registers: read back from the batch, each
+ * address would wait for the last one's store. */
+INLINE void take_addresses(struct batch *batch, struct address_history history,
+			   const uint16_t *atoms_before)
 {
 	const uint8_t *bytes = batch->bytes;
-	const uint64_t atoms = block->atoms, offset = block->offset;
 
-	for (uint64_t left = block->addresses; left; left &= left - 1) {
-		const size_t at = offset + (size_t)__builtin_ctzll(left),
-			     index = reader->addresses++;
-		const uint64_t address = plain_address_read(
-			plain_address_form(load_u16(bytes + at)), bytes + at, &reader->history);
+	for (size_t i = 0, count = batch->address_count; i < count; i++) {
+		const size_t at = batch->offsets[i];
 
-		address_history_push(&reader->history, address);
-		batch->addresses[ADDRESS_HISTORY + index] = address;
-		batch->offsets[index] = (uint16_t)at;
-		batch->atoms_before[index] =
-			(uint16_t)(reader->atom_packets +
-				   (size_t)__builtin_popcountll(atoms & (left - 1)));
+		address_history_push(&history,
+				     plain_address_read(plain_address_form(load_u16(bytes + at)),
+							bytes + at, &history));
+		batch->addresses[ADDRESS_HISTORY + i] = history.newest;
+		batch->atoms_before[i] = atoms_before[at];
 	}
-	reader->atom_packets += (size_t)__builtin_popcountll(atoms);
-}
-
-static struct {
-	uint64_t atoms[256], counts[256];
-} of_header;
-
-static __attribute__((constructor)) void fill_of_header(void)
-{
-	for (size_t i = FIRST_ATOM_HEADER; i < COUNT_OF(of_header.atoms); i++) {
-		of_header.counts[i] = atoms_count(packet_atoms[i - FIRST_ATOM_HEADER]);
-		of_header.atoms[i] =
-			packet_atoms[i - FIRST_ATOM_HEADER] - (1U << of_header.counts[i]);
-	}
-}
-
-/* The end of the string, which is not stored yet. */
-struct atom_writer {
-	uint8_t *at;
-	uint64_t atoms, count;
-};
-
-INLINE void store_atoms(struct atom_writer *writer)
-{
-	memcpy(writer->at, &writer->atoms, sizeof writer->atoms);
-	writer->at += writer->count / 8;
-	writer->atoms >>= writer->count & ~UINT64_C(7);
-	writer->count %= 8;
-}
-
-/* Makes the string, and counts in atoms from here on. */
-INLINE void join_atoms(struct batch *batch, uint32_t first_atoms)
-{
-	uint16_t totals[BATCH_BYTES + 1], *total = totals; /* after each atom packet */
-	uint64_t all = atoms_count(first_atoms);
-	struct atom_writer writer = {batch->atoms, first_atoms - (1U << all), all};
-
-	*total = (uint16_t)all;
-	for (struct batch_block *block = batch->blocks; block < batch->blocks + batch->block_count;
-	     block++) {
-		const uint8_t *bytes = batch->bytes + block->offset;
-
-		store_atoms(&writer);
-		block->atoms_before = *total;
-		all = *total - writer.count;
-		for (uint64_t left = block->atoms; left; left &= left - 1) {
-			size_t header = bytes[__builtin_ctzll(left)];
-
-			if (UNLIKELY(writer.count + of_header.counts[header] > 63)) {
-				all += writer.count & ~UINT64_C(7);
-				store_atoms(&writer);
-			}
-			writer.atoms |= of_header.atoms[header] << writer.count;
-			writer.count += of_header.counts[header];
-			*++total = (uint16_t)(all + writer.count);
-		}
-	}
-	store_atoms(&writer);
-	for (size_t i = 0; i <= batch->address_count; i++)
-		batch->atoms_before[i] = totals[batch->atoms_before[i]];
 }
 
 typedef void plane_maker(const uint8_t *bytes, uint64_t planes[8]);
+typedef __typeof__(atom_string_add_packets) atom_joiner;
 
+/* Finding a block's packets waits for the last block's size, and its atoms are joined meanwhile. */
 INLINE void parse(struct batch *batch, const struct parser *parser, struct batch_options options,
-		  uint32_t first_atoms, size_t size, plane_maker *make_planes)
+		  uint32_t first_atoms, size_t size, plane_maker *make_planes, atom_joiner *join)
 {
-	uint32_t count = 0, offset = 0;
-	struct address_reader reader = {.history = address_history_of(parser)};
-	uint32_t timing = 0;
+	uint16_t atoms_before[BATCH_BYTES], *offsets_end = batch->offsets;
+	struct atom_string string = {.bytes = batch->atoms};
+	const uint8_t *bytes = batch->bytes;
+	uint32_t count = 0, offset = 0, timing = 0;
 	bool stopped = false;
 
-	while (!stopped && count < options.block_limit && size - offset >= BATCH_MARGIN) {
+	atom_string_add(&string, first_atoms - (1U << atoms_count(first_atoms)),
+			atoms_count(first_atoms));
+	for (; !stopped && count < options.block_limit && size - offset >= BATCH_MARGIN; count++) {
+		struct batch_block *block = &batch->blocks[count];
+		const uint32_t first = offset;
 		uint64_t planes[8];
 
-		make_planes(batch->bytes + offset, planes);
-		batch->blocks[count].offset = offset;
-		offset += find_packets(&batch->blocks[count++], planes, parser, options, &timing,
-				       &stopped);
+		make_planes(bytes + first, planes);
+		block->offset = first;
+		block->atoms_before = (uint32_t)string.count;
+		offset += find_packets(block, planes, parser, options, &timing, &stopped);
+		join(&string, bytes + first, block->atoms, block->addresses, atoms_before + first);
+		offsets_end = list_offsets(offsets_end, block->addresses, first);
 	}
-	for (uint32_t i = 0; i < count; i++)
-		take_addresses(batch, &batch->blocks[i], &reader);
-	const size_t addresses = reader.addresses, packets = reader.atom_packets;
 	batch->size = offset;
 	batch->block_count = count;
-	batch->stopped = stopped;
-	batch->address_count = (uint32_t)addresses;
-	batch->addresses[ADDRESS_HISTORY + addresses] = NO_ADDRESS;
-	batch->atoms_before[addresses] = (uint16_t)packets;
-	join_atoms(batch, first_atoms);
+	batch->atom_count = (uint32_t)string.count;
+	batch->address_count = (uint32_t)(offsets_end - batch->offsets);
 	batch->timing_packets = timing;
-	batch->offsets[addresses] = (uint16_t)batch->size;
-	batch->atom_count = batch->atoms_before[addresses];
+	batch->stopped = stopped;
+	take_addresses(batch, address_history_of(parser), atoms_before);
+	batch->addresses[ADDRESS_HISTORY + batch->address_count] = NO_ADDRESS;
+	batch->atoms_before[batch->address_count] = (uint16_t)string.count;
+	*offsets_end = (uint16_t)offset;
 }
 
 #ifdef SIMD_FUNCTION
@@ -253,11 +205,12 @@ static SIMD_FUNCTION void parse_with_vectors(struct batch *batch, const struct p
 					     size_t size)
 {
 	if (options.cycle_counts)
-		parse(batch, parser, options, first_atoms, size, bit_planes_vector);
+		parse(batch, parser, options, first_atoms, size, bit_planes_vector,
+		      atom_string_add_packets_vector);
 	else /* the same, compiled without them */
 		parse(batch, parser,
 		      (struct batch_options){options.block_limit, options.timestamps, false},
-		      first_atoms, size, bit_planes_vector);
+		      first_atoms, size, bit_planes_vector, atom_string_add_packets_vector);
 }
 #endif
 
@@ -273,7 +226,8 @@ void batch_parse(struct batch *batch, const struct parser *parser, struct batch_
 		return;
 	}
 #endif
-	parse(batch, parser, options, first_atoms, size, bit_planes_scalar);
+	parse(batch, parser, options, first_atoms, size, bit_planes_scalar,
+	      atom_string_add_packets);
 }
 
 /* Just after the packet that holds an atom. */
@@ -287,7 +241,7 @@ static struct batch_rest rest_from_atom(const struct batch *batch, size_t atom)
 	end = block->atoms_before;
 	for (uint64_t left = block->atoms; end <= atom; left &= left - 1) {
 		offset = block->offset + (uint32_t)__builtin_ctzll(left);
-		end += (uint32_t)of_header.counts[batch->bytes[offset++]];
+		end += atoms_of_header.counts[batch->bytes[offset++]];
 	}
 	return (struct batch_rest){offset, (uint32_t)batch_atoms(batch, atom, end - atom), false};
 }

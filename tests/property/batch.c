@@ -14,6 +14,8 @@ enum { SEEDS = 4000, SIZE = 700 };
 static const uint8_t headers[] = {0x02, 0x02, 0x03, 0x0c, 0x0d, 0x0e, 0x0f, 0x13, 0x90, 0x91, 0x92,
 				  0x95, 0x95, 0x9a, 0x9d, 0xc0, 0xd4, 0xf4, 0xf6, 0xf7, 0xfb};
 
+static const uint8_t short_atoms[] = {0xc1, 0xc3, 0xd5, 0xdb, 0xdd, 0xe0, 0xe3, 0xf6, 0xf7, 0xfa};
+
 static bool is_plain(const struct packet *packet, uint8_t header, bool cycle_counts)
 {
 	if (packet->kind == PACKET_CYCLE_COUNT || header == 0x03)
@@ -21,19 +23,29 @@ static bool is_plain(const struct packet *packet, uint8_t header, bool cycle_cou
 	return memchr(headers, header, sizeof headers) || packet->kind == PACKET_ATOMS;
 }
 
-/* Any bytes, but most of the headers that would stop the batch are drawn again. */
+/* Any bytes, but most of the headers that would stop the batch are drawn again. So are those with
+ * more atoms than a limit, since short packets are joined in another way. */
 static void make_trace(uint64_t *random, struct parser parser, bool cycle_counts, uint8_t *bytes)
 {
+	const unsigned atom_limit =
+		1 + (unsigned)random_below(random, random_below(random, 3) ? 9 : 24);
 	struct packet packet;
 
 	random_fill(random, bytes, SIZE);
 	for (size_t i = 0; i < SIZE; i++)
 		if (random_below(random, 2))
 			bytes[i] = headers[random_below(random, sizeof headers)];
+	if (!random_below(random, 4))
+		for (size_t i = 0; i < SIZE; i++)
+			if (random_below(random, 16))
+				bytes[i] = short_atoms[random_below(random, sizeof short_atoms)];
 	for (size_t at = 0; at < SIZE;) {
 		size_t size = parser_next(&parser, bytes + at, SIZE - at, true, &packet);
+		const bool is_long =
+			packet.kind == PACKET_ATOMS && atoms_count(packet.atoms) > atom_limit;
 
-		if (is_plain(&packet, bytes[at], cycle_counts) || !random_below(random, 50))
+		if ((is_plain(&packet, bytes[at], cycle_counts) && !is_long) ||
+		    !random_below(random, 50))
 			at += size;
 		else
 			bytes[at] = headers[random_below(random, sizeof headers)];
