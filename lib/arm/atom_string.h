@@ -60,22 +60,20 @@ static inline void atom_string_add_packets(struct atom_string *string, const uin
 #ifdef SIMD_AVX2
 #include <immintrin.h>
 
-#define VECTOR_STEP static inline __attribute__((always_inline)) SIMD_FUNCTION
-
 /* Sixteen bytes of trace in each half of a vector. */
 struct joined_atoms {
 	__m256i atoms;	/* in the low word */
 	__m256i counts; /* up to and with each byte; over ATOMS_AT_ONCE at the last if they fail */
 };
 
-VECTOR_STEP __m256i shuffle_table(const uint8_t table[16], __m256i indices)
+INLINE SIMD_FUNCTION __m256i shuffle_table(const uint8_t table[16], __m256i indices)
 {
 	return _mm256_shuffle_epi8(
 		_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table)), indices);
 }
 
 /* The `marked` atoms of each header, and NO_ATOMS for other bytes. */
-VECTOR_STEP __m256i marked_atoms(__m256i bytes, uint32_t headers)
+INLINE SIMD_FUNCTION __m256i marked_atoms(__m256i bytes, uint32_t headers)
 {
 	const __m256i column = bytes & _mm256_set1_epi8(15);
 	const __m256i bit_4 = _mm256_slli_epi16(bytes, 3), bit_5 = _mm256_slli_epi16(bytes, 2);
@@ -94,7 +92,7 @@ VECTOR_STEP __m256i marked_atoms(__m256i bytes, uint32_t headers)
 }
 
 /* Joins neighbours, then pairs of those, and so on. The first two shifts are multiplications. */
-VECTOR_STEP struct joined_atoms join_atoms(__m256i marked)
+INLINE SIMD_FUNCTION struct joined_atoms join_atoms(__m256i marked)
 {
 	static const uint8_t low_marks[16] = {0, 0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3};
 	static const uint8_t high_marks[16] = {0, 4, 5, 5, 6, 6, 6, 6, 7, 7, 7, 7, 7, 7, 7, 7};
@@ -121,8 +119,8 @@ VECTOR_STEP struct joined_atoms join_atoms(__m256i marked)
 	return (struct joined_atoms){atoms, counts};
 }
 
-VECTOR_STEP void add_joined(struct atom_string *string, __m128i atoms, __m128i counts,
-			    uint16_t before[16])
+INLINE SIMD_FUNCTION void add_joined(struct atom_string *string, __m128i atoms, __m128i counts,
+				     uint16_t before[16])
 {
 	_mm256_storeu_si256((void *)before,
 			    _mm256_add_epi16(_mm256_cvtepu8_epi16(counts),
@@ -132,8 +130,8 @@ VECTOR_STEP void add_joined(struct atom_string *string, __m128i atoms, __m128i c
 }
 
 /* False, with nothing added, unless all the packets are short. */
-VECTOR_STEP bool add_short_packets(struct atom_string *string, const uint8_t *bytes, uint64_t atoms,
-				   uint16_t before[ATOM_BLOCK_BYTES])
+INLINE SIMD_FUNCTION bool add_short_packets(struct atom_string *string, const uint8_t *bytes,
+					    uint64_t atoms, uint16_t before[ATOM_BLOCK_BYTES])
 {
 	const __m256i low = marked_atoms(_mm256_loadu_si256((const void *)bytes), (uint32_t)atoms);
 	const __m256i high = marked_atoms(_mm256_loadu_si256((const void *)(bytes + 32)),
@@ -161,9 +159,10 @@ VECTOR_STEP bool add_short_packets(struct atom_string *string, const uint8_t *by
 
 /* Between many timestamps, packets are short. They then need no loop, whose end would be
  * mispredicted. */
-VECTOR_STEP void atom_string_add_packets_vector(struct atom_string *string, const uint8_t *bytes,
-						uint64_t atoms, uint64_t others,
-						uint16_t before[ATOM_BLOCK_BYTES])
+INLINE SIMD_FUNCTION void atom_string_add_packets_vector(struct atom_string *string,
+							 const uint8_t *bytes, uint64_t atoms,
+							 uint64_t others,
+							 uint16_t before[ATOM_BLOCK_BYTES])
 {
 	if (!add_short_packets(string, bytes, atoms, before))
 		atom_string_add_packets(string, bytes, atoms, others, before);

@@ -2,9 +2,9 @@
  * two ids costs one shuffle and one store, however short it is. */
 #include "arm/frame.h"
 
-#ifdef SIMD_FUNCTION
-#define INLINE static inline SIMD_FUNCTION
+#include "base/number.h"
 
+#ifdef SIMD_FUNCTION
 /* What differs between the two instruction sets. */
 typedef uint8_t vector __attribute__((vector_size(FRAME_SIZE)));
 
@@ -13,13 +13,13 @@ typedef uint8_t vector __attribute__((vector_size(FRAME_SIZE)));
 
 enum { MASK_BITS_PER_BYTE = 1 };
 
-INLINE vector shuffle(vector bytes, vector indices)
+INLINE SIMD_FUNCTION vector shuffle(vector bytes, vector indices)
 {
 	return (vector)_mm_shuffle_epi8((__m128i)bytes, (__m128i)indices);
 }
 
 /* Bit MASK_BITS_PER_BYTE * i is set if byte i, which is 0 or 0xff, is. */
-INLINE uint64_t to_mask(vector bytes)
+INLINE SIMD_FUNCTION uint64_t to_mask(vector bytes)
 {
 	return (uint32_t)_mm_movemask_epi8((__m128i)bytes);
 }
@@ -28,12 +28,12 @@ INLINE uint64_t to_mask(vector bytes)
 
 enum { MASK_BITS_PER_BYTE = 4 };
 
-INLINE vector shuffle(vector bytes, vector indices)
+INLINE SIMD_FUNCTION vector shuffle(vector bytes, vector indices)
 {
 	return vqtbl1q_u8(bytes, indices);
 }
 
-INLINE uint64_t to_mask(vector bytes)
+INLINE SIMD_FUNCTION uint64_t to_mask(vector bytes)
 {
 	uint8x8_t nibbles = vshrn_n_u16(vreinterpretq_u16_u8(bytes), 4);
 
@@ -45,14 +45,14 @@ static const vector positions = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 1
 static const vector even_low_bits = {1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0};
 
 /* 0xff at each even byte whose flag is set. */
-INLINE vector spread_flags(vector frame)
+INLINE SIMD_FUNCTION vector spread_flags(vector frame)
 {
 	const vector bits = {1, 0, 2, 0, 4, 0, 8, 0, 16, 0, 32, 0, 64, 0, 128, 0};
 
 	return (vector)((shuffle(frame, (vector){0} + FRAME_FLAGS) & bits) != 0);
 }
 
-INLINE void store_from(uint8_t *to, vector bytes, size_t first)
+INLINE SIMD_FUNCTION void store_from(uint8_t *to, vector bytes, size_t first)
 {
 	vector moved = shuffle(bytes, positions + (uint8_t)first);
 
@@ -60,8 +60,8 @@ INLINE void store_from(uint8_t *to, vector bytes, size_t first)
 }
 
 /* Sends the runs of a frame that holds ids to their outputs, and returns the last one's end. */
-INLINE uint8_t *scatter(struct frame_outputs *outputs, uint8_t *next, const uint8_t *frame,
-			vector data, vector ids, vector flags)
+INLINE SIMD_FUNCTION uint8_t *scatter(struct frame_outputs *outputs, uint8_t *next,
+				      const uint8_t *frame, vector data, vector ids, vector flags)
 {
 	/* A delayed id changes places with the byte after it, and then every id acts at once. */
 	vector delayed = ids & flags & (vector)(positions < FRAME_FLAGS - 1);

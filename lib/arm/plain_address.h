@@ -5,8 +5,7 @@
 
 #include "arm/packet.h"
 #include "base/bytes.h"
-
-#define INLINE static inline __attribute__((always_inline))
+#include "base/number.h"
 
 enum { NO_ADDRESS = 1 }; /* no A64 instruction lies there */
 

@@ -28,6 +28,7 @@
 		return COMPARE(a->fourth, b->fourth);                                              \
 	}
 
+#define INLINE static inline __attribute__((always_inline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

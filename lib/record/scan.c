@@ -5,7 +5,6 @@
 /* Shorter numbers cannot overflow. */
 enum { HEX_DIGIT_LIMIT = 16, DECIMAL_DIGIT_LIMIT = 19 };
 
-#define INLINE static inline __attribute__((always_inline))
 /* Or GCC takes what follows so many tests for rare, and calls memcmp() there. */
 #define HOT __attribute__((hot))
 

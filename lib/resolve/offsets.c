@@ -2,9 +2,6 @@
 
 #include "record/scan.h"
 
-/* So that keys are constants, and a NULL record costs no tests. */
-#define INLINE static inline __attribute__((always_inline))
-
 void offsets_free(struct offsets *offsets)
 {
 	VEC_EACH (places, &offsets->defined)
@@ -59,7 +56,8 @@ static int pass_orphan(struct offsets *offsets, const struct record *record, con
 	return 0;
 }
 
-/* In all of these, a NULL record is one that has none of our fields. */
+/* In all of these, a NULL record is one that has none of our fields. They are inline so that it
+ * costs no tests, and keys are constants. */
 INLINE bool lacks(const struct record *record, const char *key)
 {
 	return !record || !field_find(record, key);

@@ -36,8 +36,7 @@ static uint64_t address_of(struct collector *collector, uint64_t offset)
 	return vaddr == NO_VADDR ? NO_VADDR : vaddr - collector->base;
 }
 
-static inline __attribute__((always_inline)) void add(struct collector *collector, pair_list *list,
-						      struct pair pair)
+INLINE void add(struct collector *collector, pair_list *list, struct pair pair)
 {
 	if (pair.to == NO_VADDR && collector->has_foreign_code)
 		pair.to = collector->rules.outside;

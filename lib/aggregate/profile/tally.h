@@ -3,6 +3,8 @@
 #ifndef AGGREGATE_PROFILE_TALLY_H
 #define AGGREGATE_PROFILE_TALLY_H
 
+#include "base/number.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -35,8 +37,8 @@ void tally_insert(struct tally *tally, const struct tally_kind *kind, const void
 		  bool *saturated);
 
 /* The same, but inline for an item that comes in order, so that a constant `kind` costs no call. */
-static inline __attribute__((always_inline)) void
-tally_add(struct tally *tally, const struct tally_kind *kind, const void *item, bool *saturated)
+INLINE void tally_add(struct tally *tally, const struct tally_kind *kind, const void *item,
+		      bool *saturated)
 {
 	if (tally->sorted && tally->sorted == tally->count && tally->count < tally->capacity) {
 		char *end = (char *)tally->items + tally->count * kind->size;
