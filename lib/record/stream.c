@@ -120,7 +120,8 @@ int stream_end(struct stream *stream, const struct record *end_read, struct erro
 		else if (amend_totals(stream, end_read, error))
 			return -1;
 		write_totals(stream);
-		writer_end(stream->out);
+		/* Not sent yet: were the stage killed in a next stream, this would pass for all. */
+		writer_raw(stream->out, "}\n", 2);
 	}
 	stream_free(stream);
 	return 0;
@@ -231,8 +232,6 @@ int stream_filter(const struct filter *filter, const void *options, struct strea
 		writer_pass(stream.out, &begin);
 		state = filter->open(options, &stream, &begin);
 		status = filter_to_end(filter, state, &stream, reader, error);
-		if (!status) /* the next stage need not wait while this one is taken down */
-			writer_flush(stream.out);
 		filter->close(state);
 		if (status)
 			break;

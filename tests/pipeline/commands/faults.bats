@@ -95,6 +95,20 @@ start_half_way() {
 	done
 }
 
+@test "a stage that is killed in its second stream does not leave the first looking whole" {
+	local name
+	for name in etm-frames etm-decode va-resolve; do
+		# An end so long that it fills the stage's buffer.
+		{
+			sed "\$s/}\$/,\"padding\":\"$(printf %070000d 0)\"}/" $name.in
+			head -n 2 $name.in
+			sleep 1
+		} | timeout -s KILL 0.5 $name >cut.out 2>/dev/null || true
+		run -1 fdo-aggregate --allow-empty --format ndjson cut.out
+		[[ $output == *"no end record"* || $output == *"no records"* ]]
+	done
+}
+
 @test "a signal to a stage that holds a file open leaves nothing" {
 	local signal status
 	etm-decode --quiet --symfs root --emit calls <etm-decode.in | va-resolve >fdo-aggregate.in
