@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* A smaller table comes from the heap. */
 enum { LARGE = 256 << 10 };
@@ -29,14 +30,11 @@ void *huge_pages_new(size_t size)
 	return wide + before;
 }
 
-void *huge_pages_allocate(size_t size)
+void huge_pages_advise(void *memory, size_t size)
 {
-	void *memory = aligned_alloc(HUGE_PAGE_SIZE, whole_pages(size));
+	const size_t before = (uintptr_t)memory % (size_t)getpagesize();
 
-	if (!memory)
-		fatal("out of memory");
-	madvise(memory, whole_pages(size), MADV_HUGEPAGE);
-	return memory;
+	madvise((char *)memory - before, before + size, MADV_HUGEPAGE);
 }
 
 void huge_pages_free(void *memory, size_t size)

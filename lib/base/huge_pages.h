@@ -11,8 +11,8 @@ enum { HUGE_PAGE_SIZE = 2 << 20 };
 void *huge_pages_new(size_t size);
 void huge_pages_free(void *memory, size_t size);
 
-/* The same from the heap, for realloc() and free(). It is not zeroed, and never NULL. */
-void *huge_pages_allocate(size_t size);
+/* Asks for them in a block from the heap. */
+void huge_pages_advise(void *memory, size_t size);
 
 /* Zeroed memory for a table of any size: a small one comes from the heap. Never NULL. */
 void *large_table_new(size_t size);

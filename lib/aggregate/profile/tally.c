@@ -39,16 +39,14 @@ static void *find_sorted(struct tally *tally, const struct tally_kind *kind, con
  * takes room for a few huge pages at once. */
 static void grow(struct tally *tally, const struct tally_kind *kind)
 {
-	const size_t size = tally->count * kind->size;
-	void *old = tally->items;
+	const bool is_large = tally->count * kind->size >= HUGE_PAGE_SIZE / 8;
 
-	if (size < HUGE_PAGE_SIZE / 8 || size >= HUGE_PAGE_SIZE) {
-		tally->items = vec_grow(old, &tally->capacity, tally->count + 1, kind->size);
-		return;
-	}
-	tally->capacity = 4 * (size_t)HUGE_PAGE_SIZE / kind->size;
-	tally->items = memcpy(huge_pages_allocate(tally->capacity * kind->size), old, size);
-	free(old);
+	tally->items = vec_grow(
+		tally->items, &tally->capacity,
+		max_u64(tally->count + 1, is_large ? 4 * (size_t)HUGE_PAGE_SIZE / kind->size : 0),
+		kind->size);
+	if (is_large)
+		huge_pages_advise(tally->items, tally->capacity * kind->size);
 }
 
 static void insert_at(struct tally *tally, const struct tally_kind *kind, size_t index,
