@@ -62,8 +62,8 @@ static inline void atom_string_add_packets(struct atom_string *string, const uin
 
 /* Sixteen bytes of trace in each half of a vector. */
 struct joined_atoms {
-	__m256i atoms;	/* in the low word */
-	__m256i counts; /* up to and with each byte; over ATOMS_AT_ONCE at the last if they fail */
+	__m256i atoms;	/* in the low word, if they fit */
+	__m256i counts; /* up to and with each byte */
 };
 
 INLINE SIMD_FUNCTION __m256i shuffle_table(const uint8_t table[16], __m256i indices)

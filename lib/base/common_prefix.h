@@ -8,8 +8,7 @@
 #include <emmintrin.h>
 #endif
 
-/* It is the true length if that is below `wanted`, and else no less. Reads up to seven bytes more.
- */
+/* Stops once `wanted` bytes are equal, or up to seven more, which must be there to read. */
 static inline size_t common_prefix(const uint8_t *a, const uint8_t *b, size_t wanted)
 {
 	size_t length = 0;

@@ -13,7 +13,7 @@
 
 enum { BLOCK_SIZE = HUGE_PAGE_SIZE };
 
-enum { PROMISE_BYTE = 0x636f7079 }; /* "copy": no other lock is on this byte alone */
+enum { PROMISE_BYTE = 0x636f7079 }; /* "copy"; unlikely to be locked for another reason */
 
 static struct flock promise_lock(short type)
 {
@@ -37,8 +37,8 @@ static pid_t copying_reader(int fd)
 		       : 0;
 }
 
-/* At most how many of the last bytes sent may still be needed. The reader is asked for last, to
- * know that it was the one to take the others. */
+/* At most how many of the last bytes sent may still be needed. The lock must be tested after
+ * FIONREAD, to show that the same reader took all the others. */
 static size_t bytes_in_use(const struct splicer *splicer)
 {
 	int unread;

@@ -25,14 +25,15 @@ struct splicer {
 
 /* Finds a place for `size` bytes, and copies `kept_size` bytes to its start. They may be the unsent
  * ones of the last place. Returns the place and sets its end. NULL changes nothing, and means that
- * they are too many, or that there is no huge page: faults on small ones cost more than a copy. */
+ * `size` is too large, or that there is no huge page: faults on small ones cost more than a copy.
+ */
 char *splicer_room(struct splicer *splicer, size_t size, const char *kept, size_t kept_size,
 		   char **end);
 
 /* Like file_write_all(), for the next bytes of the place. */
 int splicer_send(struct splicer *splicer, size_t size);
 
-/* It stays usable. */
+/* Frees the block. splicer_room() may then take another. */
 void splicer_free(struct splicer *splicer);
 
 #endif

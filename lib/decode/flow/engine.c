@@ -260,7 +260,7 @@ static size_t feed(void *self, const uint8_t *bytes, size_t size, uint64_t posit
 		return trace_stream_refuse(decoder->trace, position, size, decoder->parser.refusal);
 	engine_state_make_room(decoder->state, size);
 	walker_forget_code(&decoder->flow.walker);
-	run_log_clear(&decoder->state->graph.log); /* it points into the last window */
+	run_log_clear(&decoder->state->graph.log); /* it points into the last bytes */
 	decoder->peeked = false;
 	decoder->at = decoder->next_sync.at = bytes;
 	decoder->end = size ? bytes + size : bytes;

@@ -5,8 +5,9 @@
  * as an LZ77 compressor would do. Equal bytes from an equal state are the same runs, which need no
  * decoding and no lookup. They are logged again, so that longer repeats build up.
  *
- * The log has addresses and points into the trace, so it lasts only as long as one window of that,
- * and as its regions. It is not for trace with a return stack, which would be part of the state. */
+ * The log has addresses and points into the trace, so it lasts only for one feed() of the engine,
+ * and as long as the regions. It is not for trace with a return stack, which would be part of the
+ * state. */
 #ifndef DECODE_FLOW_RUN_LOG_H
 #define DECODE_FLOW_RUN_LOG_H
 
@@ -20,8 +21,8 @@ struct trace_stream;
 struct logged_run {
 	uint64_t address; /* the newest, after the run */
 	uint32_t place;	  /* an offset in the run table */
-	/* From the top down: the end of its bytes, counted from the log's; `match`, as in struct
-	 * address_form; and whether it is closed. */
+	/* From the top down: the end of its bytes, as an offset from the log's `bytes`; `match`, as
+	 * in struct address_form; and whether it is closed. */
 	uint32_t end_and_form;
 } __attribute__((aligned(16)));
 
@@ -30,7 +31,8 @@ enum { LOGGED_FORM_BITS = 3 };
 struct run_log {
 	struct logged_run *runs; /* NULL until it is needed */
 	size_t count;
-	const uint8_t *bytes;
+	const uint8_t
+		*bytes; /* in what the engine was fed: about ENGINE_WINDOW, so offsets are small */
 	const uint8_t *end;		 /* of the trace that there is room to log */
 	size_t lookups, count_at_review; /* since the last review, and at it */
 	uint32_t pause, pause_length;	 /* in stretches of trace */
@@ -97,7 +99,7 @@ INLINE bool logged_run_is_closed(const struct logged_run *run)
 	return run->end_and_form & 1;
 }
 
-/* False if its address is an exact match of one in the history that is now another. */
+/* False if its packet names an older address by its place, and another one is there now. */
 INLINE bool logged_run_fits(const struct logged_run *run, const struct address_history *history)
 {
 	const unsigned match = run->end_and_form >> 1 & 3;
