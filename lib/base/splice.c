@@ -80,9 +80,9 @@ char *splicer_room(struct splicer *splicer, size_t size, const char *kept, size_
 {
 	const size_t in_use = bytes_in_use(splicer);
 	struct splicer next = *splicer;
-	size_t room_end = next.block ? free_end(&next, in_use, size) : 0;
+	size_t room_end = 0;
 
-	if (!room_end && next.sent) {
+	if (next.block && !(room_end = free_end(&next, in_use, size)) && next.sent) {
 		next.last_lap = next.sent;
 		next.sent = 0;
 		room_end = free_end(&next, in_use, size);

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -144,11 +145,80 @@ static void pages_that_are_spliced_onward_never_change(void **state)
 	}
 }
 
+/* A process does not see its own locks, so another makes the promise, until `done` is closed. */
+static pid_t promise_for(int fd, int *done)
+{
+	int ends[2];
+	char byte = 0;
+	pid_t child;
+
+	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+	if (!(child = fork())) {
+		close(ends[0]);
+		splice_promise_to_copy(fd);
+		_exit(write(ends[1], &byte, 1) != 1 || read(ends[1], &byte, 1));
+	}
+	close(ends[1]);
+	assert_int_equal(read(*done = ends[0], &byte, 1), 1);
+	return child;
+}
+
+/* In one thread, so that the pipe is as full as the seed says. */
+static void no_room_is_given_that_the_pipe_still_holds(void **state)
+{
+	enum { MOST_UNREAD = 600 << 10, LEAST_SENT = 16 << 10, STEPS = 1000, PERIOD = 251 };
+	static char pattern[MOST_UNREAD + PERIOD], bytes[MOST_UNREAD];
+	size_t sent = 0, taken = 0, laps = 0;
+	struct splicer splicer = {0};
+	uint64_t seed = 1;
+	int ends[2], done;
+	pid_t reader;
+	char *end;
+
+	(void)state;
+	random_fill(&seed, (uint8_t *)pattern, PERIOD);
+	for (size_t i = PERIOD; i < sizeof pattern; i++)
+		pattern[i] = pattern[i - PERIOD];
+	assert_int_equal(pipe(ends), 0);
+	splicer.fd = ends[1];
+	if (fcntl(ends[1], F_SETPIPE_SZ, PIPE_SIZE) < 0 || !splicer_room(&splicer, 1, "", 0, &end))
+		return; /* without large pipes and huge pages, nothing is spliced */
+	reader = promise_for(ends[0], &done);
+	for (int i = 0; i < STEPS; i++) {
+		const size_t wanted = LEAST_SENT + random_below(&seed, 2 << 20);
+		const size_t size =
+			min_u64(random_below(&seed, wanted), MOST_UNREAD - (sent - taken));
+		const size_t part = random_below(&seed, 2) * random_below(&seed, sent - taken + 1);
+		char *room = splicer_room(&splicer, wanted, "", 0, &end);
+
+		if (!room)
+			continue;
+		assert_true((size_t)(end - room) >= wanted);
+		laps += splicer.last_lap && !splicer.sent;
+		memset(room, 0, (size_t)(end - room));
+		if (size >= LEAST_SENT && random_below(&seed, 2)) {
+			memcpy(room, pattern + sent % PERIOD, size);
+			assert_int_equal(splicer_send(&splicer, size), 0);
+			sent += size;
+		}
+		assert_int_equal(read(ends[0], bytes, part), part);
+		assert_int_equal(memcmp(bytes, pattern + taken % PERIOD, part), 0);
+		taken += part;
+	}
+	assert_true(laps);
+	close(done);
+	assert_int_equal(waitpid(reader, NULL, 0), reader);
+	splicer_free(&splicer);
+	close(ends[0]);
+	close(ends[1]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_slow_reader_that_copies_gets_every_byte),
 		cmocka_unit_test(pages_that_are_spliced_onward_never_change),
+		cmocka_unit_test(no_room_is_given_that_the_pipe_still_holds),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
