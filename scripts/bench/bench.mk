@@ -8,10 +8,10 @@ bench: bench-inputs ## time the pipeline beside OpenCSD and perf; BENCH_FLAGS=--
 	@scripts/bench/speed $(BENCH_PLACES) $(BENCH_FLAGS)
 
 bench-scale: bench-inputs ## check time and memory on huge inputs; needs 5 GB of disk
-	@scripts/bench/scale $(BENCH_PLACES) $(BENCH_FLAGS)
 	$(if $(BENCH_FLAGS),,@$(MAKE) --no-print-directory bench-cliffs)
+	@scripts/bench/scale $(BENCH_PLACES) $(BENCH_FLAGS)
 
-bench-cliffs: bench-inputs ## the last part of bench-scale: a huge --symfs, a kernel's DWARF, and crowds
+bench-cliffs: bench-inputs ## the first part of bench-scale: a huge --symfs, a kernel's DWARF, and crowds
 	@guest=$(SYSTEMS)/6.1; test -e $$guest/done || \
 		{ rm -rf $$guest && tests/system/fetch $$guest && touch $$guest/done; }
 	@scripts/bench/cliffs $(BENCH_PLACES) --vmlinux $(SYSTEMS)/6.1/vmlinux $(BENCH_FLAGS)
