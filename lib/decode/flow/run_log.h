@@ -31,8 +31,7 @@ enum { LOGGED_FORM_BITS = 3 };
 struct run_log {
 	struct logged_run *runs; /* NULL until it is needed */
 	size_t count;
-	const uint8_t
-		*bytes; /* in what the engine was fed: about ENGINE_WINDOW, so offsets are small */
+	const uint8_t *bytes;		 /* in one feed(), so offsets from it are small */
 	const uint8_t *end;		 /* of the trace that there is room to log */
 	size_t lookups, count_at_review; /* since the last review, and at it */
 	uint32_t pause, pause_length;	 /* in stretches of trace */
