@@ -3,11 +3,12 @@
 #define ARM_ATOM_STRING_H
 
 #include "arm/packet.h"
+#include "base/bit_planes.h"
 #include "base/bytes.h"
 #include "base/number.h"
 #include "base/simd.h"
 
-enum { ATOM_BLOCK_BYTES = 64, ATOMS_AT_ONCE = 56 };
+enum { ATOMS_AT_ONCE = 56 }; /* what one word holds, from any bit of a byte on */
 
 /* Eight bytes are written at its end. */
 struct atom_string {
@@ -38,7 +39,7 @@ static inline void atom_string_add(struct atom_string *string, uint64_t atoms, s
  * that the string has ahead of it. */
 static inline void atom_string_add_packets(struct atom_string *string, const uint8_t *bytes,
 					   uint64_t atoms, uint64_t others,
-					   uint16_t before[ATOM_BLOCK_BYTES])
+					   uint16_t before[BIT_PLANE_BYTES])
 {
 	uint64_t joined = 0;
 	size_t count = 0;
@@ -131,7 +132,7 @@ INLINE SIMD_FUNCTION void add_joined(struct atom_string *string, __m128i atoms, 
 
 /* False, with nothing added, unless all the packets are short. */
 INLINE SIMD_FUNCTION bool add_short_packets(struct atom_string *string, const uint8_t *bytes,
-					    uint64_t atoms, uint16_t before[ATOM_BLOCK_BYTES])
+					    uint64_t atoms, uint16_t before[BIT_PLANE_BYTES])
 {
 	const __m256i low = marked_atoms(_mm256_loadu_si256((const void *)bytes), (uint32_t)atoms);
 	const __m256i high = marked_atoms(_mm256_loadu_si256((const void *)(bytes + 32)),
@@ -162,7 +163,7 @@ INLINE SIMD_FUNCTION bool add_short_packets(struct atom_string *string, const ui
 INLINE SIMD_FUNCTION void atom_string_add_packets_vector(struct atom_string *string,
 							 const uint8_t *bytes, uint64_t atoms,
 							 uint64_t others,
-							 uint16_t before[ATOM_BLOCK_BYTES])
+							 uint16_t before[BIT_PLANE_BYTES])
 {
 	if (!add_short_packets(string, bytes, atoms, before))
 		atom_string_add_packets(string, bytes, atoms, others, before);

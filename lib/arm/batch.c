@@ -8,7 +8,6 @@
  * only on those below it, so there is one answer; it takes two or three steps. */
 #include "arm/batch.h"
 
-#include "arm/atom_string.h"
 #include "arm/plain_address.h"
 #include "base/number.h"
 

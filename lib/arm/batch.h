@@ -4,6 +4,7 @@
 #ifndef ARM_BATCH_H
 #define ARM_BATCH_H
 
+#include "arm/atom_string.h"
 #include "arm/packet.h"
 #include "base/bit_planes.h"
 
@@ -42,7 +43,7 @@ struct batch_options {
 void batch_parse(struct batch *batch, const struct parser *parser, struct batch_options options,
 		 uint32_t first_atoms, const uint8_t *bytes, size_t size);
 
-/* Up to 56 atoms, under a 1 that marks their end. */
+/* Up to ATOMS_AT_ONCE, under a 1 that marks their end. */
 static inline uint64_t batch_atoms(const struct batch *batch, size_t first, size_t count)
 {
 	uint64_t end = UINT64_C(1) << count;

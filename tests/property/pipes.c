@@ -1,5 +1,4 @@
 /* What a writer sends through a pipe arrives whole, however late the reader comes for the pages. */
-#include "base/file.h"
 #include "base/number.h"
 #include "base/splice.h"
 #include "record/writer.h"

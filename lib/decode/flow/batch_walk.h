@@ -5,7 +5,7 @@
 #include "arm/batch.h"
 #include "decode/flow/loop_cursor.h"
 
-enum { WALK_LENGTH = 56 }; /* the most atoms that batch_atoms() gives */
+enum { WALK_LENGTH = ATOMS_AT_ONCE }; /* the most atoms that batch_atoms() gives */
 
 /* Where execution is, and how much of the batch led there. */
 struct batch_position {
